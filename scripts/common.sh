@@ -1,0 +1,53 @@
+# Shared by the project's scripts. Sourcing it moves to the root of the checkout.
+
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+root=$PWD
+
+# rustup and `cargo install` put programs here, and a new shell may not know that yet.
+PATH=${CARGO_HOME:-$HOME/.cargo}/bin:$PATH
+php=${PHP:-php}
+
+die() {
+    echo "$(basename "$0"): $*" >&2
+    exit 2
+}
+
+# Prints the comment at the top of the running script.
+usage() {
+    sed -n '2,/^$/s/^# \?//p' "$root/$1"
+}
+
+# Makes $scratch, which goes when the script ends. Tests that change user must be able to enter it.
+make_scratch() {
+    scratch=$(mktemp -d -t rsipc.XXXXXX)
+    trap 'rm -rf "$scratch"' EXIT
+    chmod 755 "$scratch"
+    export TMPDIR=$scratch
+}
+
+# build_extension debug|release: exports RSIPC_EXTENSION, building it unless the caller named one.
+build_extension() {
+    if [[ -z ${RSIPC_EXTENSION:-} ]]; then
+        cargo build --locked --profile "${1/debug/dev}" >&2
+        export RSIPC_EXTENSION=${CARGO_TARGET_DIR:-$root/target}/$1/librsipc.so
+    fi
+    [[ -f $RSIPC_EXTENSION ]] || die "RSIPC_EXTENSION names no file: $RSIPC_EXTENSION"
+}
+
+# Makes every PHP started from here on, FPM too, load RSIPC_EXTENSION in place of an installed rsipc.
+load_extension() {
+    local settings file
+    settings=$(mktemp -d "$scratch/ini.XXXXXX")
+    while read -r file; do
+        [[ -z $file || $(basename "$file") == *rsipc* ]] || cp "$file" "$settings"
+    done < <("$php" -r 'echo str_replace(",", "", (string) php_ini_scanned_files());')
+    echo "extension=\"$(realpath "$RSIPC_EXTENSION")\"" >"$settings/90-rsipc.ini"
+    export PHP_INI_SCAN_DIR=$settings
+    "$php" --ri rsipc >/dev/null || die "$php cannot load $RSIPC_EXTENSION"
+}
+
+# A relative path is the caller's, not the checkout's.
+if [[ ${RSIPC_EXTENSION:-} == [^/]* ]]; then
+    RSIPC_EXTENSION=$OLDPWD/$RSIPC_EXTENSION
+fi
