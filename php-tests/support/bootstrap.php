@@ -1,0 +1,19 @@
+<?php
+
+/*
+ * The one file that a test requires. See php-tests/README.md.
+ */
+
+declare(strict_types=1);
+
+require_once __DIR__ . '/assertions.php';
+require_once __DIR__ . '/backends.php';
+require_once __DIR__ . '/Child.php';
+require_once __DIR__ . '/Fpm.php';
+require_once __DIR__ . '/locks.php';
+require_once __DIR__ . '/processes.php';
+require_once __DIR__ . '/sandbox.php';
+require_once __DIR__ . '/Script.php';
+require_once __DIR__ . '/usage.php';
+
+set_exception_handler(reportFailure(...));

@@ -1,0 +1,42 @@
+<?php
+
+declare(strict_types=1);
+
+use RsIpc\Tests\Child;
+
+/** A process that holds the lock by the time this returns. After send(), its result is that of release(). */
+function spawnHolder(string $dsn, string $name, bool $shared = false, ?float $ttl = null): Child
+{
+    return spawnWaiter($dsn, $name, $shared, $ttl)->expect('held');
+}
+
+/** A process that sleeps in acquire() by the time this returns, if it must. It says "held", then is a holder. */
+function spawnWaiter(string $dsn, string $name, bool $shared = false, ?float $ttl = null): Child
+{
+    return spawn(function () use ($dsn, $name, $shared, $ttl) {
+        $lock = new RsLock($name, $ttl, backend: $dsn);
+        // Opens the back end, so that the next sleep is the wait itself.
+        $lock->isLocked();
+        say('waiting');
+        $lock->acquire(shared: $shared);
+        say('held');
+        hear();
+        return $lock->release();
+    })->expect('waiting')->awaitSleep();
+}
+
+/** Whether a new object can take the lock right now. */
+function canAcquire(string $dsn, string $name, bool $shared = false): bool
+{
+    $lock = new RsLock($name, backend: $dsn);
+    return $lock->tryAcquire(shared: $shared) && $lock->release();
+}
+
+/** Returns once rsipc_inspect() counts this many waiters. */
+function awaitWaiters(string $dsn, string $name, int $count, string $kind = 'locks'): void
+{
+    eventually(
+        fn () => (array_column(rsipc_inspect($dsn)[$kind], 'waiters', 'name')[$name] ?? 0) === $count,
+        "$count waiters on $name",
+    );
+}
