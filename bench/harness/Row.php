@@ -1,0 +1,41 @@
+<?php
+
+declare(strict_types=1);
+
+namespace RsIpc\Bench;
+
+use JsonSerializable;
+
+/** One measured figure, with the peer's where there is one. */
+final class Row implements JsonSerializable
+{
+    public function __construct(
+        public readonly string $work,
+        public readonly Unit $unit,
+        public readonly float $ours,
+        public readonly ?Target $target = null,
+        public readonly ?string $peerName = null,
+        public readonly ?float $peer = null,
+    ) {
+    }
+
+    /** Above 1 when ours is the better. */
+    public function ratio(): ?float
+    {
+        if ($this->peer === null || $this->peer <= 0.0 || $this->ours <= 0.0) {
+            return null;
+        }
+        return $this->unit === Unit::PerSecond ? $this->ours / $this->peer : $this->peer / $this->ours;
+    }
+
+    public function isMet(): ?bool
+    {
+        return $this->target?->isMetBy($this);
+    }
+
+    /** @return array<array-key, mixed> */
+    public function jsonSerialize(): array
+    {
+        return get_object_vars($this) + ['ratio' => $this->ratio(), 'met' => $this->isMet()];
+    }
+}
