@@ -1,0 +1,114 @@
+//! One lock object on `flock://`.
+
+use std::ffi::OsString;
+use std::rc::Rc;
+use std::time::Duration;
+
+use super::lock_file::LockFile;
+use super::{Flock, SUFFIX, unsupported};
+use crate::Result;
+use crate::hold::{AdvancedSeat, Claim, Ending, Holder, Mode, Seat};
+use crate::name::Name;
+use crate::os::{clock, file_name};
+use crate::wait::Patience;
+
+/// Waiters poll, since a blocking `flock` has no timeout and restarts under `SA_RESTART`.
+const FIRST_POLL: Duration = Duration::from_micros(100);
+const LONGEST_POLL: Duration = Duration::from_millis(6);
+
+pub struct FlockSeat {
+    flock: Rc<Flock>,
+    file: OsString,
+    hold: Option<(LockFile, Mode)>,
+    /// Stays open from one poll to the next.
+    awaited: Option<LockFile>,
+    next_poll: Duration,
+}
+
+impl FlockSeat {
+    pub fn new(flock: Rc<Flock>, name: &Name) -> Self {
+        Self {
+            flock,
+            file: file_name::encode(name, SUFFIX),
+            hold: None,
+            awaited: None,
+            next_poll: FIRST_POLL,
+        }
+    }
+
+    fn open_or_create(&self) -> Result<LockFile> {
+        loop {
+            let folder = self.flock.folder()?;
+            match LockFile::open(&folder, &self.file)? {
+                Some(file) => return Ok(file),
+                None => folder.create(&self.file)?,
+            }
+        }
+    }
+}
+
+impl Seat for FlockSeat {
+    fn namespace(&self) -> &str {
+        &self.flock.namespace
+    }
+
+    fn try_take(&mut self, _: &Claim, mode: Mode, patience: Patience) -> Result<bool> {
+        loop {
+            let file = self.awaited.take().map_or_else(|| self.open_or_create(), Ok)?;
+            let is_locked = file.try_lock(mode == Mode::Exclusive)?;
+            if !file.is_in_place() {
+                continue;
+            }
+            if is_locked {
+                self.hold = Some((file, mode));
+            } else if patience != Patience::GivesUp {
+                self.awaited = Some(file);
+            }
+            return Ok(is_locked);
+        }
+    }
+
+    fn sleep(&mut self, at_most: Duration) -> Result<()> {
+        clock::nap(self.next_poll.min(at_most));
+        self.next_poll = LONGEST_POLL.min(self.next_poll * 2);
+        Ok(())
+    }
+
+    fn leave_line(&mut self, _: &Claim) {
+        (self.awaited, self.next_poll) = (None, FIRST_POLL);
+    }
+
+    fn release(&mut self, _: &Claim, _: Ending) -> Result<bool> {
+        let Some((file, mode)) = self.hold.take() else { return Ok(false) };
+        let stood = file.is_in_place();
+        if self.flock.keeps_files {
+            file.unlock();
+        } else {
+            file.unlock_and_delete(mode == Mode::Exclusive)?;
+        }
+        Ok(stood)
+    }
+
+    fn disown(&mut self) {
+        (self.hold, self.awaited) = (None, None);
+    }
+
+    fn held_mode(&mut self, _: &Claim) -> Result<Option<Mode>> {
+        Ok(self.hold.as_ref().filter(|(file, _)| file.is_in_place()).map(|(_, mode)| *mode))
+    }
+
+    fn refresh(&mut self, claim: &Claim, ttl: Option<Duration>) -> Result<bool> {
+        match ttl {
+            Some(_) => Err(unsupported("ttl")),
+            None => Ok(self.held_mode(claim)?.is_some()),
+        }
+    }
+
+    fn holders(&mut self, _: &Claim) -> Result<Vec<Holder>> {
+        LockFile::open(&self.flock.folder()?, &self.file)?.map_or(Ok(Vec::new()), LockFile::holders)
+    }
+
+    fn advanced(&mut self) -> Result<&mut dyn AdvancedSeat> {
+        Err(unsupported("upgrade, downgrade, fencing or forced release"))
+    }
+}

@@ -1,0 +1,67 @@
+//! From a DSN to a back end. No back end imports another.
+
+mod flock;
+mod shm;
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use crate::dsn::{Dsn, malformed};
+use crate::hold::{Claim, Hold};
+use crate::inventory::Inventory;
+use crate::{Result, os};
+
+pub const DEFAULT_DSN: &str = "shm://";
+
+/// Bounds the descriptors and mappings of a worker that meets ever more DSNs.
+const REMEMBERED: usize = 64;
+
+/// One namespace. It lasts across requests, and notices forks by itself.
+pub trait Backend {
+    /// The state of a new lock or semaphore object.
+    fn hold(self: Rc<Self>, claim: Claim) -> Result<Rc<Hold>>;
+
+    /// Creates nothing, and blocks nobody.
+    fn inspect(&self) -> Result<Inventory>;
+}
+
+fn create(mut dsn: Dsn) -> Result<Rc<dyn Backend>> {
+    let backend: Rc<dyn Backend> = match dsn.scheme.as_str() {
+        "shm" => Rc::new(shm::Shm::new(&mut dsn)?),
+        "flock" => Rc::new(flock::Flock::new(&mut dsn)?),
+        unknown => {
+            return Err(malformed(format!("the scheme {unknown:?} is none of shm and flock")));
+        }
+    };
+    dsn.finish()?;
+    Ok(backend)
+}
+
+type Remembered = (Box<[u8]>, Rc<dyn Backend>);
+
+thread_local! {
+    /// The most recently used comes first.
+    static OPEN: RefCell<Vec<Remembered>> = const { RefCell::new(Vec::new()) };
+}
+
+/// A DSN that this thread has used before costs no parsing and no system call.
+#[inline]
+pub fn open(dsn: &[u8]) -> Result<Rc<dyn Backend>> {
+    OPEN.with_borrow_mut(|open| {
+        if open.first().is_none_or(|(text, _)| **text != *dsn) {
+            bring_to_front(open, dsn)?;
+        }
+        Ok(open[0].1.clone())
+    })
+}
+
+fn bring_to_front(open: &mut Vec<Remembered>, dsn: &[u8]) -> Result<()> {
+    if let Some(position) = open.iter().position(|(text, _)| **text == *dsn) {
+        open[..=position].rotate_right(1);
+        return Ok(());
+    }
+    os::fork::watch();
+    open.insert(0, (dsn.into(), create(Dsn::parse(dsn)?)?));
+    open.truncate(REMEMBERED);
+    Ok(())
+}

@@ -1,0 +1,196 @@
+//! The waiters of one cell.
+//!
+//! The oldest waiter is the *front*. It sleeps on the cell's bell, which a release rings, and checks
+//! often that the holders are alive. The others sleep on the turnstile, one of them woken each time
+//! the front leaves, and check seldom. Newcomers may barge, which is fast, until the front has lost
+//! out for a while and *reserves* the cell.
+//!
+//! None of this decides who holds the lock. So a waiter may die or stop anywhere in here, and the
+//! worst that follows is a delay: its ticket goes stale, and the next one takes the front.
+
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::time::Duration;
+
+use super::HoldTable;
+use super::cell::{Cell, CellRef};
+use super::record::{Filling, RecordRef, Role, Standing};
+use crate::Result;
+use crate::os::clock::Moment;
+use crate::os::shared::fence;
+
+/// In `front`, above the ticket.
+const RESERVED: u64 = 1 << 63;
+/// The low bit of `bell`: someone sleeps on it. Adding one rings and disarms it in one step.
+const ARMED: u32 = 1;
+
+/// How long the front lets newcomers go first.
+const BARGING: Duration = Duration::from_micros(500);
+/// How long the front trusts the holders to be alive.
+const FRONT_NAP: Duration = Duration::from_millis(5);
+/// A ticket that was not renewed for this long belongs to a stopped or distracted process.
+const FRONT_FRESHNESS: Duration = Duration::from_millis(100);
+const BACK_FRESHNESS: Duration = Duration::from_millis(500);
+
+/// A waiter's own view of its place.
+pub struct Ticket {
+    pub at: RecordRef,
+    pub cell: CellRef,
+    pub role: Role,
+    pub since: Moment,
+    /// Set when keeping to the order would deadlock.
+    pub may_jump: bool,
+    front_since: Option<Moment>,
+    sleep: Sleep,
+}
+
+/// The value that the word had before the last attempt.
+#[derive(Clone, Copy)]
+enum Sleep {
+    OnBell(u32),
+    OnTurnstile(u32),
+}
+
+impl HoldTable {
+    pub(super) fn join_line(&self, filling: &Filling) -> Result<Ticket> {
+        let index = self.take_record()?;
+        let at =
+            self.record(index)?.fill(index, &Filling { ttl: Some(BACK_FRESHNESS), ..*filling });
+        let Filling { cell, role, since, .. } = *filling;
+        Ok(Ticket {
+            at,
+            cell,
+            role,
+            since,
+            may_jump: false,
+            front_since: None,
+            sleep: Sleep::OnTurnstile(0),
+        })
+    }
+
+    /// Comes before each attempt, so that a release after the attempt ends the sleep that follows.
+    pub(super) fn advance(&self, ticket: &mut Ticket) -> Result<()> {
+        let cell = self.cell(ticket.cell.index)?;
+        let record = self.record(ticket.at.index())?;
+        ticket.sleep = Sleep::OnTurnstile(cell.turnstile.load(SeqCst));
+        // An upgrade goes before everyone, since they all wait for its shared hold.
+        if ticket.role.kind() == Role::UPGRADE || self.take_front(cell, ticket)? {
+            record.keep_fresh(ticket.at, FRONT_FRESHNESS);
+            ticket.sleep = Sleep::OnBell(cell.bell.fetch_or(ARMED) | ARMED);
+            fence(SeqCst);
+        } else {
+            record.keep_fresh(ticket.at, BACK_FRESHNESS);
+        }
+        Ok(())
+    }
+
+    fn take_front(&self, cell: &Cell, ticket: &mut Ticket) -> Result<bool> {
+        let mut front = cell.front.load(SeqCst);
+        while front & !RESERVED != ticket.at.0 {
+            let other = self.active_ticket(front)?;
+            if other.is_some_and(|other| (other.since, other.at) < (ticket.since, ticket.at)) {
+                ticket.front_since = None;
+                return Ok(false);
+            }
+            // Whoever is displaced hands on its reservation, or the barging would start anew.
+            let reserved = if other.is_some() { front & RESERVED } else { 0 };
+            cell.front.replace(front, ticket.at.0 | reserved);
+            front = cell.front.load(SeqCst);
+        }
+        let now = Moment::now();
+        if front & RESERVED == 0 && now.since(*ticket.front_since.get_or_insert(now)) >= BARGING {
+            cell.front.replace(front, front | RESERVED);
+        }
+        Ok(true)
+    }
+
+    /// The ticket in a `front` word, unless its waiter has left, died or gone quiet.
+    fn active_ticket(&self, front: u64) -> Result<Option<Standing>> {
+        let at = RecordRef(front & RecordRef::MASK);
+        match self.record(at.index())?.standing(at) {
+            Some(ticket)
+                if front != 0 && is_fresh(&ticket) && self.segment.is_alive(ticket.keeper)? =>
+            {
+                Ok(Some(ticket))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// Whether someone else's turn comes first.
+    #[inline]
+    pub(super) fn must_defer(&self, cell: &Cell, ticket: Option<&Ticket>) -> Result<bool> {
+        let front = cell.front.load(Relaxed);
+        if front & RESERVED == 0 {
+            return Ok(false);
+        }
+        self.must_defer_to(front, cell, ticket)
+    }
+
+    #[cold]
+    fn must_defer_to(&self, front: u64, cell: &Cell, ticket: Option<&Ticket>) -> Result<bool> {
+        if ticket.is_some_and(|ticket| ticket.may_jump || ticket.at.0 == front & !RESERVED) {
+            return Ok(false);
+        }
+        let is_active = self.active_ticket(front)?.is_some();
+        if !is_active {
+            vacate_front(cell, front);
+        }
+        Ok(is_active)
+    }
+
+    pub(super) fn sleep(&self, ticket: &Ticket, at_most: Duration) -> Result<()> {
+        let cell = self.cell(ticket.cell.index)?;
+        match ticket.sleep {
+            Sleep::OnBell(value) => {
+                let must_reserve = cell.front.load(Relaxed) == ticket.at.0;
+                cell.bell.sleep_while(
+                    value,
+                    at_most.min(if must_reserve { BARGING } else { FRONT_NAP }),
+                );
+            }
+            Sleep::OnTurnstile(value) => cell.turnstile.sleep_while(value, at_most),
+        }
+        Ok(())
+    }
+
+    /// Follows whatever may have made room.
+    #[inline]
+    pub(super) fn ring(&self, cell: &Cell) {
+        let bell = cell.bell.load(SeqCst);
+        if bell & ARMED != 0 {
+            self.wake_front(cell, bell);
+        }
+    }
+
+    #[cold]
+    fn wake_front(&self, cell: &Cell, bell: u32) {
+        if cell.bell.replace(bell, bell.wrapping_add(1)) && cell.bell.wake_all() == 0 {
+            let front = cell.front.load(SeqCst);
+            if front != 0 && matches!(self.active_ticket(front), Ok(None)) {
+                vacate_front(cell, front);
+            }
+        }
+    }
+
+    pub(super) fn leave_line(&self, ticket: Ticket) {
+        let cell = &self.cells[ticket.cell.index as usize];
+        let front = cell.front.load(SeqCst);
+        // A waiter that was woken to take the front passes that on if it leaves instead.
+        if front == 0 || front & !RESERVED == ticket.at.0 {
+            vacate_front(cell, front);
+        }
+        self.records[ticket.at.index() as usize].end(ticket.at);
+        self.put_back(ticket.at.index());
+    }
+}
+
+fn vacate_front(cell: &Cell, front: u64) {
+    if cell.front.replace(front, 0) {
+        cell.turnstile.fetch_add(1);
+        cell.turnstile.wake_one();
+    }
+}
+
+pub fn is_fresh(ticket: &Standing) -> bool {
+    ticket.role.has(Role::TICKET) && ticket.expires.is_some_and(|stale| Moment::now() < stale)
+}

@@ -1,0 +1,310 @@
+//! One lock or semaphore object on shared memory: acquiring, waiting and releasing.
+
+use std::rc::Rc;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
+
+use super::HoldTable;
+use super::cell::{Abandonment, CellRef, Head};
+use super::holders::Company;
+use super::line::Ticket;
+use super::record::{Filling, RecordRef, Role, Standing};
+use crate::Result;
+use crate::backend::shm::Shm;
+use crate::hold::{AdvancedSeat, Claim, Ending, Holder, Mode, Seat};
+use crate::os::clock::Moment;
+use crate::wait::Patience;
+
+/// Most waits are over sooner, and never pay for a search for cycles.
+const FIRST_DEADLOCK_CHECK: Duration = Duration::from_millis(20);
+const DEADLOCK_CHECK_INTERVAL: Duration = Duration::from_millis(90);
+
+pub struct ShmSeat {
+    shm: Rc<Shm>,
+    pub(super) table: Rc<HoldTable>,
+    /// Where the name was last seen.
+    cell: Option<CellRef>,
+    /// The hold that this seat took, which may have ended since.
+    hold: Option<Granted>,
+    pub(super) upgrade: Option<Granted>,
+    pub(super) ticket: Option<Box<Ticket>>,
+    next_deadlock_check: Moment,
+    was_abandoned: Option<bool>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Granted {
+    pub at: RecordRef,
+    cell: u32,
+    /// This process keeps the record of a bound hold, and must put it back.
+    is_kept: bool,
+}
+
+impl ShmSeat {
+    #[inline]
+    pub fn new(shm: Rc<Shm>) -> Result<Self> {
+        Ok(Self {
+            table: shm.hold_table()?,
+            shm,
+            cell: None,
+            hold: None,
+            upgrade: None,
+            ticket: None,
+            next_deadlock_check: Moment::default(),
+            was_abandoned: Some(false),
+        })
+    }
+
+    /// Follows the namespace to a new segment, where this seat holds nothing. Gives the rough time.
+    #[inline]
+    pub(super) fn catch_up(&mut self) -> Result<Moment> {
+        let now = Moment::roughly();
+        if !self.table.segment.is_current(now) {
+            self.move_on()?;
+        }
+        Ok(now)
+    }
+
+    #[cold]
+    fn move_on(&mut self) -> Result<()> {
+        // Processes that have not noticed yet may still wait in the old segment.
+        self.step_out();
+        self.hold.take().map(|hold| self.end(hold));
+        self.cell = None;
+        self.table = self.shm.hold_table()?;
+        Ok(())
+    }
+
+    /// One attempt. The swap of the head commits it: a process that dies before leaves a record that
+    /// no cell knows of, and one that dies after leaves a hold.
+    #[inline(always)]
+    fn admit(&mut self, claim: &Claim, mode: Mode, now: Moment) -> Result<bool> {
+        let table = &*self.table;
+        loop {
+            let at = match self.cell {
+                Some(at) => at,
+                None => *self.cell.insert(table.find_or_add(claim)?),
+            };
+            let cell = table.cell(at.index)?;
+            let word = cell.head.load(SeqCst);
+            let head = Head::from_word(word);
+            if !head.is_named() || cell.incarnation.load(SeqCst) != at.incarnation {
+                self.cell = None;
+                continue;
+            }
+            if table.must_defer(cell, self.ticket.as_deref())? {
+                return Ok(false);
+            }
+            let Some(company) = table.room_for(mode, at.index, head)? else {
+                // A crowd that changed while it was read may never have been that large.
+                if matches!(head, Head::Crowded(_)) && cell.head() != head {
+                    continue;
+                }
+                return Ok(false);
+            };
+            let abandonment = Abandonment(cell.abandonment.load(SeqCst));
+            let role = Role::of(mode).with(Role::DETACHED, claim.detached);
+            let filling =
+                Filling { role, mode, cell: at, owner: &claim.owner, since: now, ttl: claim.ttl };
+            if let Some(hold) = grant(table, word, company, &filling)? {
+                self.hold = Some(hold);
+                self.was_abandoned = abandonment.answer();
+                if mode == Mode::Exclusive && self.was_abandoned != Some(false) {
+                    cell.abandonment.replace(abandonment.0, abandonment.cleared());
+                }
+                return Ok(true);
+            }
+        }
+    }
+
+    #[cold]
+    fn admit_in_line(
+        &mut self,
+        claim: &Claim,
+        mode: Mode,
+        patience: Patience,
+        now: Moment,
+    ) -> Result<bool> {
+        loop {
+            let cell = self.table.find_or_add(claim)?;
+            self.cell = Some(cell);
+            self.wait_in_line(claim, Role::of(mode), mode, cell, patience)?;
+            let admitted = self.admit(claim, mode, now)?;
+            if admitted || self.cell == Some(cell) {
+                return Ok(admitted);
+            }
+        }
+    }
+
+    /// Gets a ticket for this cell or renews it, before an attempt that a sleep may follow.
+    pub(super) fn wait_in_line(
+        &mut self,
+        claim: &Claim,
+        kind: Role,
+        mode: Mode,
+        cell: CellRef,
+        patience: Patience,
+    ) -> Result<()> {
+        let role = kind.with(Role::TICKET, true).with(Role::BLOCKING, patience == Patience::Blocks);
+        let ticket = match self.ticket.take() {
+            Some(ticket) if (ticket.cell, ticket.role) == (cell, role) => ticket,
+            outdated => {
+                let since = outdated.as_ref().map_or_else(Moment::now, |ticket| ticket.since);
+                outdated.into_iter().for_each(|ticket| self.table.leave_line(*ticket));
+                self.next_deadlock_check = since + FIRST_DEADLOCK_CHECK;
+                let filling = Filling { role, mode, cell, owner: &claim.owner, since, ttl: None };
+                Box::new(self.table.join_line(&filling)?)
+            }
+        };
+        self.table.advance(self.ticket.insert(ticket))
+    }
+
+    fn step_out(&mut self) {
+        self.upgrade.take().map(|upgrade| self.end(upgrade));
+        if let Some(ticket) = self.ticket.take() {
+            self.table.leave_line(*ticket);
+        }
+    }
+
+    /// The swap of the record's state commits. If this process dies before it rings, the front
+    /// finds out at its next check. False when the hold had ended or expired.
+    #[inline(always)]
+    fn end(&self, hold: Granted) -> bool {
+        let table = &*self.table;
+        let record = &table.records[hold.at.index() as usize];
+        let had_expired = record.has_expired(hold.at);
+        let stood = record.end(hold.at);
+        table.ring(&table.cells[hold.cell as usize]);
+        if hold.is_kept {
+            table.put_back(hold.at.index());
+        }
+        stood && !had_expired
+    }
+
+    /// "The hold" of [`Seat`], if it stands.
+    pub(super) fn standing_hold(&mut self, claim: &Claim) -> Result<Option<Standing>> {
+        self.catch_up()?;
+        if let Some(hold) = self.hold
+            && let Some(standing) = self.table.record(hold.at.index())?.standing(hold.at)
+            && self.table.survives(&standing)?
+        {
+            return Ok(Some(standing));
+        }
+        if claim.detached { self.hold_of_owner(claim) } else { Ok(None) }
+    }
+
+    fn hold_of_owner(&self, claim: &Claim) -> Result<Option<Standing>> {
+        let Some(cell) = self.table.find(claim)? else { return Ok(None) };
+        let owner = claim.owner.text();
+        Ok(self.table.live_holders(cell)?.into_iter().find(|standing| {
+            let holder = self.table.records[standing.at.index() as usize].holder(standing);
+            holder.is_some_and(|holder| holder.detached && holder.owner.as_deref() == Some(&owner))
+        }))
+    }
+
+    #[cold]
+    fn release_by_owner(&mut self, claim: &Claim) -> Result<bool> {
+        while let Some(Standing { at, cell, .. }) = self.hold_of_owner(claim)? {
+            if self.end(Granted { at, cell: cell.index, is_kept: false }) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}
+
+/// Swaps a new record into a head that is still `word`. `None` when it has changed.
+#[inline(always)]
+pub(super) fn grant(
+    table: &HoldTable,
+    word: u64,
+    company: Company,
+    filling: &Filling,
+) -> Result<Option<Granted>> {
+    let cell = table.cell(filling.cell.index)?;
+    if company == Company::Others {
+        table.enter_in_crowd(filling.cell.index, Head::from_word(word))?;
+    }
+    let index = table.take_record()?;
+    let record = table.record(index)?;
+    let at = record.fill(index, filling);
+    let head = if company == Company::Others { Head::Crowded(at) } else { Head::Alone(at) };
+    if !cell.head.replace(word, head.word()) {
+        record.end(at);
+        table.put_back(index);
+        return Ok(None);
+    }
+    let is_kept = !filling.role.has(Role::DETACHED);
+    if !is_kept {
+        table.give_up(index);
+    }
+    Ok(Some(Granted { at, cell: filling.cell.index, is_kept }))
+}
+
+impl Seat for ShmSeat {
+    fn namespace(&self) -> &str {
+        &self.shm.namespace
+    }
+
+    fn try_take(&mut self, claim: &Claim, mode: Mode, patience: Patience) -> Result<bool> {
+        let now = self.catch_up()?;
+        match patience {
+            Patience::GivesUp => self.admit(claim, mode, now),
+            _ => self.admit_in_line(claim, mode, patience, now),
+        }
+    }
+
+    fn sleep(&mut self, at_most: Duration) -> Result<()> {
+        let Some(ticket) = &mut self.ticket else { return Ok(()) };
+        match self.next_deadlock_check.since(Moment::now()) {
+            Duration::ZERO => {
+                self.next_deadlock_check = Moment::now() + DEADLOCK_CHECK_INTERVAL;
+                self.table.check_for_deadlock(ticket)
+            }
+            until_check => self.table.sleep(ticket, at_most.min(until_check)),
+        }
+    }
+
+    fn leave_line(&mut self, _: &Claim) {
+        self.step_out();
+    }
+
+    fn release(&mut self, claim: &Claim, ending: Ending) -> Result<bool> {
+        self.catch_up()?;
+        if let Some(hold) = self.hold.take() {
+            if ending == Ending::Abandoned {
+                self.table.note_abandoned(self.table.cell(hold.cell)?, hold.at)?;
+            }
+            if self.end(hold) {
+                return Ok(true);
+            }
+        }
+        if claim.detached { self.release_by_owner(claim) } else { Ok(false) }
+    }
+
+    fn disown(&mut self) {
+        (self.hold, self.upgrade, self.ticket) = (None, None, None);
+    }
+
+    fn held_mode(&mut self, claim: &Claim) -> Result<Option<Mode>> {
+        Ok(self.standing_hold(claim)?.map(|hold| hold.mode))
+    }
+
+    fn refresh(&mut self, claim: &Claim, ttl: Option<Duration>) -> Result<bool> {
+        let Some(hold) = self.standing_hold(claim)? else { return Ok(false) };
+        Ok(self.table.record(hold.at.index())?.refresh(hold.at, ttl))
+    }
+
+    fn holders(&mut self, claim: &Claim) -> Result<Vec<Holder>> {
+        self.catch_up()?;
+        self.table.find(claim)?.map_or(Ok(Vec::new()), |cell| self.table.describe_holders(cell))
+    }
+
+    fn was_abandoned(&self) -> Option<bool> {
+        self.was_abandoned
+    }
+
+    fn advanced(&mut self) -> Result<&mut dyn AdvancedSeat> {
+        Ok(self)
+    }
+}

@@ -1,0 +1,122 @@
+//! The writers' lock inside a segment. It passes to a survivor when its holder dies.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use super::segment::Segment;
+use crate::os::shared::{Word32, shared_struct};
+use crate::wait::{self, Deadline};
+use crate::{Error, ErrorKind, Result};
+
+const SLEEPERS: u32 = 1 << 31;
+/// A running holder is done sooner than a sleep could begin.
+const SPINS: u32 = 100;
+/// How long a sleeper trusts the holder to be alive.
+const NAP: Duration = Duration::from_millis(2);
+/// A holder that takes longer than this is not merely preempted.
+const QUIET_WAIT: Duration = Duration::from_millis(20);
+
+shared_struct! {
+    pub struct Latch: 4 bytes {
+        /// 0 when free, else the holder's process id, with `SLEEPERS` if a release must wake one.
+        word: Word32,
+    }
+}
+
+pub struct LatchGuard<'a> {
+    latch: &'a Latch,
+    /// The previous holder died inside, so its write may be half done.
+    pub is_inherited: bool,
+}
+
+impl Latch {
+    /// Behind a stopped holder this runs the user's code, as any wait does, and ends in a timeout.
+    /// `None` when the segment stopped being current meanwhile: open it again.
+    #[inline]
+    pub fn lock(&self, segment: &Segment, timeout: Duration) -> Result<Option<LatchGuard<'_>>> {
+        if self.word.replace(0, segment.me()) {
+            return Ok(Some(LatchGuard { latch: self, is_inherited: false }));
+        }
+        self.lock_contended(segment, timeout)
+    }
+
+    #[cold]
+    fn lock_contended(
+        &self,
+        segment: &Segment,
+        timeout: Duration,
+    ) -> Result<Option<LatchGuard<'_>>> {
+        let deadline = Deadline::after(Some(timeout));
+        if let Some(guard) = self.lock_quietly(segment, QUIET_WAIT.min(timeout))? {
+            return Ok(Some(guard));
+        }
+        let attempt = |_| match segment.is_current(crate::os::clock::Moment::roughly()) {
+            true => Ok(self.try_after_sleep(segment)?.map(Some)),
+            false => Ok(Some(None)),
+        };
+        let sleep = |at_most| {
+            self.sleep(at_most);
+            Ok(())
+        };
+        wait::until(deadline, attempt, sleep)?.ok_or_else(|| timed_out(segment))
+    }
+
+    /// Runs none of the user's code, so the caller may hold other latches. `None` on timeout.
+    pub fn lock_quietly(
+        &self,
+        segment: &Segment,
+        timeout: Duration,
+    ) -> Result<Option<LatchGuard<'_>>> {
+        for _ in 0..SPINS {
+            if self.word.load(Relaxed) == 0 && self.word.replace(0, segment.me()) {
+                return Ok(Some(LatchGuard { latch: self, is_inherited: false }));
+            }
+            std::hint::spin_loop();
+        }
+        let deadline = Deadline::after(Some(timeout));
+        loop {
+            let guard = self.try_after_sleep(segment)?;
+            if guard.is_some() || deadline.has_passed() {
+                return Ok(guard);
+            }
+            self.sleep(NAP);
+        }
+    }
+
+    /// Others may be asleep, so whoever wins this way wakes the next.
+    fn try_after_sleep(&self, segment: &Segment) -> Result<Option<LatchGuard<'_>>> {
+        let word = self.word.load(Relaxed);
+        let holder = word & !SLEEPERS;
+        // No user's code runs under a latch, so one in this process's name was left by damage.
+        let is_free = holder == 0 || holder == segment.me() || !segment.is_alive(holder)?;
+        let won = is_free && self.word.replace(word, segment.me() | SLEEPERS);
+        Ok(won.then(|| LatchGuard { latch: self, is_inherited: word != 0 }))
+    }
+
+    fn sleep(&self, at_most: Duration) {
+        let word = self.word.load(Relaxed);
+        if word != 0 && self.word.replace(word, word | SLEEPERS) {
+            self.word.sleep_while(word | SLEEPERS, NAP.min(at_most));
+        }
+    }
+}
+
+impl Drop for LatchGuard<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        // A panic leaves the write half done: a holder of 0 makes the next one treat it so.
+        let left = if std::thread::panicking() { SLEEPERS } else { 0 };
+        if self.latch.word.swap(left) & SLEEPERS != 0 {
+            self.latch.word.wake_one();
+        }
+    }
+}
+
+#[cold]
+pub fn timed_out(segment: &Segment) -> Error {
+    let path = segment.path();
+    let message = format!(
+        "Timed out behind a process that is stopped while writing to {path:?}. Nothing was changed"
+    );
+    Error::new(ErrorKind::Timeout, message)
+}

@@ -1,0 +1,86 @@
+//! `shm://`: files in shared memory, mapped by every process that uses them.
+
+mod holds;
+mod latch;
+mod segment;
+
+use std::cell::RefCell;
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::time::Duration;
+
+use self::holds::{HoldTable, ShmSeat};
+use super::Backend;
+use crate::Result;
+use crate::dsn::{Dsn, malformed};
+use crate::hold::{Claim, Hold};
+use crate::inventory::Inventory;
+use crate::os::access::Access;
+use crate::os::clock::Moment;
+use crate::os::folder::{Place, Trust};
+
+const DEFAULT_FOLDER: &str = "/dev/shm/rsipc";
+const LONGEST_NAMESPACE: usize = 200;
+
+pub struct Shm {
+    place: Place,
+    /// The folder's path as text.
+    namespace: String,
+    /// How long to wait behind a process that is stopped in the middle of a write.
+    timeout: Duration,
+    /// Holds at once, if this process gets to create the segment.
+    locks: Option<u32>,
+    holds: RefCell<Option<Rc<HoldTable>>>,
+}
+
+impl Shm {
+    pub fn new(dsn: &mut Dsn) -> Result<Self> {
+        dsn.refuse_credentials()?;
+        let (namespace, trust) = match (dsn.authority.as_str(), dsn.path.as_str()) {
+            ("", "") => (DEFAULT_FOLDER.to_owned(), Trust::Public),
+            ("", path) => (path.to_owned(), Trust::Chosen),
+            (name, "") if name.len() <= LONGEST_NAMESPACE && !name.contains('/') => {
+                (format!("{DEFAULT_FOLDER}-{name}"), Trust::Public)
+            }
+            _ => {
+                return Err(malformed(format!(
+                    "shm:// takes a name of up to {LONGEST_NAMESPACE} bytes without a slash, \
+                     or an absolute path as in shm:///a/dir"
+                )));
+            }
+        };
+        let path: PathBuf = PathBuf::from(namespace).components().collect();
+        let expected = format!("a number from 1 to {}", HoldTable::MAX_LOCKS);
+        let is_in_range = |locks| (1..=HoldTable::MAX_LOCKS).contains(&locks).then_some(locks);
+        Ok(Self {
+            namespace: path.display().to_string(),
+            place: Place { path, access: Access::take_from(dsn)?, trust },
+            timeout: dsn.take_timeout()?,
+            locks: dsn.take_as("locks", &expected, is_in_range)?,
+            holds: RefCell::default(),
+        })
+    }
+
+    #[inline]
+    fn hold_table(&self) -> Result<Rc<HoldTable>> {
+        let mut holds = self.holds.borrow_mut();
+        match holds.as_ref().filter(|table| table.segment.is_current(Moment::roughly())) {
+            Some(table) => Ok(table.clone()),
+            None => Ok(holds.insert(HoldTable::open(self)?).clone()),
+        }
+    }
+}
+
+impl Backend for Shm {
+    fn hold(self: Rc<Self>, claim: Claim) -> Result<Rc<Hold>> {
+        Ok(Hold::new(claim, ShmSeat::new(self)?))
+    }
+
+    fn inspect(&self) -> Result<Inventory> {
+        let mut inventory = Inventory::default();
+        if let Some(table) = HoldTable::open_existing(self)? {
+            table.report(&mut inventory)?;
+        }
+        Ok(inventory)
+    }
+}

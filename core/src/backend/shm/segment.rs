@@ -1,0 +1,275 @@
+//! One mapped file: its header, how it is created and retired, and which of its users are alive.
+
+use std::cell::Cell;
+use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
+use std::time::Duration;
+
+use rustix::fs::{FallocateFlags, Stat, fallocate};
+use rustix::io::{Errno, retry_on_intr};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::Shm;
+use crate::error::Cannot;
+use crate::host::host;
+use crate::os::byte_lock::{self, ByteLock};
+use crate::os::clock::Moment;
+use crate::os::folder::{Folder, leads_to};
+use crate::os::fork::{Epoch, PrivateFd};
+use crate::os::mapping::{Mapping, View};
+use crate::os::shared::{Shared, Word32, Word64, shared_struct};
+use crate::{Error, Result};
+
+const MAGIC: u64 = u64::from_le_bytes(*b"rsipcseg");
+const LIVE: u64 = u64::from_le_bytes(*b"live    ");
+const RETIRED: u64 = u64::from_le_bytes(*b"retired ");
+
+/// How often to see whether the file was deleted, as systemd's `RemoveIPC` does unannounced.
+const CHECK_INTERVAL: Duration = Duration::from_millis(500);
+
+/// Where a segment's own content starts.
+pub const BODY: usize = size_of::<Header>();
+
+shared_struct! {
+    #[repr(align(64))]
+    struct Header: 64 bytes {
+        magic: Word64,
+        content: Word64,
+        version: Word32,
+        last_process: Word32,
+        boot: Word64,
+        length: Word64,
+        /// `LIVE` or `RETIRED`. Anything else is damage, which open handles thus notice at once.
+        status: Word64,
+    }
+}
+
+/// What a segment holds, and the version of its layout.
+pub struct Format {
+    pub content: [u8; 8],
+    pub version: u32,
+}
+
+/// A user of one segment, alive for as long as it locks that byte of the file. Never 0, and below
+/// 2³¹. PIDs would not do: they are reused, and differ between containers.
+pub type ProcessId = u32;
+
+pub struct Segment {
+    header: View<Header>,
+    epoch: Epoch,
+    next_check: Cell<Moment>,
+    was_deleted: Cell<bool>,
+    me: ProcessId,
+    /// Not the descriptor that was mapped: a child's copy of the mapping would keep its lock alive.
+    presence: PrivateFd,
+    mapping: Rc<Mapping>,
+    file: OsString,
+    path: PathBuf,
+    stat: Stat,
+}
+
+impl Segment {
+    /// Opens the file, or creates it with `length` zero bytes for `initialise` to fill from [`BODY`] on.
+    pub fn open(
+        shm: &Shm,
+        file: &OsStr,
+        format: &Format,
+        length: usize,
+        initialise: impl Fn(&Rc<Mapping>),
+    ) -> Result<Self> {
+        loop {
+            let folder = shm.place.open()?;
+            if let Some(segment) = Self::attach(&folder, file, format)? {
+                return Ok(segment);
+            }
+            // One at a time, or fifty workers that start together would each allocate a segment.
+            let _creating = folder.lock(shm.timeout)?;
+            if let Some(segment) = Self::attach(&folder, file, format)? {
+                return Ok(segment);
+            }
+            folder.remove(file)?;
+            create(&folder, file, format, length, &initialise)?;
+        }
+    }
+
+    pub fn open_existing(shm: &Shm, file: &OsStr, format: &Format) -> Result<Option<Self>> {
+        shm.place.open_existing()?.map_or(Ok(None), |folder| Self::attach(&folder, file, format))
+    }
+
+    /// `None` when the file is missing, retired, or from before a reboot.
+    fn attach(folder: &Folder, file: &OsStr, format: &Format) -> Result<Option<Self>> {
+        let path = folder.path_of(file);
+        let (Some((mapped, stat)), Some((presence, again))) =
+            (folder.open(file)?, folder.open(file)?)
+        else {
+            return Ok(None);
+        };
+        if stat.st_ino != again.st_ino {
+            return Self::attach(folder, file, format);
+        }
+        let length = stat.st_size as usize;
+        if length < BODY {
+            return Err(damaged(&path, "it is too short for a header"));
+        }
+        let mapping = Mapping::new(mapped, length).cannot(|| format!("map {path:?}"))?;
+        let header: View<Header> = mapping.view(0).expect("the length was checked");
+        if !header.is_usable(&path, format, length)? {
+            return Ok(None);
+        }
+        let me = loop {
+            let id = header.last_process.fetch_add(1).wrapping_add(1) & (u32::MAX >> 1);
+            let locked = byte_lock::try_set(&presence, id, ByteLock::Exclusive);
+            if locked.cannot(|| format!("lock a byte of {path:?}"))? && id != 0 {
+                break id;
+            }
+        };
+        Ok(Some(Self {
+            header,
+            epoch: Epoch::current(),
+            next_check: Cell::new(Moment::roughly() + CHECK_INTERVAL),
+            was_deleted: Cell::new(false),
+            me,
+            presence,
+            mapping,
+            file: file.to_owned(),
+            path,
+            stat,
+        }))
+    }
+
+    /// Every operation starts with this, and opens the file again if it is false: after a fork,
+    /// or when the segment was retired, deleted or overwritten.
+    #[inline]
+    pub fn is_current(&self, now: Moment) -> bool {
+        self.epoch.is_current()
+            && self.header.status.load(Acquire) == LIVE
+            && (now < self.next_check.get() || self.is_still_in_place(now))
+    }
+
+    #[cold]
+    fn is_still_in_place(&self, now: Moment) -> bool {
+        if !self.was_deleted.get() && leads_to(&self.path, &self.stat) {
+            self.next_check.set(now + CHECK_INTERVAL);
+            return true;
+        }
+        if !self.was_deleted.replace(true) && self.header.status.load(SeqCst) == LIVE {
+            host().log(&format!(
+                "{:?} was deleted while in use, and what it held is lost. If systemd did that at a \
+                 logout, set RemoveIPC=no in logind.conf",
+                self.path
+            ));
+        }
+        false
+    }
+
+    /// Whether this process opened the segment, and did not just inherit it.
+    pub fn is_mine(&self) -> bool {
+        self.epoch.is_current()
+    }
+
+    #[inline]
+    pub fn me(&self) -> ProcessId {
+        self.me
+    }
+
+    /// A stopped process is alive. Costs a system call, except for this process itself.
+    pub fn is_alive(&self, process: ProcessId) -> Result<bool> {
+        let probe = || byte_lock::is_taken(&self.presence, process);
+        Ok(process == self.me || probe().cannot(|| format!("test a lock on {:?}", self.path))?)
+    }
+
+    /// The status commits. If this process dies before the file is removed, the next opener does that.
+    pub fn retire(&self, shm: &Shm) -> Result<()> {
+        let Some(folder) = shm.place.open_existing()? else { return Ok(()) };
+        let _removing = folder.lock(shm.timeout)?;
+        self.header.status.store(RETIRED, SeqCst);
+        if leads_to(&self.path, &self.stat) { folder.remove(&self.file) } else { Ok(()) }
+    }
+
+    pub fn view<T: Shared>(&self, offset: usize) -> Result<View<T>> {
+        self.mapping.view(offset).ok_or_else(|| self.damaged("an offset is out of bounds"))
+    }
+
+    pub fn slice<T: Shared>(&self, offset: usize, count: usize) -> Result<View<[T]>> {
+        self.mapping.slice(offset, count).ok_or_else(|| self.damaged("a size is out of bounds"))
+    }
+
+    pub fn path(&self) -> &std::path::Path {
+        &self.path
+    }
+
+    #[cold]
+    pub fn damaged(&self, symptom: &str) -> Error {
+        damaged(&self.path, symptom)
+    }
+}
+
+impl Header {
+    fn is_usable(&self, path: &std::path::Path, format: &Format, length: usize) -> Result<bool> {
+        let (status, version) = (self.status.load(Acquire), self.version.load(Relaxed));
+        if self.magic.load(Relaxed) != MAGIC
+            || self.content.load(Relaxed).to_le_bytes() != format.content
+        {
+            return Err(damaged(path, "its header has the wrong magic number"));
+        }
+        if version != format.version {
+            return Err(Error::backend(format!(
+                "The segment {path:?} has format version {version}, and this rsipc knows only \
+                 version {}: upgrade rsipc, or use another namespace",
+                format.version
+            )));
+        }
+        if status == RETIRED || self.boot.load(Relaxed) != boot()? {
+            return Ok(false);
+        }
+        if status != LIVE || self.length.load(Relaxed) > length as u64 {
+            return Err(damaged(path, "it was cut short, or its header was overwritten"));
+        }
+        Ok(true)
+    }
+}
+
+/// Publishing commits: nobody sees a segment that is not whole.
+fn create(
+    folder: &Folder,
+    file: &OsStr,
+    format: &Format,
+    length: usize,
+    initialise: impl Fn(&Rc<Mapping>),
+) -> Result<()> {
+    let path = folder.path_of(file);
+    let draft = folder.draft()?;
+    // A sparse file on a full tmpfs would kill its users with SIGBUS later.
+    retry_on_intr(|| fallocate(&draft, FallocateFlags::empty(), 0, length as u64)).map_err(
+        |cause| {
+            let fix = if cause == Errno::NOSPC {
+                ". Free or enlarge that file system (Docker: --shm-size)"
+            } else {
+                ""
+            };
+            Error::backend(format!("Cannot allocate {length} bytes for {path:?}: {cause}{fix}"))
+        },
+    )?;
+    let mapping = Mapping::new(&draft, length).cannot(|| format!("map {path:?}"))?;
+    let header: View<Header> = mapping.view(0).expect("a segment is longer than its header");
+    header.magic.store(MAGIC, Relaxed);
+    header.content.store(u64::from_le_bytes(format.content), Relaxed);
+    header.version.store(format.version, Relaxed);
+    header.boot.store(boot()?, Relaxed);
+    header.length.store(length as u64, Relaxed);
+    initialise(&mapping);
+    header.status.store(LIVE, SeqCst);
+    folder.publish(draft, file)
+}
+
+/// Clocks and process ids mean nothing after a reboot, which a folder on a disk survives.
+fn boot() -> Result<u64> {
+    const BOOT_ID: &str = "/proc/sys/kernel/random/boot_id";
+    Ok(xxh3_64(&std::fs::read(BOOT_ID).cannot(|| format!("read {BOOT_ID}"))?))
+}
+
+fn damaged(path: &std::path::Path, symptom: &str) -> Error {
+    Error::backend(format!("The segment {path:?} is damaged: {symptom}. Delete it to start afresh"))
+}

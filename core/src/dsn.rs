@@ -1,0 +1,161 @@
+//! `scheme://user:password@authority/path?option=value`.
+//!
+//! URL parsers refuse the list of hosts that Sentinel and Cluster need, so this splits the parts
+//! and leaves their meaning to each back end. No message here repeats a value: it may be a password.
+
+use std::str::FromStr;
+use std::time::Duration;
+
+use percent_encoding::percent_decode_str;
+
+use crate::{Error, Result};
+
+const MAX_LENGTH: usize = 4096;
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// Every part is percent-decoded. Deliberately not `Debug`.
+pub struct Dsn {
+    /// In lower case.
+    pub scheme: String,
+    pub user: Option<String>,
+    pub password: Option<String>,
+    pub authority: String,
+    /// Empty, or starts with a slash. Never ends in one.
+    pub path: String,
+    options: Vec<(String, String)>,
+    /// The options that the back end has asked for.
+    known: Vec<&'static str>,
+}
+
+/// An error in the DSN, which continues "Argument ($backend) …".
+pub fn malformed(problem: impl AsRef<str>) -> Error {
+    Error::invalid("backend", format!("is not a valid DSN: {}", problem.as_ref()))
+}
+
+impl Dsn {
+    pub fn parse(text: &[u8]) -> Result<Self> {
+        if text.len() > MAX_LENGTH {
+            return Err(malformed(format!("it is longer than {MAX_LENGTH} bytes")));
+        }
+        let text = std::str::from_utf8(text).map_err(|_| malformed("it is not UTF-8"))?.trim();
+        let is_scheme =
+            |scheme: &str| scheme.chars().all(|c| c.is_ascii_alphanumeric() || c == '+');
+        let Some((scheme, rest)) = text.split_once("://").filter(|(scheme, _)| is_scheme(scheme))
+        else {
+            return Err(malformed("it must start with a scheme, as shm:// does"));
+        };
+        let (location, query) = rest.split_once('?').unwrap_or((rest, ""));
+        if query.contains('@') {
+            return Err(malformed("write ? in a password as %3F, and @ in an option as %40"));
+        }
+        let (credentials, location) = match location.rsplit_once('@') {
+            Some(parts) if !location.starts_with('/') => parts,
+            _ => ("", location),
+        };
+        let (user, password) = credentials.split_once(':').unwrap_or((credentials, ""));
+        let (authority, path) = location.split_at(location.find('/').unwrap_or(location.len()));
+        let non_empty = |part: &str| (!part.is_empty()).then(|| decode(part)).transpose();
+        Ok(Self {
+            scheme: scheme.to_ascii_lowercase(),
+            user: non_empty(user)?,
+            password: non_empty(password)?,
+            authority: decode(authority.trim())?,
+            path: decode(path.trim_end().trim_end_matches('/'))?,
+            options: parse_options(query)?,
+            known: Vec::new(),
+        })
+    }
+
+    /// Removes an option, so that [`Self::finish`] does not complain of it.
+    pub fn take(&mut self, option: &'static str) -> Option<String> {
+        self.known.push(option);
+        let position = self.options.iter().position(|(name, _)| name == option)?;
+        Some(self.options.remove(position).1)
+    }
+
+    /// `accept` gives `None` for a value that is not what `expected` describes.
+    pub fn take_as<P: FromStr, T>(
+        &mut self,
+        option: &'static str,
+        expected: &str,
+        accept: impl FnOnce(P) -> Option<T>,
+    ) -> Result<Option<T>> {
+        let Some(value) = self.take(option) else { return Ok(None) };
+        let accepted = value.parse().ok().and_then(accept);
+        accepted
+            .map(Some)
+            .ok_or_else(|| malformed(format!("the option {option} must be {expected}")))
+    }
+
+    pub fn take_flag(&mut self, option: &'static str) -> Result<bool> {
+        let flag = self.take_as(option, "1 or 0", |value: String| match &*value.to_lowercase() {
+            "1" | "true" | "yes" | "on" => Some(true),
+            "0" | "false" | "no" | "off" => Some(false),
+            _ => None,
+        });
+        Ok(flag?.unwrap_or(false))
+    }
+
+    pub fn take_seconds(&mut self, option: &'static str) -> Result<Option<Duration>> {
+        self.take_as(option, "a number of seconds above 0", |seconds| {
+            crate::time::ttl(option, Some(seconds)).ok()?
+        })
+    }
+
+    /// How long an operation waits for a back end that is stuck.
+    pub fn take_timeout(&mut self) -> Result<Duration> {
+        Ok(self.take_seconds("timeout")?.unwrap_or(DEFAULT_TIMEOUT))
+    }
+
+    pub fn refuse_credentials(&self) -> Result<()> {
+        if self.user.is_none() && self.password.is_none() {
+            return Ok(());
+        }
+        Err(malformed(format!("{}:// takes nothing before an @", self.scheme)))
+    }
+
+    /// Refuses any option that was not taken.
+    pub fn finish(self) -> Result<()> {
+        let Some((name, _)) = self.options.first() else { return Ok(()) };
+        let (scheme, known) = (self.scheme, self.known.join(", "));
+        Err(malformed(format!("{scheme}:// has no option {name:?} (it has {known})")))
+    }
+
+    /// The DSN without its passwords, for showing.
+    pub fn redacted(&self) -> String {
+        let user = self.user.as_deref().unwrap_or_default();
+        let credentials = match (&self.user, &self.password) {
+            (_, Some(_)) => format!("{user}:***@"),
+            // Some clients take a lone word before the @ as the password.
+            (Some(_), None) => "***@".to_owned(),
+            (None, None) => String::new(),
+        };
+        let mut text = format!("{}://{credentials}{}{}", self.scheme, self.authority, self.path);
+        for (position, (name, value)) in self.options.iter().enumerate() {
+            let separator = if position == 0 { '?' } else { '&' };
+            let value = if name.contains("pass") { "***" } else { value };
+            text += &format!("{separator}{name}={value}");
+        }
+        text
+    }
+}
+
+fn parse_options(query: &str) -> Result<Vec<(String, String)>> {
+    let mut options: Vec<(String, String)> = Vec::new();
+    for pair in query.split('&').filter(|pair| !pair.trim().is_empty()) {
+        let (name, value) = pair.split_once('=').unwrap_or((pair, ""));
+        let name = decode(name.trim())?.to_lowercase();
+        if options.iter().any(|(earlier, _)| *earlier == name) {
+            return Err(malformed(format!("the option {name:?} is given twice")));
+        }
+        options.push((name, decode(value.trim())?));
+    }
+    Ok(options)
+}
+
+fn decode(part: &str) -> Result<String> {
+    match percent_decode_str(part).decode_utf8() {
+        Ok(text) if !text.contains('\0') => Ok(text.into_owned()),
+        _ => Err(malformed("it contains a NUL byte, or an escape that is not UTF-8")),
+    }
+}

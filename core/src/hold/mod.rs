@@ -1,0 +1,262 @@
+//! Locks and semaphores: the life cycle of a hold, the same on every back end.
+
+mod claim;
+mod lock;
+mod registry;
+mod scope;
+mod seat;
+
+use std::cell::{Cell, RefCell, RefMut};
+use std::rc::Rc;
+use std::time::Duration;
+
+pub use claim::{Claim, Holder, Kind, Mode};
+pub use registry::end_request;
+pub use scope::{Scoped, synchronized, synchronized_all};
+pub use seat::{AdvancedSeat, Ending, Seat, Upgrade};
+
+use crate::host::host;
+use crate::os::fork::Epoch;
+use crate::wait::{self, Deadline, Patience};
+use crate::{Error, ErrorKind, Result};
+
+const HOLDERS_IN_A_MESSAGE: usize = 3;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Phase {
+    Idle,
+    /// Taken and not given back, though the back end may have ended it.
+    Held,
+    /// Idle, because the last hold was found to have ended.
+    Lost,
+}
+
+/// The state of one lock or semaphore object. Methods take `&self`, because signal handlers and
+/// other fibers can call the object while it waits.
+pub struct Hold<S: Seat + ?Sized = dyn Seat> {
+    claim: Claim,
+    phase: Cell<Phase>,
+    is_waiting: Cell<bool>,
+    /// Whether the present hold has an expiry.
+    expires: Cell<bool>,
+    /// Inside `synchronized`, even a detached hold ends with the request.
+    is_scoped: Cell<bool>,
+    epoch: Cell<Epoch>,
+    registration: Cell<usize>,
+    seat: RefCell<S>,
+}
+
+impl Hold {
+    #[inline]
+    pub fn new(claim: Claim, seat: impl Seat + 'static) -> Rc<Self> {
+        let hold: Rc<Self> = Rc::new(Hold {
+            claim,
+            phase: Cell::new(Phase::Idle),
+            is_waiting: Cell::new(false),
+            expires: Cell::new(false),
+            is_scoped: Cell::new(false),
+            epoch: Cell::new(Epoch::current()),
+            registration: Cell::new(0),
+            seat: RefCell::new(seat),
+        });
+        hold.registration.set(registry::add(&hold));
+        hold
+    }
+
+    pub fn claim(&self) -> &Claim {
+        &self.claim
+    }
+
+    #[inline]
+    pub fn acquire(&self, mode: Mode, timeout: Option<Duration>) -> Result<()> {
+        if self.take(mode, timeout)? { Ok(()) } else { Err(self.timed_out()) }
+    }
+
+    #[inline]
+    pub fn try_acquire(&self, mode: Mode, timeout: Option<Duration>) -> Result<bool> {
+        match self.take(mode, timeout) {
+            Err(error) if error.kind() == ErrorKind::Deadlock => Ok(false),
+            outcome => outcome,
+        }
+    }
+
+    #[inline]
+    fn take(&self, mode: Mode, timeout: Option<Duration>) -> Result<bool> {
+        if self.phase.get() == Phase::Held || self.is_waiting.get() {
+            self.refuse_reentry()?;
+        }
+        Ok(self.attempt(mode, Patience::GivesUp)? || self.wait_to_take(mode, timeout)?)
+    }
+
+    #[inline]
+    fn attempt(&self, mode: Mode, patience: Patience) -> Result<bool> {
+        let taken = self.seat().try_take(&self.claim, mode, patience)?;
+        if taken {
+            self.phase.set(Phase::Held);
+            self.expires.set(self.claim.ttl.is_some());
+        }
+        Ok(taken)
+    }
+
+    #[cold]
+    fn wait_to_take(&self, mode: Mode, timeout: Option<Duration>) -> Result<bool> {
+        if timeout == Some(Duration::ZERO) {
+            return Ok(false);
+        }
+        let attempt = |patience| Ok(self.attempt(mode, patience)?.then_some(()));
+        Ok(self.wait(mode, timeout, attempt)?.is_some())
+    }
+
+    fn wait<T>(
+        &self,
+        mode: Mode,
+        timeout: Option<Duration>,
+        attempt: impl FnMut(Patience) -> Result<Option<T>>,
+    ) -> Result<Option<T>> {
+        let mut may_wait_on_itself = true;
+        let sleep = |at_most| {
+            if std::mem::take(&mut may_wait_on_itself) {
+                registry::refuse_wait_on_itself(self, mode)?;
+            }
+            self.seat().sleep(at_most)
+        };
+        self.is_waiting.set(true);
+        let outcome = wait::until(Deadline::after(timeout), attempt, sleep);
+        self.is_waiting.set(false);
+        self.seat().leave_line(&self.claim);
+        outcome
+    }
+
+    #[cold]
+    fn refuse_reentry(&self) -> Result<()> {
+        self.refuse_second_wait()?;
+        if self.is_held()? && self.phase.get() == Phase::Held {
+            let message =
+                format!("This object already holds the {}: it is not re-entrant", self.claim);
+            return Err(Error::new(ErrorKind::Misuse, message));
+        }
+        // The back end ended the hold, but the seat may still keep resources for it.
+        self.release_taken(Ending::Orderly).map(drop)
+    }
+
+    fn refuse_second_wait(&self) -> Result<()> {
+        if !self.is_waiting.get() {
+            return Ok(());
+        }
+        let message = format!("This object is already waiting for the {}", self.claim);
+        Err(Error::new(ErrorKind::Misuse, message))
+    }
+
+    #[inline]
+    pub fn release(&self) -> Result<bool> {
+        if self.claim.detached && self.phase.get() != Phase::Held {
+            return self.seat().release(&self.claim, Ending::Orderly);
+        }
+        self.release_taken(Ending::Orderly)
+    }
+
+    /// Restarts the expiry. `None` removes it.
+    pub fn refresh(&self, ttl: Option<Duration>) -> Result<bool> {
+        let stands = self.seat().refresh(&self.claim, ttl)?;
+        self.expires.set(ttl.is_some());
+        Ok(stands)
+    }
+
+    pub fn is_held(&self) -> Result<bool> {
+        Ok(self.seat().held_mode(&self.claim)?.is_some())
+    }
+
+    pub fn holders(&self) -> Result<Vec<Holder>> {
+        self.seat().holders(&self.claim)
+    }
+
+    /// How many permits a caller with this limit could take now.
+    pub fn available(&self, limit: u32) -> Result<u32> {
+        Ok(self.holders()?.iter().fold(limit, |left, holder| left.saturating_sub(holder.permits)))
+    }
+
+    fn is_on_same_name_as(&self, other: &Self) -> bool {
+        (self.claim.kind, &self.claim.name) == (other.claim.kind, &other.claim.name)
+            && self.seat.borrow().namespace() == other.seat.borrow().namespace()
+    }
+
+    #[cold]
+    fn timed_out(&self) -> Error {
+        let holders = self.holders().unwrap_or_default();
+        let mut message = format!("Timed out waiting for the {}", self.claim);
+        for (position, holder) in holders.iter().take(HOLDERS_IN_A_MESSAGE).enumerate() {
+            message += &format!(", {} {holder}", if position == 0 { "held by" } else { "and" });
+        }
+        if holders.len() > HOLDERS_IN_A_MESSAGE {
+            message += &format!(", and {} more", holders.len() - HOLDERS_IN_A_MESSAGE);
+        }
+        Error::new(ErrorKind::Timeout, message)
+    }
+
+    #[cold]
+    fn lost(&self) -> Error {
+        let why = match self.phase.get() {
+            Phase::Idle => "it has not acquired it, or has released it",
+            Phase::Held | Phase::Lost => {
+                "the hold expired, was forced, or was lost by the back end"
+            }
+        };
+        Error::new(ErrorKind::Lost, format!("This object does not hold the {}: {why}", self.claim))
+    }
+}
+
+impl<S: Seat + ?Sized> Hold<S> {
+    /// Every use of the seat starts here, so that a forked child never acts on its parent's hold.
+    #[inline]
+    fn seat(&self) -> RefMut<'_, S> {
+        if !self.epoch.get().is_current() {
+            self.disown();
+        }
+        self.seat.borrow_mut()
+    }
+
+    #[cold]
+    fn disown(&self) {
+        self.epoch.set(Epoch::current());
+        self.seat.borrow_mut().disown();
+        if self.phase.get() == Phase::Held {
+            self.phase.set(Phase::Lost);
+        }
+    }
+
+    /// Releases only a hold that this very object took in this process.
+    #[inline]
+    fn release_taken(&self, ending: Ending) -> Result<bool> {
+        let mut seat = self.seat();
+        if self.phase.get() != Phase::Held {
+            return Ok(false);
+        }
+        self.phase.set(Phase::Lost);
+        let stood = seat.release(&self.claim, ending)?;
+        if stood {
+            self.phase.set(Phase::Idle);
+        }
+        Ok(stood)
+    }
+
+    /// The object or its request is over.
+    #[inline]
+    fn end(&self) {
+        if self.is_waiting.take() {
+            self.seat().leave_line(&self.claim);
+        }
+        if self.phase.get() == Phase::Held && (!self.claim.detached || self.is_scoped.get()) {
+            let ending = if host().has_crashed() { Ending::Abandoned } else { Ending::Orderly };
+            if let Err(error) = self.release_taken(ending) {
+                host().log(&format!("the {} was not released: {error}", self.claim));
+            }
+        }
+    }
+}
+
+impl<S: Seat + ?Sized> Drop for Hold<S> {
+    fn drop(&mut self) {
+        registry::remove(self.registration.get());
+        self.end();
+    }
+}

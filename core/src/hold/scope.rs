@@ -1,0 +1,69 @@
+//! Running a callback under one hold or several.
+
+use std::time::Duration;
+
+use super::{Ending, Hold, Mode, Phase};
+use crate::wait::Deadline;
+use crate::{Error, Result};
+
+/// What a callback that ran to its end gave.
+pub struct Scoped<T> {
+    pub value: T,
+    /// Set when a hold was lost before the callback returned.
+    pub loss: Option<Error>,
+}
+
+pub fn synchronized<T>(
+    hold: &Hold,
+    mode: Mode,
+    timeout: Option<Duration>,
+    callback: impl FnOnce() -> Result<T>,
+) -> Result<Scoped<T>> {
+    hold.acquire(mode, timeout)?;
+    hold.is_scoped.set(true);
+    leave(&[hold], callback())
+}
+
+/// Takes each lock exclusively. All callers use one order, so they cannot deadlock each other.
+pub fn synchronized_all<T>(
+    mut locks: Vec<&Hold>,
+    timeout: Option<Duration>,
+    callback: impl FnOnce() -> Result<T>,
+) -> Result<Scoped<T>> {
+    locks.sort_by_cached_key(|lock| (lock.claim.name.clone(), lock.seat().namespace().to_owned()));
+    locks.dedup_by(|one, other| one.is_on_same_name_as(other));
+
+    let deadline = Deadline::after(timeout);
+    for (position, lock) in locks.iter().enumerate() {
+        if let Err(error) = lock.acquire(Mode::Exclusive, deadline.remaining()) {
+            return leave(&locks[..position], Err(error));
+        }
+        lock.is_scoped.set(true);
+    }
+    leave(&locks, restart_expiries(&locks).and_then(|()| callback()))
+}
+
+/// The wait for later locks must not use up the ttl of earlier ones.
+fn restart_expiries(locks: &[&Hold]) -> Result<()> {
+    for lock in locks.iter().rev().skip(1).filter(|lock| lock.claim.ttl.is_some()) {
+        if !lock.refresh(lock.claim.ttl)? {
+            return Err(lock.lost());
+        }
+    }
+    Ok(())
+}
+
+/// Releases every hold. An error in `outcome` wins over any that this meets.
+fn leave<T>(holds: &[&Hold], outcome: Result<T>) -> Result<Scoped<T>> {
+    let (mut failure, mut loss) = (None, None);
+    for hold in holds.iter().rev() {
+        hold.is_scoped.set(false);
+        if let Err(error) = hold.release_taken(Ending::Orderly) {
+            failure = Some(error);
+        } else if hold.phase.get() == Phase::Lost {
+            loss = Some(hold.lost());
+        }
+    }
+    let value = outcome?;
+    failure.map_or(Ok(Scoped { value, loss }), Err)
+}

@@ -1,0 +1,80 @@
+//! What a back end supplies for locks and semaphores.
+
+use std::time::Duration;
+
+use super::{Claim, Holder, Mode};
+use crate::Result;
+use crate::wait::Patience;
+
+/// One object's side of a back end. It makes single attempts and never runs the user's code:
+/// [`super::Hold`] does the waiting, and tracks forks and the end of the object or the request.
+///
+/// "The hold" is the one this seat took. For a detached claim it is, failing that, any detached
+/// hold with the claim's name and owner.
+pub trait Seat {
+    /// Equal for seats that share their locks, however their DSNs were spelled.
+    fn namespace(&self) -> &str;
+
+    /// False when it is busy. A caller that will wait then has a place in line until `leave_line`.
+    fn try_take(&mut self, claim: &Claim, mode: Mode, patience: Patience) -> Result<bool>;
+
+    /// Sleeps until another attempt is worth making. Returns early on a signal.
+    fn sleep(&mut self, at_most: Duration) -> Result<()>;
+
+    /// Called after every wait and every `try_upgrade`, whatever came of it.
+    fn leave_line(&mut self, _claim: &Claim) {}
+
+    /// False when the hold had already ended.
+    fn release(&mut self, claim: &Claim, ending: Ending) -> Result<bool>;
+
+    /// In a forked child: forgets the parent's hold and place in line, and touches neither.
+    fn disown(&mut self);
+
+    /// The mode of the hold, if it stands.
+    fn held_mode(&mut self, claim: &Claim) -> Result<Option<Mode>>;
+
+    /// Restarts or removes the expiry. False when the hold has ended.
+    fn refresh(&mut self, claim: &Claim, ttl: Option<Duration>) -> Result<bool>;
+
+    fn holders(&mut self, claim: &Claim) -> Result<Vec<Holder>>;
+
+    fn was_abandoned(&self) -> Option<bool> {
+        None
+    }
+
+    /// An `Unsupported` error where the back end has none of that.
+    fn advanced(&mut self) -> Result<&mut dyn AdvancedSeat>;
+}
+
+/// What not every back end can do with a lock.
+pub trait AdvancedSeat {
+    /// From a `Blocked` answer until `leave_line`, no new shared hold is granted.
+    fn try_upgrade(&mut self, claim: &Claim, patience: Patience) -> Result<Upgrade>;
+
+    /// False when the hold has ended.
+    fn downgrade(&mut self, claim: &Claim) -> Result<bool>;
+
+    /// The token of an exclusive hold, the same each time. `None` when there is no such hold.
+    fn fence(&mut self, claim: &Claim) -> Result<Option<u64>>;
+
+    /// False when there was no hold on the name.
+    fn force_release(&mut self, claim: &Claim) -> Result<bool>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Orderly,
+    /// A fatal error stopped the holder's work halfway.
+    Abandoned,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Upgrade {
+    /// Also when the hold was exclusive already.
+    Done,
+    /// Other shared holds stand.
+    Blocked,
+    /// Another holder is upgrading.
+    Rival,
+    Lost,
+}

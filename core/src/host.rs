@@ -1,0 +1,54 @@
+//! What the primitives need from the program that embeds them.
+
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use crate::Result;
+
+/// `run_interrupts` and `yield_for` run the user's code, which may call back into any object,
+/// fork, or never return. So hold no borrow and no internal lock across them.
+pub trait Host: Sync {
+    /// Whether a signal handler is waiting to run.
+    fn has_interrupt(&self) -> bool {
+        false
+    }
+
+    fn run_interrupts(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Whether waits must go through `yield_for` instead of blocking the thread.
+    fn is_cooperative(&self) -> bool {
+        false
+    }
+
+    fn yield_for(&self, nap: Duration) -> Result<()> {
+        std::thread::sleep(nap);
+        Ok(())
+    }
+
+    /// Whether a fatal error has cut the user's code short.
+    fn has_crashed(&self) -> bool {
+        false
+    }
+
+    /// Tells the operator of something that no caller can be told.
+    fn log(&self, message: &str) {
+        eprintln!("rsipc: {message}");
+    }
+}
+
+struct Standalone;
+
+impl Host for Standalone {}
+
+static HOST: OnceLock<&'static dyn Host> = OnceLock::new();
+
+/// The first host to be installed stays.
+pub fn install(host: &'static dyn Host) {
+    HOST.get_or_init(|| host);
+}
+
+pub(crate) fn host() -> &'static dyn Host {
+    HOST.get().copied().unwrap_or(&Standalone)
+}

@@ -1,0 +1,18 @@
+//! What an operator sees of a namespace.
+
+use crate::hold::Holder;
+
+#[derive(Debug, Default)]
+pub struct Inventory {
+    pub locks: Vec<HoldsReport>,
+    pub semaphores: Vec<HoldsReport>,
+}
+
+/// A lock or a semaphore that someone holds or awaits.
+#[derive(Debug)]
+pub struct HoldsReport {
+    /// Ends in [`crate::name::CUT_MARK`] where the back end keeps only the start.
+    pub name: Vec<u8>,
+    pub holders: Vec<Holder>,
+    pub waiters: usize,
+}

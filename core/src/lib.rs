@@ -1,0 +1,19 @@
+//! The primitives and back ends of rsipc. Nothing here knows PHP: see [`host`].
+//!
+//! Objects belong to one thread, and a thread counts as a process of its own.
+
+#![deny(unsafe_code)]
+
+pub mod backend;
+pub mod dsn;
+pub mod error;
+pub mod hold;
+pub mod host;
+pub mod inventory;
+pub mod name;
+#[allow(unsafe_code)]
+mod os;
+pub mod time;
+pub mod wait;
+
+pub use error::{Error, ErrorKind, Result};

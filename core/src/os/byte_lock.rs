@@ -1,0 +1,42 @@
+//! Locks on one byte of a file (OFD locks). The kernel ends one when its descriptor closes, which
+//! makes it proof of life across PID namespaces.
+
+use std::io;
+use std::os::fd::{AsFd, AsRawFd};
+
+#[derive(Clone, Copy)]
+#[repr(i16)]
+pub enum ByteLock {
+    Shared = libc::F_RDLCK as i16,
+    Exclusive = libc::F_WRLCK as i16,
+    Unlocked = libc::F_UNLCK as i16,
+}
+
+/// False when another descriptor's lock is in the way.
+pub fn try_set(file: impl AsFd, byte: u32, lock: ByteLock) -> io::Result<bool> {
+    match control(file, libc::F_OFD_SETLK, byte, lock) {
+        Err(error) if error.kind() == io::ErrorKind::WouldBlock => Ok(false),
+        outcome => outcome.map(|_| true),
+    }
+}
+
+/// This descriptor's own lock does not count.
+pub fn is_taken(file: impl AsFd, byte: u32) -> io::Result<bool> {
+    let found = control(file, libc::F_OFD_GETLK, byte, ByteLock::Exclusive)?;
+    Ok(found.l_type != ByteLock::Unlocked as i16)
+}
+
+fn control(file: impl AsFd, command: i32, byte: u32, lock: ByteLock) -> io::Result<libc::flock> {
+    let mut range = libc::flock {
+        l_type: lock as i16,
+        l_whence: libc::SEEK_SET as i16,
+        l_start: byte.into(),
+        l_len: 1,
+        l_pid: 0,
+    };
+    // SAFETY: the descriptor is open, and both commands take a pointer to one `flock`.
+    match unsafe { libc::fcntl(file.as_fd().as_raw_fd(), command, &raw mut range) } {
+        -1 => Err(io::Error::last_os_error()),
+        _ => Ok(range),
+    }
+}

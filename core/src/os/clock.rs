@@ -1,0 +1,65 @@
+//! A clock that all processes of a machine agree on.
+
+use std::ops::Add;
+use std::sync::LazyLock;
+use std::time::{Duration, SystemTime};
+
+use rustix::time::{ClockId, Timespec, clock_gettime};
+
+/// Nanoseconds on the machine's monotonic clock.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Moment(pub u64);
+
+impl Moment {
+    #[inline]
+    pub fn now() -> Self {
+        Self::read(ClockId::Monotonic)
+    }
+
+    /// Cheaper than [`Self::now`], and up to a scheduler tick behind it.
+    #[inline]
+    pub fn roughly() -> Self {
+        Self::read(ClockId::MonotonicCoarse)
+    }
+
+    #[inline]
+    fn read(clock: ClockId) -> Self {
+        let time = clock_gettime(clock);
+        Self((time.tv_sec * 1_000_000_000 + time.tv_nsec - *TIME_NAMESPACE_OFFSET) as u64)
+    }
+
+    /// Zero when `earlier` is not earlier.
+    pub fn since(self, earlier: Self) -> Duration {
+        Duration::from_nanos(self.0.saturating_sub(earlier.0))
+    }
+}
+
+impl Add<Duration> for Moment {
+    type Output = Self;
+
+    #[inline]
+    fn add(self, span: Duration) -> Self {
+        Self(self.0.saturating_add(span.as_nanos() as u64))
+    }
+}
+
+/// A container's monotonic clock may be set apart from the machine's.
+static TIME_NAMESPACE_OFFSET: LazyLock<i64> = LazyLock::new(|| {
+    let offsets = std::fs::read_to_string("/proc/self/timens_offsets").unwrap_or_default();
+    let monotonic = offsets.lines().find_map(|line| line.strip_prefix("monotonic"));
+    let mut fields = monotonic.unwrap_or_default().split_whitespace().flat_map(str::parse::<i64>);
+    fields.next().unwrap_or(0) * 1_000_000_000 + fields.next().unwrap_or(0)
+});
+
+pub fn wall_micros() -> u64 {
+    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_micros() as u64)
+}
+
+/// Unlike `std::thread::sleep`, this returns when a signal arrives.
+pub fn nap(span: Duration) {
+    let _ = rustix::thread::nanosleep(&timespec(span));
+}
+
+pub fn timespec(span: Duration) -> Timespec {
+    Timespec { tv_sec: span.as_secs() as i64, tv_nsec: span.subsec_nanos().into() }
+}

@@ -1,0 +1,237 @@
+//! A namespace's folder. Folders and files appear with their final owner and mode or not at all,
+//! and no symbolic link inside is followed.
+
+use std::ffi::OsStr;
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use rustix::fs::{self, AtFlags, CWD, FileType, FlockOperation, Gid, Mode, OFlags, Stat, Uid};
+use rustix::io::Errno;
+
+use super::access::{Access, ROOT, current_user};
+use super::fork::PrivateFd;
+use super::random;
+use crate::error::Cannot;
+use crate::{Error, ErrorKind, Result, wait};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Trust {
+    /// In a folder that anyone can write to, so it must not be a link either.
+    Public,
+    /// At a path that the user chose.
+    Chosen,
+    /// Shared with other programs: the permissions of what exists decide.
+    AsFound,
+}
+
+/// Where a folder is, and whose it must be.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Place {
+    pub path: PathBuf,
+    pub access: Access,
+    pub trust: Trust,
+}
+
+impl Place {
+    /// Creates the folder and its parents if they are missing.
+    pub fn open(&self) -> Result<Folder> {
+        if let Some(folder) = self.open_existing()? {
+            return Ok(folder);
+        }
+        let path = self.path.display();
+        self.create().cannot(|| format!("create the folder {path}"))?;
+        self.open_existing()?.ok_or(Errno::NOENT).cannot(|| format!("open the folder {path}"))
+    }
+
+    pub fn open_existing(&self) -> Result<Option<Folder>> {
+        let what = format!("the folder {}", self.path.display());
+        if self.trust != Trust::AsFound {
+            self.access.check_caller(&what)?;
+        }
+        let mut flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC;
+        flags.set(OFlags::NOFOLLOW, self.trust == Trust::Public);
+        let fd = match fs::open(&self.path, flags, Mode::empty()) {
+            Err(Errno::NOENT) => return Ok(None),
+            opened => opened.cannot(|| format!("open {what}"))?,
+        };
+        let stat = fs::fstat(&fd).cannot(|| format!("examine {what}"))?;
+        let shared_with = (stat.st_mode & 0o070 == 0o070).then_some(stat.st_gid);
+        if self.trust != Trust::AsFound {
+            self.access.check_existing(&what, stat.st_uid, shared_with)?;
+        }
+        // The owner of a group's folder must not lock the group out by omitting the option.
+        let inherited =
+            shared_with.filter(|_| Mode::from_raw_mode(stat.st_mode).contains(Mode::SGID));
+        Ok(Some(Folder {
+            fd,
+            place: self.clone(),
+            group: self.access.group.or(inherited),
+            is_open_to_all: stat.st_mode & 0o002 != 0,
+        }))
+    }
+
+    fn create(&self) -> rustix::io::Result<()> {
+        let missing: Vec<_> =
+            self.path.ancestors().skip(1).take_while(|path| !path.exists()).collect();
+        for parent in missing.into_iter().rev() {
+            create_folder(parent, current_user(), None, 0o755)?;
+        }
+        let mode = if self.access.group.is_some() { 0o2770 } else { 0o700 };
+        create_folder(&self.path, self.access.owner(), self.access.group, mode)
+    }
+}
+
+/// The rename commits. A process killed before it leaves an empty draft that nobody looks at.
+fn create_folder(path: &Path, owner: u32, group: Option<u32>, mode: u32) -> rustix::io::Result<()> {
+    let draft = path.with_file_name(format!(".rsipc-draft-{:016x}", random::token()[0]));
+    fs::mkdir(&draft, Mode::RWXU)?;
+    let flags = OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+    let published = fs::open(&draft, flags, Mode::empty())
+        .and_then(|fd| set_permissions(fd, owner, group, mode))
+        .and_then(|()| fs::renameat_with(CWD, &draft, CWD, path, fs::RenameFlags::NOREPLACE));
+    published.or_else(|error| {
+        let _ = fs::rmdir(&draft);
+        if error == Errno::EXIST { Ok(()) } else { Err(error) }
+    })
+}
+
+fn set_permissions(
+    fd: impl AsFd,
+    owner: u32,
+    group: Option<u32>,
+    mode: u32,
+) -> rustix::io::Result<()> {
+    fs::fchown(&fd, Some(Uid::from_raw(owner)), group.map(Gid::from_raw))?;
+    fs::fchmod(&fd, Mode::from_raw_mode(mode))
+}
+
+pub struct Folder {
+    fd: OwnedFd,
+    place: Place,
+    group: Option<u32>,
+    is_open_to_all: bool,
+}
+
+impl Folder {
+    pub fn path_of(&self, file: &OsStr) -> PathBuf {
+        self.place.path.join(file)
+    }
+
+    /// `None` when there is no such file.
+    pub fn open(&self, file: &OsStr) -> Result<Option<(PrivateFd, Stat)>> {
+        let what = || format!("open {:?}", self.path_of(file));
+        let opened = match self.open_with(file, OFlags::RDWR, 0) {
+            Err(Errno::ACCESS | Errno::ROFS) if self.place.trust == Trust::AsFound => {
+                self.open_with(file, OFlags::RDONLY, 0)
+            }
+            opened => opened,
+        };
+        let fd = match opened {
+            Err(Errno::NOENT) => return Ok(None),
+            Err(Errno::LOOP) => return Err("it is a symbolic link").cannot(what),
+            opened => opened.cannot(what)?,
+        };
+        let stat = fs::fstat(&fd).cannot(what)?;
+        if FileType::from_raw_mode(stat.st_mode) != FileType::RegularFile {
+            return Err("it is not a regular file").cannot(what);
+        }
+        if self.is_open_to_all && self.place.trust != Trust::AsFound {
+            let what = format!("{:?}", self.path_of(file));
+            self.place.access.check_existing(&what, stat.st_uid, Some(stat.st_gid))?;
+        }
+        Ok(Some((fd, stat)))
+    }
+
+    fn open_with(&self, file: &OsStr, flags: OFlags, mode: u32) -> rustix::io::Result<PrivateFd> {
+        // Without NONBLOCK, a FIFO in the file's place would block for ever.
+        let flags = flags | OFlags::NOFOLLOW | OFlags::CLOEXEC | OFlags::NONBLOCK;
+        PrivateFd::open(|| fs::openat(&self.fd, file, flags, Mode::from_raw_mode(mode)))
+    }
+
+    /// Creates an empty file, unless it exists.
+    pub fn create(&self, file: &OsStr) -> Result<()> {
+        let acts_for_another = current_user() == ROOT && self.place.access.owner() != ROOT;
+        if acts_for_another || self.group.is_some() {
+            return self.publish(self.draft()?, file);
+        }
+        // Other programs expect of a shared file what `fopen` would have made.
+        let mode = if self.place.trust == Trust::AsFound { 0o666 } else { 0o600 };
+        match self.open_with(file, OFlags::CREATE | OFlags::EXCL, mode) {
+            Ok(_) | Err(Errno::EXIST) => Ok(()),
+            Err(error) => Err(error).cannot(|| format!("create {:?}", self.path_of(file))),
+        }
+    }
+
+    /// A file without a name, which vanishes if this process dies before [`Self::publish`].
+    pub fn draft(&self) -> Result<PrivateFd> {
+        let mode = if self.group.is_some() { 0o660 } else { 0o600 };
+        self.open_with(".".as_ref(), OFlags::TMPFILE | OFlags::RDWR, 0o600)
+            .and_then(|fd| {
+                set_permissions(&fd, self.place.access.owner(), self.group, mode).map(|()| fd)
+            })
+            .cannot(|| format!("create a file in {}", self.place.path.display()))
+    }
+
+    /// Names a draft, unless a file has that name already.
+    pub fn publish(&self, draft: impl AsFd, file: &OsStr) -> Result<()> {
+        let source = format!("/proc/thread-self/fd/{}", draft.as_fd().as_raw_fd());
+        match fs::linkat(CWD, source, &self.fd, file, AtFlags::SYMLINK_FOLLOW) {
+            Ok(()) | Err(Errno::EXIST) => Ok(()),
+            Err(error) => Err(error).cannot(|| format!("create {:?}", self.path_of(file))),
+        }
+    }
+
+    pub fn remove(&self, file: &OsStr) -> Result<()> {
+        match fs::unlinkat(&self.fd, file, AtFlags::empty()) {
+            Ok(()) | Err(Errno::NOENT) => Ok(()),
+            Err(error) => Err(error).cannot(|| format!("remove {:?}", self.path_of(file))),
+        }
+    }
+
+    /// Whether the folder itself was deleted or moved away.
+    pub fn is_gone(&self) -> bool {
+        fs::fstat(&self.fd).is_ok_and(|stat| !leads_to(&self.place.path, &stat))
+    }
+
+    pub fn files(&self) -> Result<Vec<std::ffi::OsString>> {
+        std::fs::read_dir(&self.place.path)
+            .and_then(|entries| entries.map(|entry| Ok(entry?.file_name())).collect())
+            .cannot(|| format!("list {}", self.place.path.display()))
+    }
+
+    /// Keeps other processes from doing the same until the result is dropped.
+    pub fn lock(&self, timeout: Duration) -> Result<PrivateFd> {
+        let path = self.place.path.display();
+        let what = || format!("lock the folder {path}");
+        let fd = self.open_with(".".as_ref(), OFlags::DIRECTORY, 0).cannot(what)?;
+        if wait::briefly(timeout, || {
+            try_flock(&fd, true).map(|got| got.then_some(())).cannot(what)
+        })?
+        .is_none()
+        {
+            let message =
+                format!("Timed out behind a process that is creating or removing a file in {path}");
+            return Err(Error::new(ErrorKind::Timeout, message));
+        }
+        Ok(fd)
+    }
+}
+
+/// False when it is busy.
+pub fn try_flock(file: impl AsFd, exclusive: bool) -> rustix::io::Result<bool> {
+    use FlockOperation::{NonBlockingLockExclusive, NonBlockingLockShared};
+    match fs::flock(file, if exclusive { NonBlockingLockExclusive } else { NonBlockingLockShared })
+    {
+        Err(Errno::WOULDBLOCK) => Ok(false),
+        outcome => outcome.map(|()| true),
+    }
+}
+
+/// Whether `path` still names that file. A process that may no longer look assumes so.
+pub fn leads_to(path: &Path, file: &Stat) -> bool {
+    match fs::stat(path) {
+        Ok(found) => (found.st_dev, found.st_ino) == (file.st_dev, file.st_ino),
+        Err(error) => !matches!(error, Errno::NOENT | Errno::NOTDIR),
+    }
+}

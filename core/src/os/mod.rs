@@ -1,0 +1,11 @@
+//! System calls and mappings behind safe types. The only `unsafe` of this crate is here.
+
+pub mod access;
+pub mod byte_lock;
+pub mod clock;
+pub mod file_name;
+pub mod folder;
+pub mod fork;
+pub mod mapping;
+pub mod random;
+pub mod shared;

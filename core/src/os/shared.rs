@@ -1,0 +1,112 @@
+//! The only types that live in shared memory. Every access to a segment goes through them.
+
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering, Ordering::Relaxed};
+use std::time::Duration;
+
+use rustix::thread::futex;
+
+pub use std::sync::atomic::fence;
+
+/// A type that can be laid over a mapping.
+///
+/// # Safety
+///
+/// Any bytes must be a valid value, and every field must tolerate other processes writing to it.
+/// [`shared_struct`] implements this soundly.
+pub unsafe trait Shared {}
+
+// SAFETY: an array adds nothing to its elements.
+unsafe impl<T: Shared, const N: usize> Shared for [T; N] {}
+
+/// Declares a C-layout struct of [`Shared`] fields. Its size is stated, because it is part of a
+/// stored format: a change to it must come with a new format version.
+macro_rules! shared_struct {
+    ($(#[$meta:meta])* $vis:vis struct $name:ident: $size:literal bytes {
+        $($(#[$field_meta:meta])* $field_vis:vis $field:ident: $type:ty,)*
+    }) => {
+        $(#[$meta])*
+        #[repr(C)]
+        $vis struct $name { $($(#[$field_meta])* $field_vis $field: $type,)* }
+
+        const _: () = assert!(size_of::<$name>() == $size);
+
+        #[allow(unsafe_code)]
+        // SAFETY: the bounds hold each field to the same rule.
+        unsafe impl $crate::os::shared::Shared for $name where $($type: $crate::os::shared::Shared,)* {}
+    };
+}
+pub(crate) use shared_struct;
+
+macro_rules! word {
+    ($name:ident, $atomic:ty, $integer:ty) => {
+        #[repr(transparent)]
+        pub struct $name($atomic);
+
+        // SAFETY: an atomic integer.
+        unsafe impl Shared for $name {}
+
+        #[allow(dead_code, reason = "both widths offer the same operations")]
+        impl $name {
+            #[inline]
+            pub fn load(&self, order: Ordering) -> $integer {
+                self.0.load(order)
+            }
+
+            #[inline]
+            pub fn store(&self, value: $integer, order: Ordering) {
+                self.0.store(value, order);
+            }
+
+            /// Compare and swap. This and the other read-modify-writes are sequentially consistent.
+            #[inline]
+            pub fn replace(&self, expected: $integer, value: $integer) -> bool {
+                self.0.compare_exchange(expected, value, Ordering::SeqCst, Ordering::SeqCst).is_ok()
+            }
+
+            word!(@update $integer: swap, fetch_add, fetch_and, fetch_or, fetch_max);
+        }
+    };
+    (@update $integer:ty: $($operation:ident),*) => {
+        $(
+            #[inline]
+            pub fn $operation(&self, operand: $integer) -> $integer {
+                self.0.$operation(operand, Ordering::SeqCst)
+            }
+        )*
+    };
+}
+
+word!(Word32, AtomicU32, u32);
+word!(Word64, AtomicU64, u64);
+
+impl Word32 {
+    /// Sleeps while the word is `expected`, until a wake-up or a signal. There is always a time
+    /// limit: a waker may be killed, and under `SA_RESTART` only a timed wait is interrupted.
+    pub fn sleep_while(&self, expected: u32, at_most: Duration) {
+        let limit = super::clock::timespec(at_most);
+        let _ = futex::wait(&self.0, futex::Flags::empty(), expected, Some(&limit));
+    }
+
+    pub fn wake_one(&self) {
+        let _ = futex::wake(&self.0, futex::Flags::empty(), 1);
+    }
+
+    /// Gives the number woken.
+    pub fn wake_all(&self) -> usize {
+        futex::wake(&self.0, futex::Flags::empty(), i32::MAX as u32).unwrap_or(0)
+    }
+}
+
+/// Stores as many of `bytes` as fit, and pads the last word with zeros.
+pub fn store_bytes(words: &[Word64], bytes: &[u8]) {
+    for (word, chunk) in words.iter().zip(bytes.chunks(8)) {
+        let mut padded = [0; 8];
+        padded[..chunk.len()].copy_from_slice(chunk);
+        word.store(u64::from_ne_bytes(padded), Relaxed);
+    }
+}
+
+/// Loads at most `length` bytes.
+pub fn load_bytes(words: &[Word64], length: usize) -> Vec<u8> {
+    words.iter().flat_map(|word| word.load(Relaxed).to_ne_bytes()).take(length).collect()
+}

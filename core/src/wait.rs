@@ -1,0 +1,91 @@
+//! The one loop in which every primitive waits.
+
+use std::time::{Duration, Instant};
+
+use crate::Result;
+use crate::host::host;
+
+/// Bounds the harm of a lost wake-up, and of a signal that arrives just before a sleep.
+const LONGEST_SLEEP: Duration = Duration::from_millis(100);
+const FIRST_YIELD: Duration = Duration::from_micros(500);
+const LONGEST_YIELD: Duration = Duration::from_millis(10);
+
+#[derive(Clone, Copy, Debug)]
+pub struct Deadline(Option<Instant>);
+
+impl Deadline {
+    /// `None` never comes.
+    pub fn after(timeout: Option<Duration>) -> Self {
+        Self(timeout.map(|timeout| Instant::now() + timeout))
+    }
+
+    /// `None` for a deadline that never comes.
+    pub fn remaining(self) -> Option<Duration> {
+        self.0.map(|end| end.saturating_duration_since(Instant::now()))
+    }
+
+    pub fn has_passed(self) -> bool {
+        self.remaining() == Some(Duration::ZERO)
+    }
+}
+
+/// What the caller of an attempt does if it fails.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Patience {
+    GivesUp,
+    /// The thread sleeps, so nothing that it holds can be released meanwhile.
+    Blocks,
+    /// Other fibers run, and the back end's `sleep` is not called.
+    Yields,
+}
+
+/// Alternates `attempt` and `sleep` until the first gives a value. `None` once the deadline has
+/// passed and one more attempt has failed.
+///
+/// `sleep` may return early for any reason, and must when a signal arrives. The user's code runs
+/// between the two: see [`crate::host::Host`].
+pub fn until<T>(
+    deadline: Deadline,
+    mut attempt: impl FnMut(Patience) -> Result<Option<T>>,
+    mut sleep: impl FnMut(Duration) -> Result<()>,
+) -> Result<Option<T>> {
+    let host = host();
+    let mut next_yield = FIRST_YIELD;
+    loop {
+        let patience = match () {
+            () if deadline.has_passed() => Patience::GivesUp,
+            () if host.is_cooperative() => Patience::Yields,
+            () => Patience::Blocks,
+        };
+        let outcome = attempt(patience)?;
+        if outcome.is_some() || patience == Patience::GivesUp {
+            return Ok(outcome);
+        }
+        let remaining = deadline.remaining().unwrap_or(Duration::MAX);
+        if patience == Patience::Yields {
+            host.yield_for(next_yield.min(remaining))?;
+            next_yield = LONGEST_YIELD.min(next_yield * 2);
+        } else if !host.has_interrupt() {
+            sleep(LONGEST_SLEEP.min(remaining))?;
+        }
+        host.run_interrupts()?;
+    }
+}
+
+/// Polls for another process to finish a short internal step, and runs none of the user's code.
+pub(crate) fn briefly<T>(
+    timeout: Duration,
+    mut attempt: impl FnMut() -> Result<Option<T>>,
+) -> Result<Option<T>> {
+    let deadline = Deadline::after(Some(timeout));
+    let mut nap = Duration::from_micros(20);
+    loop {
+        let is_last = deadline.has_passed();
+        let outcome = attempt()?;
+        if outcome.is_some() || is_last {
+            return Ok(outcome);
+        }
+        std::thread::sleep(nap);
+        nap = Duration::from_millis(2).min(nap * 2);
+    }
+}
