@@ -16,6 +16,10 @@ pub enum ErrorKind {
     Lost,
     Full,
     Unsupported,
+    /// An awaited job failed for good.
+    JobFailed,
+    /// An awaited job, or its result, is not known.
+    Missing,
     /// Unreachable, not permitted, damaged or of an unknown format.
     Backend {
         may_have_run: bool,

@@ -1,11 +1,13 @@
 //! What an operator sees of a namespace.
 
 use crate::hold::Holder;
+use crate::queue::Counts;
 
 #[derive(Debug, Default)]
 pub struct Inventory {
     pub locks: Vec<HoldsReport>,
     pub semaphores: Vec<HoldsReport>,
+    pub queues: Vec<QueueReport>,
 }
 
 /// A lock or a semaphore that someone holds or awaits.
@@ -15,4 +17,10 @@ pub struct HoldsReport {
     pub name: Vec<u8>,
     pub holders: Vec<Holder>,
     pub waiters: usize,
+}
+
+#[derive(Debug)]
+pub struct QueueReport {
+    pub name: Vec<u8>,
+    pub counts: Counts,
 }

@@ -13,6 +13,7 @@ pub mod inventory;
 pub mod name;
 #[allow(unsafe_code)]
 mod os;
+pub mod queue;
 pub mod time;
 pub mod wait;
 

@@ -9,7 +9,7 @@ use std::rc::Rc;
 use crate::dsn::{Dsn, malformed};
 use crate::hold::{Claim, Hold};
 use crate::inventory::Inventory;
-use crate::{Result, os};
+use crate::{Result, os, queue};
 
 pub const DEFAULT_DSN: &str = "shm://";
 
@@ -20,6 +20,12 @@ const REMEMBERED: usize = 64;
 pub trait Backend {
     /// The state of a new lock or semaphore object.
     fn hold(self: Rc<Self>, claim: Claim) -> Result<Rc<Hold>>;
+
+    /// The back end's side of a new queue object.
+    fn queue(self: Rc<Self>, _address: queue::Address) -> Result<Rc<dyn queue::Store>> {
+        let message = "This back end has no queues: use shm:// or redis://";
+        Err(crate::Error::new(crate::ErrorKind::Unsupported, message))
+    }
 
     /// Creates nothing, and blocks nobody.
     fn inspect(&self) -> Result<Inventory>;
