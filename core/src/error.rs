@@ -16,6 +16,10 @@ pub enum ErrorKind {
     Lost,
     Full,
     Unsupported,
+    /// A sum does not fit its type.
+    Overflow,
+    /// A stored value is not of the type that the operation works on.
+    WrongType,
     /// An awaited job failed for good.
     JobFailed,
     /// An awaited job, or its result, is not known.

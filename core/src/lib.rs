@@ -15,6 +15,7 @@ pub mod name;
 mod os;
 pub mod queue;
 pub mod time;
+pub mod value;
 pub mod wait;
 
 pub use error::{Error, ErrorKind, Result};
