@@ -2,11 +2,14 @@
 
 use crate::hold::Holder;
 use crate::queue::Counts;
+use crate::table::TableStats;
 
 #[derive(Debug, Default)]
 pub struct Inventory {
     pub locks: Vec<HoldsReport>,
     pub semaphores: Vec<HoldsReport>,
+    pub atomics: Vec<AtomicReport>,
+    pub tables: Vec<TableReport>,
     pub queues: Vec<QueueReport>,
 }
 
@@ -23,4 +26,18 @@ pub struct HoldsReport {
 pub struct QueueReport {
     pub name: Vec<u8>,
     pub counts: Counts,
+}
+
+#[derive(Debug)]
+pub struct AtomicReport {
+    /// As in [`HoldsReport`].
+    pub name: Vec<u8>,
+    pub value: i64,
+}
+
+#[derive(Debug)]
+pub struct TableReport {
+    /// As in [`HoldsReport`].
+    pub name: Vec<u8>,
+    pub stats: TableStats,
 }

@@ -4,6 +4,7 @@
 
 #![deny(unsafe_code)]
 
+pub mod atomic;
 pub mod backend;
 pub mod dsn;
 pub mod error;
@@ -14,6 +15,7 @@ pub mod name;
 #[allow(unsafe_code)]
 mod os;
 pub mod queue;
+pub mod table;
 pub mod time;
 pub mod value;
 pub mod wait;

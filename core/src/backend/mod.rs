@@ -6,10 +6,13 @@ mod shm;
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use crate::atomic::Register;
 use crate::dsn::{Dsn, malformed};
 use crate::hold::{Claim, Hold};
 use crate::inventory::Inventory;
-use crate::{Result, os, queue};
+use crate::name::Name;
+use crate::table::{Store, TableOptions};
+use crate::{Error, ErrorKind, Result, os, queue};
 
 pub const DEFAULT_DSN: &str = "shm://";
 
@@ -23,12 +26,26 @@ pub trait Backend {
 
     /// The back end's side of a new queue object.
     fn queue(self: Rc<Self>, _address: queue::Address) -> Result<Rc<dyn queue::Store>> {
-        let message = "This back end has no queues: use shm:// or redis://";
-        Err(crate::Error::new(crate::ErrorKind::Unsupported, message))
+        Err(holds_no_data("queues"))
+    }
+
+    /// The back end's side of a new table object.
+    fn table(self: Rc<Self>, _options: TableOptions) -> Result<Rc<dyn Store>> {
+        Err(holds_no_data("tables"))
+    }
+
+    /// The back end's side of a new atomic object. Creates the integer if it does not exist.
+    fn atomic(self: Rc<Self>, _name: &Name, _initial: i64) -> Result<Box<dyn Register>> {
+        Err(holds_no_data("atomics"))
     }
 
     /// Creates nothing, and blocks nobody.
     fn inspect(&self) -> Result<Inventory>;
+}
+
+fn holds_no_data(primitives: &str) -> Error {
+    let message = format!("This back end has no {primitives}: use shm:// or redis://");
+    Error::new(ErrorKind::Unsupported, message)
 }
 
 fn create(mut dsn: Dsn) -> Result<Rc<dyn Backend>> {

@@ -1,0 +1,176 @@
+//! Tables: what is the same on every back end. Values are bytes, as [`crate::value`] encodes them.
+
+mod remember;
+mod store;
+
+use std::ops::RangeInclusive;
+use std::rc::Rc;
+use std::time::Duration;
+
+pub use remember::Remembered;
+pub use store::{
+    Entries, Entry, Expiry, Lifetime, Store, TableOptions, TableStats, increment_by_replacing,
+};
+
+use crate::backend::Backend;
+use crate::name::{Name, check_length};
+use crate::value::Number;
+use crate::{Error, Result};
+
+/// The state of one table object. Callbacks, and signal handlers during a wait, may call it again:
+/// so a buffer that is passed in must not be one that they could reach.
+pub struct Table {
+    store: Rc<dyn Store>,
+    backend: Rc<dyn Backend>,
+    name: Name,
+}
+
+impl Table {
+    pub const MAX_KEY: usize = 4096;
+    pub const DEFAULT_SIZE: i64 = 16 << 20;
+    pub const SIZES: RangeInclusive<i64> = 64 << 10..=64 << 30;
+
+    pub fn open(backend: Rc<dyn Backend>, name: Name, size: i64, evict: bool) -> Result<Self> {
+        if !Self::SIZES.contains(&size) {
+            let (min, max) = Self::SIZES.into_inner();
+            return Err(Error::invalid("size", format!("must be between {min} and {max} bytes")));
+        }
+        let options = TableOptions { name: name.clone(), size: size as usize, evict };
+        Ok(Self { store: backend.clone().table(options)?, backend, name })
+    }
+
+    pub fn name(&self) -> &Name {
+        &self.name
+    }
+
+    /// Replaces the contents of `value`, which is meant to be reused. False when the key is absent.
+    #[inline]
+    pub fn get(&self, key: &[u8], value: &mut Vec<u8>) -> Result<bool> {
+        self.store.get(checked(key)?, value)
+    }
+
+    /// One answer for each key, in their order.
+    pub fn get_many(&self, keys: &[&[u8]]) -> Result<Vec<Option<Vec<u8>>>> {
+        keys.iter().try_for_each(|key| check_among("keys", key))?;
+        self.store.get_many(keys)
+    }
+
+    pub fn has(&self, key: &[u8]) -> Result<bool> {
+        Ok(self.lifetime(key)?.is_some())
+    }
+
+    /// `None` when the key is absent.
+    pub fn lifetime(&self, key: &[u8]) -> Result<Option<Lifetime>> {
+        self.store.lifetime(checked(key)?)
+    }
+
+    #[inline]
+    pub fn set(&self, key: &[u8], value: &[u8], ttl: Option<Duration>) -> Result<()> {
+        self.store.set(checked(key)?, value, ttl)
+    }
+
+    pub fn set_many(&self, entries: &[(&[u8], &[u8])], ttl: Option<Duration>) -> Result<()> {
+        entries.iter().try_for_each(|(key, _)| check_among("values", key))?;
+        self.store.set_many(entries, ttl)
+    }
+
+    /// Sets only an absent key.
+    pub fn add(&self, key: &[u8], value: &[u8], ttl: Option<Duration>) -> Result<bool> {
+        self.store.replace(checked(key)?, None, value, Expiry::Restart(ttl))
+    }
+
+    pub fn delete(&self, key: &[u8]) -> Result<bool> {
+        self.store.delete(checked(key)?)
+    }
+
+    /// As [`Self::get`], and deletes: one caller receives the value.
+    pub fn pull(&self, key: &[u8], value: &mut Vec<u8>) -> Result<bool> {
+        self.store.pull(checked(key)?, value)
+    }
+
+    /// `ttl` counts only when this creates the key.
+    pub fn increment(
+        &self,
+        key: &[u8],
+        by: Number,
+        field: Option<&[u8]>,
+        ttl: Option<Duration>,
+    ) -> Result<Number> {
+        self.store.increment(checked(key)?, by, field, ttl)
+    }
+
+    /// Replaces a present value that `is_expected`, which may be asked again if others write
+    /// meanwhile. Equal values need not be equal bytes: `0.0 === -0.0`. The expiry stays.
+    pub fn compare_and_set(
+        &self,
+        key: &[u8],
+        mut is_expected: impl FnMut(&[u8]) -> Result<bool>,
+        value: &[u8],
+    ) -> Result<bool> {
+        let mut current = Vec::new();
+        while self.get(key, &mut current)? && is_expected(&current)? {
+            if self.store.replace(key, Some(&current), value, Expiry::Keep)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// `change` gets the current value and an empty buffer for the next. It runs under no lock, and
+    /// again whenever another write came first.
+    pub fn update<T>(
+        &self,
+        key: &[u8],
+        expiry: Expiry,
+        mut change: impl FnMut(Option<&[u8]>, &mut Vec<u8>) -> Result<T>,
+    ) -> Result<T> {
+        let (mut current, mut next) = (Vec::new(), Vec::new());
+        loop {
+            let found = self.get(key, &mut current)?.then_some(&current[..]);
+            next.clear();
+            let outcome = change(found, &mut next)?;
+            if self.store.replace(key, found, &next, expiry)? {
+                return Ok(outcome);
+            }
+        }
+    }
+
+    /// Restarts or removes the expiry. False when the key is absent.
+    pub fn touch(&self, key: &[u8], ttl: Option<Duration>) -> Result<bool> {
+        self.store.touch(checked(key)?, ttl)
+    }
+
+    pub fn clear(&self) -> Result<()> {
+        self.store.clear()
+    }
+
+    pub fn count(&self) -> Result<u64> {
+        self.store.count()
+    }
+
+    /// Each key that is present throughout comes exactly once. The iterator outlives this object.
+    pub fn entries(&self) -> Entries {
+        self.store.clone().entries()
+    }
+
+    pub fn stats(&self) -> Result<TableStats> {
+        self.store.stats()
+    }
+
+    pub fn destroy(&self) -> Result<()> {
+        self.store.destroy()
+    }
+}
+
+#[inline]
+fn checked(key: &[u8]) -> Result<&[u8]> {
+    check_length("key", key, 0, Table::MAX_KEY).map(|()| key)
+}
+
+fn check_among(argument: &'static str, key: &[u8]) -> Result<()> {
+    let (max, length) = (Table::MAX_KEY, key.len());
+    if length <= max {
+        return Ok(());
+    }
+    Err(Error::invalid(argument, format!("must have keys of at most {max} bytes, not {length}")))
+}

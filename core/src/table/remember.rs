@@ -1,0 +1,85 @@
+//! Computing a missing value once, under a bound lock of the table's own back end.
+
+use std::time::Duration;
+
+use sha2::{Digest, Sha256};
+
+use super::Table;
+use crate::hold::{Claim, Kind, Mode, synchronized};
+use crate::name::{Name, Owner, Quoted};
+use crate::{Error, ErrorKind, Result};
+
+/// Of the table's name and of the key, for whoever inspects the locks.
+const SHOWN_BYTES: usize = 40;
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Remembered<T> {
+    /// The buffer holds the stored value.
+    Found,
+    Computed(T),
+}
+
+impl Table {
+    /// Reads the key into `value`, or has `compute` fill that empty buffer and stores it. One process
+    /// computes while the others wait; if it fails or dies, the next takes over.
+    #[inline]
+    pub fn remember<T>(
+        &self,
+        key: &[u8],
+        ttl: Option<Duration>,
+        timeout: Option<Duration>,
+        value: &mut Vec<u8>,
+        compute: impl FnOnce(&mut Vec<u8>) -> Result<T>,
+    ) -> Result<Remembered<T>> {
+        if self.get(key, value)? {
+            return Ok(Remembered::Found);
+        }
+        let lock = self.backend.clone().hold(self.claim_to_compute(key)?)?;
+        let mut was_admitted = false;
+        let outcome = synchronized(&lock, Mode::Exclusive, timeout, || {
+            was_admitted = true;
+            if self.get(key, value)? {
+                return Ok(Remembered::Found);
+            }
+            value.clear();
+            let computed = compute(value)?;
+            self.set(key, value, ttl)?;
+            Ok(Remembered::Computed(computed))
+        });
+        match outcome {
+            // A lost lock costs only a second computation.
+            Ok(scoped) => Ok(scoped.value),
+            Err(error) if !was_admitted => self.after_failed_wait(key, value, error),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// The value may be there by now, with the line for the lock still moving.
+    #[cold]
+    fn after_failed_wait<T>(
+        &self,
+        key: &[u8],
+        value: &mut Vec<u8>,
+        error: Error,
+    ) -> Result<Remembered<T>> {
+        if !matches!(error.kind(), ErrorKind::Timeout | ErrorKind::Deadlock) {
+            return Err(error);
+        }
+        if self.get(key, value)? {
+            return Ok(Remembered::Found);
+        }
+        let (key, table) = (Quoted(key), &self.name);
+        let message = format!("The key {key} of the table {table} is being computed. {error}");
+        Err(Error::new(error.kind(), message))
+    }
+
+    /// The digest keeps the lock apart from every other key's, and from the user's own.
+    fn claim_to_compute(&self, key: &[u8]) -> Result<Claim> {
+        let table = self.name.as_bytes();
+        let digest = Sha256::new().chain_update(self.name.digest()).chain_update(key).finalize();
+        let digest = hex::encode(&digest[..16]);
+        let [table, key] = [table, key].map(|bytes| &bytes[..bytes.len().min(SHOWN_BYTES)]);
+        let name = Name::new(&[b"remember", table, key, digest.as_bytes()].join(&b':'))?;
+        Ok(Claim { kind: Kind::Lock, name, ttl: None, detached: false, owner: Owner::random() })
+    }
+}

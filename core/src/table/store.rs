@@ -1,0 +1,135 @@
+//! What a back end supplies for tables.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use crate::Result;
+use crate::name::Name;
+use crate::value::{self, Number};
+
+/// What a table object was constructed with.
+#[derive(Clone, Debug)]
+pub struct TableOptions {
+    pub name: Name,
+    /// Bytes of shared memory, within [`super::Table::SIZES`].
+    pub size: usize,
+    /// When the table is full, this object's writes drop little-used entries.
+    pub evict: bool,
+}
+
+/// One object's side of a back end. Keys and values are bytes, keys are of a checked length, and
+/// each operation on a key is atomic. An entry that has expired is absent. A ttl of `None` never ends.
+pub trait Store {
+    /// Replaces the contents of `value`. False when the key is absent.
+    fn get(&self, key: &[u8], value: &mut Vec<u8>) -> Result<bool>;
+
+    /// One answer for each key, in their order.
+    fn get_many(&self, keys: &[&[u8]]) -> Result<Vec<Option<Vec<u8>>>> {
+        let get = |key: &&[u8]| {
+            let mut value = Vec::new();
+            Ok(self.get(key, &mut value)?.then_some(value))
+        };
+        keys.iter().map(get).collect()
+    }
+
+    /// `None` when the key is absent.
+    fn lifetime(&self, key: &[u8]) -> Result<Option<Lifetime>>;
+
+    fn set(&self, key: &[u8], value: &[u8], ttl: Option<Duration>) -> Result<()>;
+
+    /// Atomic for each key, not as a whole. A value that is too large is refused before any is stored.
+    fn set_many(&self, entries: &[(&[u8], &[u8])], ttl: Option<Duration>) -> Result<()>;
+
+    /// Stores only if the key's value is `expected`, byte for byte; `None` expects it absent.
+    fn replace(
+        &self,
+        key: &[u8],
+        expected: Option<&[u8]>,
+        value: &[u8],
+        expiry: Expiry,
+    ) -> Result<bool>;
+
+    /// False when the key was absent.
+    fn delete(&self, key: &[u8]) -> Result<bool>;
+
+    /// As `get`, and deletes.
+    fn pull(&self, key: &[u8], value: &mut Vec<u8>) -> Result<bool>;
+
+    /// Applies [`value::add`]. `ttl` counts only when that creates the key.
+    /// [`increment_by_replacing`] serves where the back end has no quicker way.
+    fn increment(
+        &self,
+        key: &[u8],
+        by: Number,
+        field: Option<&[u8]>,
+        ttl: Option<Duration>,
+    ) -> Result<Number>;
+
+    /// Restarts or removes the expiry. False when the key is absent.
+    fn touch(&self, key: &[u8], ttl: Option<Duration>) -> Result<bool>;
+
+    fn clear(&self) -> Result<()>;
+
+    fn count(&self) -> Result<u64>;
+
+    /// Each key that is present throughout comes exactly once. Anything may run between two steps.
+    fn entries(self: Rc<Self>) -> Entries;
+
+    fn stats(&self) -> Result<TableStats>;
+
+    /// Open objects go on with a new, empty table.
+    fn destroy(&self) -> Result<()>;
+}
+
+pub type Entries = Box<dyn Iterator<Item = Result<Entry>>>;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Entry {
+    pub key: Vec<u8>,
+    pub value: Vec<u8>,
+}
+
+/// What is left of an entry's life.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lifetime {
+    Endless,
+    Left(Duration),
+}
+
+/// What a write does to an entry's expiry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Expiry {
+    /// A key that was absent never expires.
+    Keep,
+    Restart(Option<Duration>),
+}
+
+/// `None` is what the back end cannot know.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TableStats {
+    pub entries: u64,
+    pub size: Option<u64>,
+    pub used: Option<u64>,
+    pub evictions: Option<u64>,
+    /// The most bytes of an encoded value.
+    pub max_value_size: u64,
+}
+
+/// [`Store::increment`] as a loop of reading and replacing.
+pub fn increment_by_replacing(
+    store: &impl Store,
+    key: &[u8],
+    by: Number,
+    field: Option<&[u8]>,
+    ttl: Option<Duration>,
+) -> Result<Number> {
+    let (mut current, mut next) = (Vec::new(), Vec::new());
+    loop {
+        let found = store.get(key, &mut current)?.then_some(&current[..]);
+        let sum = value::add(found, field, by, &mut next)?;
+        let expiry = if found.is_some() { Expiry::Keep } else { Expiry::Restart(ttl) };
+        if store.replace(key, found, &next, expiry)? {
+            return Ok(sum);
+        }
+    }
+}
