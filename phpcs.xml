@@ -4,6 +4,7 @@
 
     <file>.</file>
     <exclude-pattern type="relative">^target/*</exclude-pattern>
+    <exclude-pattern type="relative">^(build/*|run-tests.php)</exclude-pattern>
     <exclude-pattern>*/vendor/*</exclude-pattern>
     <arg name="extensions" value="php,phpt/php"/>
     <arg name="basepath" value="."/>
