@@ -1,0 +1,127 @@
+<?php
+
+declare(strict_types=1);
+
+namespace RsIpc\WorkerPool;
+
+use Closure;
+use RsJob;
+use RsQueue;
+use Throwable;
+
+/**
+ * @internal What a worker process does.
+ *
+ * It tells its manager of each job in two lines: the URL-encoded id when it starts, and an empty one when it ends.
+ */
+final class Worker
+{
+    /**
+     * Asks a worker to leave after the job in hand. It is blocked during a job, where it would cut a sleep() or a
+     * select short. Programs that the job starts inherit the block, so it must be a signal that they can do without.
+     */
+    public const LEAVE = SIGWINCH;
+
+    private bool $leaving = false;
+
+    /**
+     * @param Closure(RsJob): mixed $handler
+     * @param ?Closure(): mixed $onStart
+     */
+    public function __construct(
+        private readonly RsQueue $queue,
+        private readonly Closure $handler,
+        private readonly ?Closure $onStart,
+        private readonly ?int $maxJobs,
+        private readonly ?int $maxMemory,
+        private readonly Log $log,
+    ) {
+    }
+
+    /** @param resource $manager */
+    public function run(mixed $manager): never
+    {
+        // Nothing may be thrown from here: above it on the stack is the manager's own code.
+        $status = 1;
+        try {
+            try {
+                $this->work($manager);
+                $status = 0;
+            } catch (Throwable $thrown) {
+                $this->log->thrown('worker ' . posix_getpid() . ' cannot go on', $thrown);
+            }
+        } finally {
+            exit($status);
+        }
+    }
+
+    /** @param resource $manager */
+    private function work(mixed $manager): void
+    {
+        pcntl_signal(SIGCHLD, SIG_DFL);
+        foreach ([self::LEAVE, SIGTERM, SIGINT] as $signal) {
+            pcntl_signal($signal, $this->leave(...));
+        }
+        // Otherwise every worker would draw the same numbers.
+        mt_srand();
+
+        if ($this->onStart !== null) {
+            self::undisturbed($this->onStart);
+        }
+        if (!$this->leaving) {
+            $this->queue->consume(
+                fn (RsJob $job): mixed => self::undisturbed(fn (): mixed => $this->handle($job, $manager)),
+                $this->maxJobs,
+            );
+        }
+    }
+
+    /** @param resource $manager */
+    private function handle(RsJob $job, mixed $manager): mixed
+    {
+        @fwrite($manager, rawurlencode($job->id()) . "\n");
+        try {
+            return ($this->handler)($job);
+        } catch (Throwable $thrown) {
+            $this->log->thrown("job {$job->id()} threw on attempt {$job->attempts()}", $thrown);
+            throw $thrown;
+        } finally {
+            @fwrite($manager, "\n");
+            $this->checkMemory();
+        }
+    }
+
+    private function checkMemory(): void
+    {
+        if ($this->maxMemory !== null && ($used = self::memoryInUse()) > $this->maxMemory) {
+            $this->log->write('worker ' . posix_getpid() . " has $used bytes in use, over maxMemory, and leaves");
+            $this->leave();
+        }
+    }
+
+    private function leave(): void
+    {
+        $this->leaving = true;
+        $this->queue->stop();
+    }
+
+    /** Unlike memory_get_usage(), this counts what libraries such as ImageMagick allocate. Shared memory is left out. */
+    private static function memoryInUse(): int
+    {
+        $match = [];
+        preg_match('/^RssAnon:\s*(\d+) kB/m', (string) file_get_contents('/proc/self/status'), $match);
+        return 1024 * (int) ($match[1] ?? 0);
+    }
+
+    /** @param Closure(): mixed $work */
+    private static function undisturbed(Closure $work): mixed
+    {
+        pcntl_sigprocmask(SIG_BLOCK, [self::LEAVE]);
+        try {
+            return $work();
+        } finally {
+            pcntl_sigprocmask(SIG_UNBLOCK, [self::LEAVE]);
+            pcntl_signal_dispatch();
+        }
+    }
+}
