@@ -1,6 +1,6 @@
 //! The only types that live in shared memory. Every access to a segment goes through them.
 
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, Ordering, Ordering::Relaxed};
 use std::time::Duration;
 
 use rustix::thread::futex;
@@ -109,4 +109,40 @@ pub fn store_bytes(words: &[Word64], bytes: &[u8]) {
 /// Loads at most `length` bytes.
 pub fn load_bytes(words: &[Word64], length: usize) -> Vec<u8> {
     words.iter().flat_map(|word| word.load(Relaxed).to_ne_bytes()).take(length).collect()
+}
+
+/// A byte of content, which is moved in bulk. Whoever reads content while another process may write
+/// it must find that out afterwards, and discard what it read.
+#[repr(transparent)]
+pub struct Byte(AtomicU8);
+
+// SAFETY: an atomic integer.
+unsafe impl Shared for Byte {}
+
+/// Fills the start of `target`, which must be long enough.
+#[inline]
+pub fn copy_in(target: &[Byte], bytes: &[u8]) {
+    let target = target[..bytes.len()].as_ptr().cast::<u8>().cast_mut();
+    // SAFETY: the target is long enough, may be written through a shared reference, and cannot
+    // overlap `bytes`, since no plain slice points into a mapping.
+    unsafe { target.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+}
+
+/// Appends `source` to `bytes`.
+#[inline]
+pub fn copy_out(source: &[Byte], bytes: &mut Vec<u8>) {
+    bytes.reserve(source.len());
+    // SAFETY: the room was reserved, and the copy initialises it. Any byte is valid.
+    unsafe {
+        let end = bytes.as_mut_ptr().add(bytes.len());
+        end.copy_from_nonoverlapping(source.as_ptr().cast(), source.len());
+        bytes.set_len(bytes.len() + source.len());
+    }
+}
+
+#[inline]
+pub fn equals(source: &[Byte], bytes: &[u8]) -> bool {
+    // SAFETY: both are readable for that length.
+    source.len() == bytes.len()
+        && unsafe { libc::memcmp(source.as_ptr().cast(), bytes.as_ptr().cast(), bytes.len()) } == 0
 }
