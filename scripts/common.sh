@@ -5,7 +5,9 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 root=$PWD
 
 # rustup and `cargo install` put programs here, and a new shell may not know that yet.
-PATH=${CARGO_HOME:-$HOME/.cargo}/bin:$PATH
+# Any change to PATH makes cargo generate the PHP bindings again.
+cargo_bin=${CARGO_HOME:-$HOME/.cargo}/bin
+[[ :$PATH: == *:$cargo_bin:* ]] || PATH=$cargo_bin:$PATH
 php=${PHP:-php}
 
 die() {

@@ -143,3 +143,9 @@ fn wrong_type(place: &str, item: Item<'_>, wanted: &str) -> Error {
     let message = format!("Cannot increment: the stored {place} is {found}, not {wanted}");
     Error::new(ErrorKind::WrongType, message)
 }
+
+impl From<i64> for Number {
+    fn from(int: i64) -> Self {
+        Self::Int(int)
+    }
+}

@@ -1,0 +1,6 @@
+<?php
+
+/** What every exception of rsipc extends. */
+class RsException extends RuntimeException
+{
+}

@@ -1,0 +1,6 @@
+<?php
+
+/** From RsQueue::await(): the job failed for good. */
+class RsJobFailedException extends RsException
+{
+}

@@ -1,0 +1,6 @@
+<?php
+
+/** This back end cannot do that. The message names the ones that can. */
+class RsUnsupportedException extends RsException
+{
+}

@@ -1,0 +1,30 @@
+<?php
+
+/**
+ * Everything in a back end's namespace. It creates nothing, and blocks nobody.
+ *
+ * Each entry has a 'name'. Locks and semaphores add 'holders', as RsLock::holders() gives them (with
+ * 'permits' for a semaphore), and a count of 'waiters'. Atomics add 'value'. Tables and queues add the
+ * keys of stats() and counts().
+ *
+ * @return array{
+ *     locks: list<array{name: string, holders: list<array<string, scalar|null>>, waiters: int}>,
+ *     semaphores: list<array{name: string, holders: list<array<string, scalar|null>>, waiters: int}>,
+ *     atomics: list<array{name: string, value: int}>,
+ *     tables: list<array{name: string, entries: int, size: ?int, used: ?int, evictions: ?int, maxValueSize: int}>,
+ *     queues: list<array{name: string, ready: int, delayed: int, running: int, failed: int, oldestReadyAt: ?float}>,
+ * }
+ */
+function rsipc_inspect(#[SensitiveParameter] ?string $backend = null): array
+{
+}
+
+/**
+ * Makes every wait in this request alternate tries with $sleep($seconds), so that Fibers and
+ * coroutines run meanwhile. Where PHP forbids a Fiber switch, waits still block. Null restores blocking.
+ *
+ * @param ?callable(float): mixed $sleep
+ */
+function rsipc_on_wait(?callable $sleep): void
+{
+}

@@ -1,0 +1,105 @@
+//! `RsLock`.
+
+use rsipc_core::hold::{self, Hold, Kind, Mode};
+use rsipc_core::{Result, time};
+
+use super::holding::{Holding, describe};
+use crate::engine::{
+    Callable, Class, Function, Registration, This, ZendHashTable, Zval, argument_type_error,
+    conclude, functions, state_of,
+};
+
+pub struct Lock(Holding);
+
+impl Class for Lock {
+    const NAME: &'static str = "RsLock";
+    const CLONE: Option<fn(&Self) -> Result<Self>> = Some(|lock| lock.0.duplicate().map(Self));
+
+    #[inline]
+    fn registration() -> &'static Registration {
+        static REGISTRATION: Registration = Registration::new();
+        &REGISTRATION
+    }
+
+    fn methods() -> Vec<Function> {
+        functions! {
+            constructor __construct(
+                name: &[u8],
+                ttl: Option<f64> = null,
+                detached: bool = false,
+                owner: Option<&[u8]> = null,
+                backend: Option<&[u8]> = null,
+            ) => Self::new;
+            method acquire(timeout: Option<f64> = null, shared: bool = false) => Self::acquire;
+            method tryAcquire(timeout: f64 = 0.0, shared: bool = false) => Self::try_acquire;
+            method upgrade(timeout: Option<f64> = null) => Self::upgrade;
+            method downgrade() => |lock: &Self| lock.0.downgrade();
+            method release() => |lock: &Self| lock.0.release();
+            method synchronized(callback: Callable, timeout: Option<f64> = null, shared: bool = false)
+                => Self::synchronized;
+            static synchronizedAll(locks: &ZendHashTable, callback: Callable, timeout: Option<f64> = null)
+                => Self::synchronized_all;
+            method refresh(ttl: Option<f64> = null) => |lock: &Self, ttl| lock.0.refresh(ttl);
+            method isHeld() => |lock: &Self| lock.0.is_held();
+            method isLocked() => |lock: &Self| lock.0.is_locked();
+            method owner() => |lock: &Self| lock.0.owner();
+            method fence() => |lock: &Self| lock.0.fence();
+            method wasAbandoned() => |lock: &Self| Ok(lock.0.was_abandoned());
+            method forceRelease() => |lock: &Self| lock.0.force_release();
+            method holders() => |lock: &Self| Ok(describe(Kind::Lock, lock.0.holders()?));
+        }
+    }
+}
+
+impl Lock {
+    #[inline]
+    fn new(
+        name: &[u8],
+        ttl: Option<f64>,
+        detached: bool,
+        owner: Option<&[u8]>,
+        backend: Option<&[u8]>,
+    ) -> Result<Self> {
+        Holding::new(Kind::Lock, name, ttl, detached, owner, backend).map(Self)
+    }
+
+    #[inline]
+    fn acquire(this: This<Self>, timeout: Option<f64>, shared: bool) -> Result<()> {
+        this.0.lasting(&this)?.acquire(Mode::of_lock(shared), time::span("timeout", timeout)?)
+    }
+
+    #[inline]
+    fn try_acquire(this: This<Self>, timeout: f64, shared: bool) -> Result<bool> {
+        let timeout = time::span("timeout", Some(timeout))?;
+        this.0.lasting(&this)?.try_acquire(Mode::of_lock(shared), timeout)
+    }
+
+    fn upgrade(&self, timeout: Option<f64>) -> Result<bool> {
+        self.0.upgrade(time::span("timeout", timeout)?)
+    }
+
+    fn synchronized(
+        this: This<Self>,
+        callback: Callable,
+        timeout: Option<f64>,
+        shared: bool,
+    ) -> Result<Zval> {
+        this.0.synchronized(&this, Mode::of_lock(shared), &callback, timeout)
+    }
+
+    fn synchronized_all(
+        locks: &ZendHashTable,
+        callback: Callable,
+        timeout: Option<f64>,
+    ) -> Result<Zval> {
+        // An element may be a reference, through which the callback could free its lock.
+        let kept: Vec<Zval> =
+            locks.values().map(|lock| lock.dereference().shallow_clone()).collect();
+        let holds: Option<Vec<&Hold>> =
+            kept.iter().map(|lock| Some(&*state_of::<Self>(lock)?.0)).collect();
+        let holds = holds
+            .ok_or_else(|| argument_type_error("locks", "must contain only RsLock objects"))?;
+        let timeout = time::span("timeout", timeout)?;
+        conclude(hold::synchronized_all(holds, timeout, || callback.call(&mut []))?)
+    }
+}

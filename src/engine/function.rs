@@ -1,0 +1,207 @@
+//! Declaring functions and methods: one Rust signature gives the handler and what Reflection shows.
+
+use std::ffi::c_void;
+use std::mem::zeroed;
+use std::ptr::{null, null_mut};
+
+use ext_php_rs::types::Zval;
+use rsipc_core::Result;
+
+use super::arguments::Argument;
+use super::call::Call;
+use super::exceptions::guarded;
+use super::ffi::{self, lasting, zend_execute_data, zend_function_entry, zend_internal_arg_info};
+use super::output::Output;
+
+/// Declares a list of functions, each as `role phpName(parameter: RustType = default) => target;`.
+///
+/// | Role | The target takes | and gives a `Result` of |
+/// |---|---|---|
+/// | `constructor` | the parameters | `Self` |
+/// | `method` | `&self` or a `This`, then the parameters | an `Output` |
+/// | `static`, `function` | the parameters | an `Output` |
+macro_rules! functions {
+    ($(
+        $role:tt $name:ident($($parameter:ident: $type:ty $(= $default:tt)?),* $(,)?) => $target:expr;
+    )*) => {
+        vec![$({
+            #[allow(non_snake_case, unused_mut, clippy::redundant_closure_call)]
+            let function = $crate::engine::Function::new(
+                stringify!($role),
+                stringify!($name),
+                &[$($crate::engine::Parameter::new::<$type>(
+                    stringify!($parameter),
+                    None$(.or(Some(stringify!($default))))?,
+                )),*],
+                |mut call| {
+                    const MOST: u32 = <[&str]>::len(&[$(stringify!($parameter)),*]) as u32;
+                    const OPTIONAL: u32 = <[&str]>::len(&[$($(stringify!($default),)?)*]) as u32;
+                    call.expect_count(MOST - OPTIONAL, MOST)?;
+                    $(let $parameter: $type = match call.argument()? {
+                        Some(given) => given,
+                        None => $crate::engine::functions!(@omitted $($default)?),
+                    };)*
+                    $crate::engine::functions!(@call $role, call, $target, $($parameter),*)
+                },
+            );
+            function
+        }),*]
+    };
+    (@omitted) => { unreachable!("the count was checked") };
+    (@omitted null) => { None };
+    (@omitted $default:literal) => { $default.into() };
+    (@call constructor, $call:ident, $target:expr, $($argument:ident),*) => {
+        $call.construct::<Self>(|| $target($($argument),*))
+    };
+    (@call method, $call:ident, $target:expr, $($argument:ident),*) => {
+        $target($crate::engine::Receiver::of($call.this::<Self>()?), $($argument),*)
+    };
+    (@call $role:tt, $call:ident, $target:expr, $($argument:ident),*) => {
+        $target($($argument),*)
+    };
+}
+pub(crate) use functions;
+
+/// A type as PHP declares it.
+#[derive(Clone, Copy)]
+pub struct Type {
+    pub(super) mask: u32,
+    class: Option<&'static str>,
+}
+
+impl Type {
+    pub const NULL: Self = Self::of(ffi::IS_NULL);
+    pub const BOOL: Self = Self::of(ffi::IS_FALSE).or(Self::of(ffi::IS_TRUE));
+    pub const INT: Self = Self::of(ffi::IS_LONG);
+    pub const FLOAT: Self = Self::of(ffi::IS_DOUBLE);
+    pub const STRING: Self = Self::of(ffi::IS_STRING);
+    pub const ARRAY: Self = Self::of(ffi::IS_ARRAY);
+    pub const CALLABLE: Self = Self::of(ffi::IS_CALLABLE);
+    pub const VOID: Self = Self::of(ffi::IS_VOID);
+    pub const MIXED: Self = Self { mask: ffi::MAY_BE_ANY, class: None };
+    const UNDECLARED: Self = Self { mask: 0, class: None };
+
+    const fn of(code: u32) -> Self {
+        Self { mask: 1 << code, class: None }
+    }
+
+    pub const fn class(name: &'static str) -> Self {
+        Self { mask: 0, class: Some(name) }
+    }
+
+    pub const fn or(self, other: Self) -> Self {
+        Self { mask: self.mask | other.mask, ..self }
+    }
+
+    fn declare(self) -> ffi::zend_type {
+        match self.class {
+            Some(name) => ffi::zend_type {
+                ptr: lasting(name).cast_mut().cast::<c_void>(),
+                type_mask: self.mask | ffi::TYPE_NAMED_BY_C_STRING,
+            },
+            None => ffi::zend_type { ptr: null_mut(), type_mask: self.mask },
+        }
+    }
+}
+
+pub struct Parameter {
+    name: &'static str,
+    declared: Type,
+    default: Option<&'static str>,
+}
+
+impl Parameter {
+    pub fn new<'a, T: Argument<'a>>(name: &'static str, default: Option<&'static str>) -> Self {
+        Self { name, declared: T::TYPE, default }
+    }
+}
+
+pub struct Function {
+    name: &'static str,
+    entry: zend_function_entry,
+    /// The position of `$backend`, whose password must stay out of stack traces.
+    secret: Option<usize>,
+}
+
+impl Function {
+    /// Use [`functions!`].
+    pub fn new<F, R>(role: &str, name: &'static str, parameters: &[Parameter], _body: F) -> Self
+    where
+        F: Fn(Call<'_>) -> Result<R> + Copy,
+        R: Output,
+    {
+        let required = parameters.iter().filter(|parameter| parameter.default.is_none()).count();
+        let result = zend_internal_arg_info {
+            // PHP keeps the count where a parameter has its name.
+            name: std::ptr::without_provenance(required),
+            type_: if role == "constructor" { Type::UNDECLARED } else { R::TYPE }.declare(),
+            default_value: null(),
+        };
+        let described = parameters.iter().map(|parameter| zend_internal_arg_info {
+            name: lasting(parameter.name),
+            type_: parameter.declared.declare(),
+            default_value: parameter.default.map_or(null(), lasting),
+        });
+        let mut entry = no_function();
+        entry.fname = lasting(name);
+        entry.handler = Some(handle::<F, R>);
+        entry.arg_info = Vec::from_iter([result].into_iter().chain(described)).leak().as_ptr();
+        entry.num_args = parameters.len() as u32;
+        entry.flags = match role {
+            "function" => 0,
+            "static" => ffi::ZEND_ACC_PUBLIC | ffi::ZEND_ACC_STATIC,
+            _ => ffi::ZEND_ACC_PUBLIC,
+        };
+        let secret = parameters.iter().position(|parameter| parameter.name == "backend");
+        Self { name, entry, secret }
+    }
+
+    pub(super) fn is_constructor(&self) -> bool {
+        self.name == "__construct"
+    }
+
+    /// The list as PHP registers it.
+    pub(super) fn table(functions: &[Self]) -> *const zend_function_entry {
+        let entries = functions.iter().map(|function| function.entry);
+        Vec::from_iter(entries.chain([no_function()])).leak().as_ptr()
+    }
+
+    /// # Safety
+    /// Only at module start-up, with the table in which `functions` were registered.
+    pub(super) unsafe fn hide_secrets(functions: &[Self], table: *const ffi::HashTable) {
+        for function in functions {
+            let (name, Some(position)) = (function.name, function.secret) else { continue };
+            // SAFETY: the table has a function of this name, which no request can see yet.
+            unsafe {
+                let found = ffi::zend_hash_str_find_ptr_lc(table, name.as_ptr().cast(), name.len());
+                ffi::zend_add_attribute(
+                    &raw mut (*found.cast::<ffi::zend_function>()).common.attributes,
+                    ffi::interned("SensitiveParameter"),
+                    0,
+                    ffi::ATTRIBUTE_PERSISTENT,
+                    position as u32 + 1,
+                    0,
+                );
+            }
+        }
+    }
+}
+
+fn no_function() -> zend_function_entry {
+    // SAFETY: all zeros is how PHP ends a list of functions.
+    unsafe { zeroed() }
+}
+
+unsafe extern "C" fn handle<F, R>(frame: *mut zend_execute_data, result: *mut Zval)
+where
+    F: Fn(Call<'_>) -> Result<R> + Copy,
+    R: Output,
+{
+    const { assert!(size_of::<F>() == 0, "a function's body captures nothing") };
+    // SAFETY: `F` has no bytes and is `Copy`, and `Function::new` was given one. PHP passes the
+    // running frame, and a result that holds null and so needs no drop.
+    guarded(|| unsafe {
+        zeroed::<F>()(Call::new(frame))?.write_to(result);
+        Ok(())
+    });
+}

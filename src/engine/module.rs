@@ -1,0 +1,80 @@
+//! The life cycle of the module and of each request.
+
+use std::ffi::c_int;
+use std::mem::zeroed;
+use std::panic::catch_unwind;
+
+use super::class::Startup;
+use super::ffi::{self, SUCCESS, c_text, lasting, zend_module_entry};
+use super::function::Function;
+use super::{exceptions, host, settings};
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// What PHP calls when it loads the library.
+#[unsafe(no_mangle)]
+extern "C" fn get_module() -> *mut zend_module_entry {
+    // SAFETY: every field is a number or a pointer that may be null; the build id is a constant.
+    let (blank, build_id) = unsafe { (zeroed(), ffi::ext_php_rs_php_build_id()) };
+    Box::leak(Box::new(zend_module_entry {
+        size: size_of::<zend_module_entry>() as u16,
+        zend_api: ffi::ZEND_MODULE_API_NO,
+        zend_debug: ext_php_rs::PHP_DEBUG.into(),
+        zts: ext_php_rs::PHP_ZTS.into(),
+        build_id,
+        name: c"rsipc".as_ptr(),
+        version: lasting(VERSION),
+        functions: Function::table(&crate::functions::all()),
+        module_startup_func: Some(start),
+        module_shutdown_func: Some(stop),
+        request_shutdown_func: Some(end_scripts),
+        post_deactivate_func: Some(sweep),
+        info_func: Some(describe),
+        ..blank
+    }))
+}
+
+extern "C" fn start(_: c_int, module_number: c_int) -> c_int {
+    let startup = Startup(());
+    rsipc_core::host::install(&host::Php);
+    settings::register(module_number);
+    exceptions::register(&startup);
+    crate::classes::register(&startup);
+    // SAFETY: at start-up, after PHP has put the module's functions in this table.
+    unsafe {
+        let table = (*ffi::ext_php_rs_compiler_globals()).function_table;
+        Function::hide_secrets(&crate::functions::all(), table);
+    }
+    SUCCESS
+}
+
+extern "C" fn stop(_: c_int, module_number: c_int) -> c_int {
+    // SAFETY: `start` registered them under this number.
+    unsafe { ffi::zend_unregister_ini_entries(module_number) };
+    SUCCESS
+}
+
+extern "C" fn end_scripts(_: c_int, _: c_int) -> c_int {
+    host::set_wait_hook(None);
+    SUCCESS
+}
+
+/// Runs after every destructor, and after a fatal error too.
+extern "C" fn sweep() -> c_int {
+    host::forget_wait_hook();
+    let _ = catch_unwind(rsipc_core::hold::end_request);
+    SUCCESS
+}
+
+extern "C" fn describe(_: *mut zend_module_entry) {
+    let rows =
+        [("rsipc support", "enabled"), ("Version", VERSION), (settings::NAME, &settings::shown())];
+    // SAFETY: each row is given the two C strings that it announces, and PHP escapes them.
+    unsafe {
+        ffi::php_info_print_table_start();
+        for (label, value) in rows {
+            ffi::php_info_print_table_row(2, c_text(label).as_ptr(), c_text(value).as_ptr());
+        }
+        ffi::php_info_print_table_end();
+    }
+}

@@ -1,0 +1,133 @@
+//! From Rust's results to PHP's.
+
+use std::borrow::Cow;
+use std::time::Duration;
+
+use ext_php_rs::boxed::ZBox;
+use ext_php_rs::types::{ZendHashTable, ZendStr, Zval};
+use rsipc_core::value::Number;
+
+use super::ffi::{self, zend_value};
+use super::function::Type;
+
+pub type Array = ZBox<ZendHashTable>;
+
+pub trait Output: Sized {
+    const TYPE: Type;
+
+    fn into_zval(self) -> Zval;
+
+    /// # Safety
+    /// `result` must be a zval that holds null.
+    #[inline]
+    unsafe fn write_to(self, result: *mut Zval) {
+        let value = std::mem::ManuallyDrop::new(self.into_zval());
+        // SAFETY: the value moves there. The rest of a zval belongs to its container.
+        unsafe { ((*result).value, (*result).u1) = (value.value, value.u1) };
+    }
+}
+
+/// A PHP list.
+pub fn list<T: Output>(items: impl IntoIterator<Item = T>) -> Array {
+    let mut array = ZendHashTable::new();
+    for item in items {
+        array.push(item.into_zval()).expect("a new list has a next index");
+    }
+    array
+}
+
+/// A PHP array with these keys.
+pub fn record(fields: impl IntoIterator<Item = (&'static str, Zval)>) -> Array {
+    let mut array = ZendHashTable::new();
+    for (key, value) in fields {
+        array.insert(key, value).expect("a zval needs no conversion");
+    }
+    array
+}
+
+#[inline]
+fn raw(type_info: u32, value: zend_value) -> Zval {
+    let mut zval = Zval::new();
+    zval.value = value;
+    zval.u1.type_info = type_info;
+    zval
+}
+
+/// # Safety
+/// The caller gives up one reference to a live object.
+pub(super) unsafe fn owned_object(obj: *mut ffi::zend_object) -> Zval {
+    raw(ffi::IS_OBJECT_EX, zend_value { obj })
+}
+
+/// # Safety
+/// The object must be live.
+pub(super) unsafe fn shared_object(object: *mut ffi::zend_object) -> Zval {
+    // SAFETY: this adds the reference that the zval owns.
+    unsafe {
+        (*object).gc.refcount += 1;
+        owned_object(object)
+    }
+}
+
+impl Output for () {
+    const TYPE: Type = Type::VOID;
+
+    fn into_zval(self) -> Zval {
+        Zval::new()
+    }
+
+    #[inline]
+    unsafe fn write_to(self, _: *mut Zval) {}
+}
+
+macro_rules! outputs {
+    ($($rust:ty as $php:expr => |$it:ident| $zval:expr;)*) => {$(
+        impl Output for $rust {
+            const TYPE: Type = $php;
+
+            #[inline]
+            fn into_zval(self) -> Zval {
+                let $it = self;
+                $zval
+            }
+        }
+    )*};
+}
+
+outputs! {
+    Zval as Type::MIXED => |it| it;
+    bool as Type::BOOL => |it| raw(ffi::IS_FALSE + u32::from(it), zend_value { lval: 0 });
+    i64 as Type::INT => |lval| raw(ffi::IS_LONG, zend_value { lval });
+    u32 as Type::INT => |it| i64::from(it).into_zval();
+    u64 as Type::INT => |it| i64::try_from(it).unwrap_or(i64::MAX).into_zval();
+    usize as Type::INT => |it| (it as u64).into_zval();
+    f64 as Type::FLOAT => |dval| raw(ffi::IS_DOUBLE, zend_value { dval });
+    Duration as Type::FLOAT => |it| it.as_secs_f64().into_zval();
+    Number as Type::INT.or(Type::FLOAT) => |it| match it {
+        Number::Int(int) => int.into_zval(),
+        Number::Float(float) => float.into_zval(),
+    };
+    &[u8] as Type::STRING => |it| {
+        let mut zval = Zval::new();
+        zval.set_zend_string(ZendStr::new(it, false));
+        zval
+    };
+    &str as Type::STRING => |it| it.as_bytes().into_zval();
+    String as Type::STRING => |it| it.as_bytes().into_zval();
+    Vec<u8> as Type::STRING => |it| it.as_slice().into_zval();
+    Cow<'_, [u8]> as Type::STRING => |it| (*it).into_zval();
+    Array as Type::ARRAY => |it| {
+        let mut zval = Zval::new();
+        zval.set_hashtable(it);
+        zval
+    };
+}
+
+impl<T: Output> Output for Option<T> {
+    const TYPE: Type = T::TYPE.or(Type::NULL);
+
+    #[inline]
+    fn into_zval(self) -> Zval {
+        self.map_or_else(Zval::new, T::into_zval)
+    }
+}
