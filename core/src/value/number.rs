@@ -1,6 +1,6 @@
 //! Adding to a stored number, or to a field of a stored array.
 
-use super::{Item, Key, Reader, Writer};
+use super::{Item, Key, Reader, Writer, serialized};
 use crate::{Error, ErrorKind, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -50,8 +50,7 @@ impl From<Number> for Item<'_> {
 /// Adds `by` to the `stored` value or to its `field`, where what is absent counts as 0.
 /// Gives the sum, and replaces the contents of `out` with the new value.
 ///
-/// Fails with `WrongType` or `Overflow`. A serialized value is of the wrong type even if it is an
-/// array, since only PHP can change it.
+/// Fails with `WrongType` or `Overflow`.
 #[inline]
 pub fn add(
     stored: Option<&[u8]>,
@@ -79,8 +78,16 @@ pub fn add(
 fn add_to_field(stored: &[u8], field: Key<'_>, by: Number, mut out: Writer<'_>) -> Result<Number> {
     let mut reader = Reader::new(stored)?;
     let array = reader.item()?;
-    let (Item::List(count) | Item::Map(count)) = array else {
-        return Err(wrong_type("value", array, "an array"));
+    let count = match array {
+        Item::List(count) | Item::Map(count) => count,
+        Item::Serialized(text @ [b'a', ..]) => {
+            reader.finish()?;
+            let (sum, text) =
+                serialized::change_field(text, field, |item| Number::of(item, "field")?.plus(by))?;
+            out.item(Item::Serialized(&text));
+            return Ok(sum);
+        }
+        _ => return Err(wrong_type("value", array, "an array")),
     };
     let is_list = matches!(array, Item::List(_));
     let entries = reader.rest();
@@ -138,6 +145,7 @@ fn wrong_type(place: &str, item: Item<'_>, wanted: &str) -> Error {
         Item::Float(_) => "a float",
         Item::String(_) => "a string",
         Item::List(_) | Item::Map(_) | Item::Serialized([b'a', ..]) => "an array",
+        Item::Serialized([b'R', ..]) => "a reference",
         Item::Serialized(_) => "an object",
     };
     let message = format!("Cannot increment: the stored {place} is {found}, not {wanted}");

@@ -1,27 +1,128 @@
-//! The little that is read here of the text of PHP's `serialize()`.
+//! The little that is read and written here of the text of PHP's `serialize()`.
+
+use super::{Item, Key, Number, damaged};
+use crate::Result;
 
 /// How deep arrays and objects nest. What a `Serializable` object writes is not looked into.
 pub fn serialized_depth(mut text: &[u8]) -> usize {
     let (mut depth, mut deepest) = (0_usize, 0);
-    // The last number seen, which is the length of a quoted string or of a `Serializable`'s data.
-    let mut number = 0_usize;
-    let mut is_opaque = false;
-    while let Some(&byte) = text.split_off_first() {
-        let mut skipped = 0;
-        match byte {
-            b'0'..=b'9' => number = number.wrapping_mul(10).wrapping_add((byte - b'0').into()),
-            b':' if text.first().is_some_and(u8::is_ascii_digit) => number = 0,
-            b'"' => skipped = number.saturating_add(1),
-            b'C' => is_opaque = true,
-            b'{' => {
-                depth += 1;
-                deepest = deepest.max(depth);
-                skipped = if std::mem::take(&mut is_opaque) { number } else { 0 };
-            }
-            b'}' => depth = depth.saturating_sub(1),
-            _ => {}
-        }
-        text = text.get(skipped..).unwrap_or_default();
+    while let Some(token) = next_token(&mut text) {
+        depth = depth.saturating_add_signed(nesting(token));
+        deepest = deepest.max(depth);
     }
     deepest
+}
+
+/// Applies `add` to one field of a serialized array. Gives the sum and the array's new text.
+///
+/// Back references count values from the start, so neither a new number nor a last entry upsets them.
+pub(super) fn change_field(
+    array: &[u8],
+    field: Key<'_>,
+    add: impl FnOnce(Item<'_>) -> Result<Number>,
+) -> Result<(Number, Vec<u8>)> {
+    let malformed = || damaged("it is not what serialize() writes");
+    let wanted = match field {
+        Key::Int(int) => format!("i:{int};").into_bytes(),
+        Key::String(name) => [format!("s:{}:\"", name.len()).as_bytes(), name, b"\";"].concat(),
+    };
+    let mut rest = array;
+    next_token(&mut rest).ok_or_else(malformed)?;
+    let entries = rest;
+    let mut count = 0_usize;
+    while rest != b"}" {
+        let key = next_token(&mut rest).ok_or_else(malformed)?;
+        let before = &array[..array.len() - rest.len()];
+        let value = next_value(&mut rest).ok_or_else(malformed)?;
+        if key == wanted {
+            let sum = add(as_item(value).ok_or_else(malformed)?)?;
+            return Ok((sum, [before, text_of(sum).as_bytes(), rest].concat()));
+        }
+        count += 1;
+    }
+    let sum = add(Item::Int(0))?;
+    let (head, entries) = (format!("a:{}:{{", count + 1), &entries[..entries.len() - 1]);
+    Ok((sum, [head.as_bytes(), entries, &wanted, text_of(sum).as_bytes(), b"}"].concat()))
+}
+
+/// A number with its value, and anything else as no more than its type.
+fn as_item(value: &[u8]) -> Option<Item<'_>> {
+    Some(match value {
+        [b'i', b':', digits @ .., b';'] => Item::Int(parse(digits)?),
+        [b'd', b':', digits @ .., b';'] => Item::Float(parse(digits)?),
+        [b'N', ..] => Item::Null,
+        [b'b', ..] => Item::Bool(false),
+        [b's', ..] => Item::String(&[]),
+        _ => Item::Serialized(value),
+    })
+}
+
+/// Spelled as PHP spells it, since serialized values are compared by their texts.
+fn text_of(number: Number) -> String {
+    match number {
+        Number::Int(int) => format!("i:{int};"),
+        Number::Float(float) if float == 0.0 || (1e-4..1e17).contains(&float.abs()) => {
+            format!("d:{float};")
+        }
+        Number::Float(float) => {
+            let text = format!("{float:e}");
+            let (mantissa, exponent) = text.split_once('e').expect("it was formatted with one");
+            let point = if mantissa.contains('.') { "" } else { ".0" };
+            let sign = if exponent.starts_with('-') { "" } else { "+" };
+            format!("d:{mantissa}{point}E{sign}{exponent};")
+        }
+    }
+}
+
+/// Takes one value, with all that it contains.
+fn next_value<'a>(text: &mut &'a [u8]) -> Option<&'a [u8]> {
+    let start = *text;
+    let mut depth = 0_usize;
+    loop {
+        depth = depth.checked_add_signed(nesting(next_token(text)?))?;
+        if depth == 0 {
+            return Some(&start[..start.len() - text.len()]);
+        }
+    }
+}
+
+fn nesting(token: &[u8]) -> isize {
+    match token {
+        [b'a' | b'O', ..] => 1,
+        b"}" => -1,
+        _ => 0,
+    }
+}
+
+/// Takes a scalar, the head of an array or an object, or the brace that closes one.
+fn next_token<'a>(text: &mut &'a [u8]) -> Option<&'a [u8]> {
+    let start = *text;
+    let kind = *text.split_off_first()?;
+    if matches!(kind, b's' | b'E' | b'O' | b'C') {
+        pass_counted(text)?;
+    }
+    match kind {
+        b'}' => {}
+        b'C' => pass_counted(text)?,
+        b'a' | b'O' => _ = take_until(text, b'{')?,
+        _ => _ = take_until(text, b';')?,
+    }
+    Some(&start[..start.len() - text.len()])
+}
+
+/// Passes over `:3:"abc"` or `:3:{abc}`.
+fn pass_counted(text: &mut &[u8]) -> Option<()> {
+    take_until(text, b':')?;
+    let length: usize = parse(take_until(text, b':')?)?;
+    text.split_off(..length.checked_add(2)?).map(drop)
+}
+
+/// Takes `end` too, and gives what came before it.
+fn take_until<'a>(text: &mut &'a [u8], end: u8) -> Option<&'a [u8]> {
+    let length = text.iter().position(|&byte| byte == end)?;
+    Some(&text.split_off(..=length)?[..length])
+}
+
+fn parse<T: std::str::FromStr>(digits: &[u8]) -> Option<T> {
+    str::from_utf8(digits).ok()?.parse().ok()
 }

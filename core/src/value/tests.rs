@@ -132,3 +132,37 @@ fn serialized_depth_ignores_braces_in_data() {
     assert_eq!(serialized_depth(br#"a:2:{i:0;s:4:"{{"{";i:1;O:1:"C":1:{s:1:"}";a:0:{}}}"#), 3);
     assert_eq!(serialized_depth(br#"a:2:{i:0;C:1:"A":3:{{{{}i:1;a:0:{}}"#), 2);
 }
+
+const SERIALIZED_ROW: &[u8] = br#"a:2:{s:1:"o";O:1:"C":1:{s:1:"n";i:5;}i:7;d:0.5;}"#;
+
+#[test]
+fn fields_of_a_serialized_array_add_up() {
+    let with = |field, by| added(&[Serialized(SERIALIZED_ROW)], Some(field), by);
+    let text = |text: &str| encode(&[Serialized(text.as_bytes())]);
+    let object = r#"s:1:"o";O:1:"C":1:{s:1:"n";i:5;}"#;
+    let one = Number::Int(1);
+    assert_eq!(with("7", one).unwrap(), text(&format!("a:2:{{{object}i:7;d:1.5;}}")));
+    let appended = |number| text(&format!("a:3:{{{object}i:7;d:0.5;s:1:\"n\";{number}}}"));
+    assert_eq!(with("n", one).unwrap(), appended("i:1;"));
+    for (float, spelled) in [(1e16, "d:10000000000000000;"), (1e17, "d:1.0E+17;")] {
+        assert_eq!(with("n", Number::Float(float)).unwrap(), appended(spelled));
+    }
+    assert_eq!(with("n", Number::Float(-1.25e-7)).unwrap(), appended("d:-1.25E-7;"));
+    assert!(with("o", one).unwrap_err().message().ends_with("is an object, not a number"));
+}
+
+#[test]
+fn mutated_serialized_text_never_panics() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..20_000 {
+        let mut text = SERIALIZED_ROW.to_vec();
+        for _ in 0..random.usize(1..4) {
+            let at = random.usize(1..text.len());
+            text[at] = *random.choice(b"{}:;\"aOCsi09").unwrap();
+        }
+        assert!(serialized_depth(&text) <= text.len());
+        if let Ok(bytes) = added(&[Serialized(&text)], Some("7"), Number::Int(1)) {
+            validate(&bytes).unwrap();
+        }
+    }
+}
