@@ -21,3 +21,5 @@ pub mod value;
 pub mod wait;
 
 pub use error::{Error, ErrorKind, Result};
+#[cfg(feature = "probe")]
+pub use os::probe;

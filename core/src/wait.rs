@@ -1,9 +1,10 @@
 //! The one loop in which every primitive waits.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crate::Result;
 use crate::host::host;
+use crate::os::clock::{self, Moment};
 
 /// Bounds the harm of a lost wake-up, and of a signal that arrives just before a sleep.
 const LONGEST_SLEEP: Duration = Duration::from_millis(100);
@@ -11,17 +12,17 @@ const FIRST_YIELD: Duration = Duration::from_micros(500);
 const LONGEST_YIELD: Duration = Duration::from_millis(10);
 
 #[derive(Clone, Copy, Debug)]
-pub struct Deadline(Option<Instant>);
+pub struct Deadline(Option<Moment>);
 
 impl Deadline {
     /// `None` never comes.
     pub fn after(timeout: Option<Duration>) -> Self {
-        Self(timeout.map(|timeout| Instant::now() + timeout))
+        Self(timeout.map(|timeout| Moment::now() + timeout))
     }
 
     /// `None` for a deadline that never comes.
     pub fn remaining(self) -> Option<Duration> {
-        self.0.map(|end| end.saturating_duration_since(Instant::now()))
+        self.0.map(|end| end.since(Moment::now()))
     }
 
     pub fn has_passed(self) -> bool {
@@ -85,7 +86,7 @@ pub(crate) fn briefly<T>(
         if outcome.is_some() || is_last {
             return Ok(outcome);
         }
-        std::thread::sleep(nap);
+        clock::nap(nap);
         nap = Duration::from_millis(2).min(nap * 2);
     }
 }

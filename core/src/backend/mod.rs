@@ -48,7 +48,8 @@ fn holds_no_data(primitives: &str) -> Error {
     Error::new(ErrorKind::Unsupported, message)
 }
 
-fn create(mut dsn: Dsn) -> Result<Rc<dyn Backend>> {
+/// A back end that [`open`] does not remember.
+pub fn create(mut dsn: Dsn) -> Result<Rc<dyn Backend>> {
     let backend: Rc<dyn Backend> = match dsn.scheme.as_str() {
         "shm" => Rc::new(shm::Shm::new(&mut dsn)?),
         "flock" => Rc::new(flock::Flock::new(&mut dsn)?),

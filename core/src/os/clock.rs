@@ -24,6 +24,10 @@ impl Moment {
 
     #[inline]
     fn read(clock: ClockId) -> Self {
+        #[cfg(feature = "probe")]
+        if let Some(now) = super::probe::ask(|probe| probe.now()) {
+            return Self(now);
+        }
         let time = clock_gettime(clock);
         Self((time.tv_sec * 1_000_000_000 + time.tv_nsec - *TIME_NAMESPACE_OFFSET) as u64)
     }
@@ -52,11 +56,19 @@ static TIME_NAMESPACE_OFFSET: LazyLock<i64> = LazyLock::new(|| {
 });
 
 pub fn wall_micros() -> u64 {
+    #[cfg(feature = "probe")]
+    if let Some(now) = super::probe::ask(|probe| probe.now()) {
+        return now / 1000;
+    }
     SystemTime::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_micros() as u64)
 }
 
 /// Unlike `std::thread::sleep`, this returns when a signal arrives.
 pub fn nap(span: Duration) {
+    #[cfg(feature = "probe")]
+    if super::probe::slept(span) {
+        return;
+    }
     let _ = rustix::thread::nanosleep(&timespec(span));
 }
 

@@ -20,7 +20,9 @@ impl Mapping {
     pub fn new(file: impl AsFd, length: usize) -> rustix::io::Result<Rc<Self>> {
         let protection = ProtFlags::READ | ProtFlags::WRITE;
         // SAFETY: the kernel picks an address that nothing else uses.
-        let start = unsafe { mmap(null_mut(), length, protection, MapFlags::SHARED, file, 0) }?;
+        let start = unsafe { mmap(null_mut(), length, protection, MapFlags::SHARED, &file, 0) }?;
+        #[cfg(feature = "probe")]
+        super::probe::mapped(start.addr(), length, file);
         let start = NonNull::new(start).ok_or(rustix::io::Errno::NOMEM)?;
         Ok(Rc::new(Self { start, length }))
     }

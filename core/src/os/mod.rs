@@ -7,5 +7,7 @@ pub mod file_name;
 pub mod folder;
 pub mod fork;
 pub mod mapping;
+#[cfg(feature = "probe")]
+pub mod probe;
 pub mod random;
 pub mod shared;

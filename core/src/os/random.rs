@@ -10,6 +10,10 @@ thread_local! {
 
 #[inline]
 pub fn token() -> [u64; 2] {
+    #[cfg(feature = "probe")]
+    if let Some(token) = super::probe::ask(|probe| probe.token()) {
+        return token;
+    }
     let seeds = match SEEDS.get() {
         Some((epoch, seeds)) if epoch.is_current() => seeds,
         _ => fresh_seeds(),

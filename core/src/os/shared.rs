@@ -1,11 +1,22 @@
 //! The only types that live in shared memory. Every access to a segment goes through them.
+//!
+//! That is what lets `proof/` check every step. Under the feature `probe` it sees each access, and
+//! under `list-stores` the compiler tells it where the stores are.
 
-use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, Ordering, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU8, Ordering, Ordering::Relaxed};
+#[cfg(not(feature = "probe"))]
+use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::time::Duration;
 
 use rustix::thread::futex;
 
+#[cfg(not(feature = "probe"))]
 pub use std::sync::atomic::fence;
+
+#[cfg(feature = "probe")]
+use super::probe::{AtomicU32, AtomicU64};
+#[cfg(feature = "probe")]
+pub use super::probe::{copy_in, copy_out, equals, fence};
 
 /// A type that can be laid over a mapping.
 ///
@@ -48,17 +59,22 @@ macro_rules! word {
         #[allow(dead_code, reason = "both widths offer the same operations")]
         impl $name {
             #[inline]
+            #[cfg_attr(feature = "probe", track_caller)]
             pub fn load(&self, order: Ordering) -> $integer {
                 self.0.load(order)
             }
 
             #[inline]
+            #[cfg_attr(feature = "probe", track_caller)]
+            #[cfg_attr(feature = "list-stores", deprecated = "a store to shared memory")]
             pub fn store(&self, value: $integer, order: Ordering) {
                 self.0.store(value, order);
             }
 
             /// Compare and swap. This and the other read-modify-writes are sequentially consistent.
             #[inline]
+            #[cfg_attr(feature = "probe", track_caller)]
+            #[cfg_attr(feature = "list-stores", deprecated = "a store to shared memory")]
             pub fn replace(&self, expected: $integer, value: $integer) -> bool {
                 self.0.compare_exchange(expected, value, Ordering::SeqCst, Ordering::SeqCst).is_ok()
             }
@@ -69,6 +85,8 @@ macro_rules! word {
     (@update $integer:ty: $($operation:ident),*) => {
         $(
             #[inline]
+            #[cfg_attr(feature = "probe", track_caller)]
+            #[cfg_attr(feature = "list-stores", deprecated = "a store to shared memory")]
             pub fn $operation(&self, operand: $integer) -> $integer {
                 self.0.$operation(operand, Ordering::SeqCst)
             }
@@ -83,6 +101,10 @@ impl Word32 {
     /// Sleeps while the word is `expected`, until a wake-up or a signal. There is always a time
     /// limit: a waker may be killed, and under `SA_RESTART` only a timed wait is interrupted.
     pub fn sleep_while(&self, expected: u32, at_most: Duration) {
+        #[cfg(feature = "probe")]
+        if self.load(Ordering::SeqCst) != expected || super::probe::slept(at_most) {
+            return;
+        }
         let limit = super::clock::timespec(at_most);
         let _ = futex::wait(&self.0, futex::Flags::empty(), expected, Some(&limit));
     }
@@ -98,6 +120,8 @@ impl Word32 {
 }
 
 /// Stores as many of `bytes` as fit, and pads the last word with zeros.
+#[cfg_attr(feature = "probe", track_caller)]
+#[cfg_attr(feature = "list-stores", deprecated = "a store to shared memory")]
 pub fn store_bytes(words: &[Word64], bytes: &[u8]) {
     for (word, chunk) in words.iter().zip(bytes.chunks(8)) {
         let mut padded = [0; 8];
@@ -121,6 +145,8 @@ unsafe impl Shared for Byte {}
 
 /// Fills the start of `target`, which must be long enough.
 #[inline]
+#[cfg(not(feature = "probe"))]
+#[cfg_attr(feature = "list-stores", deprecated = "a store to shared memory")]
 pub fn copy_in(target: &[Byte], bytes: &[u8]) {
     let target = target[..bytes.len()].as_ptr().cast::<u8>().cast_mut();
     // SAFETY: the target is long enough, may be written through a shared reference, and cannot
@@ -130,6 +156,7 @@ pub fn copy_in(target: &[Byte], bytes: &[u8]) {
 
 /// Appends `source` to `bytes`.
 #[inline]
+#[cfg(not(feature = "probe"))]
 pub fn copy_out(source: &[Byte], bytes: &mut Vec<u8>) {
     bytes.reserve(source.len());
     // SAFETY: the room was reserved, and the copy initialises it. Any byte is valid.
@@ -141,6 +168,7 @@ pub fn copy_out(source: &[Byte], bytes: &mut Vec<u8>) {
 }
 
 #[inline]
+#[cfg(not(feature = "probe"))]
 pub fn equals(source: &[Byte], bytes: &[u8]) -> bool {
     // SAFETY: both are readable for that length.
     source.len() == bytes.len()
