@@ -10,6 +10,7 @@ require_once __DIR__ . '/../../bridge/autoload.php';
 require_once __DIR__ . '/assertions.php';
 require_once __DIR__ . '/backends.php';
 require_once __DIR__ . '/Child.php';
+require_once __DIR__ . '/commands.php';
 require_once __DIR__ . '/Fpm.php';
 require_once __DIR__ . '/locks.php';
 require_once __DIR__ . '/processes.php';
