@@ -1,0 +1,17 @@
+local id = ARGV[1]
+
+if not settle() then return { ok = 'again' } end
+
+local job = find(id)
+if job then
+  if job.state == 'running' then return 0 end
+  redis.call('ZREM', job.state == 'failed' and FAILED or WAITING, id)
+  redis.call('HDEL', JOBS, 'j' .. id, 'p' .. id)
+  announce_end(job)
+elseif find_done(id) then
+  drop_done({ id })
+  fit_expiry()
+else
+  return 0
+end
+return 1

@@ -1,0 +1,76 @@
+-- Starts every script of a queue. Times are microseconds on the server's clock.
+--
+-- A server that is out of memory judges a script by its first write. So `push` starts with one that
+-- it refuses, and whatever drains the queue starts with a removal, which it accepts.
+
+local JOBS, WAITING, RUNNING, FAILED, DONE, KEPT = unpack(KEYS)
+
+local clock = redis.call('TIME')
+local now = clock[1] * 1000000 + clock[2]
+
+local function decode(id, record)
+  local job = { id = id }
+  job.state, job.attempts, job.max_attempts, job.losses, job.keep, job.ready_at, job.ends_at,
+  job.stalls_at, job.token, job.is_awaited, job.progress, job.message, job.error =
+    cmsgpack.unpack(record)
+  return job
+end
+
+local function encode(job)
+  return cmsgpack.pack(
+    job.state, job.attempts, job.max_attempts, job.losses, job.keep, job.ready_at, job.ends_at,
+    job.stalls_at, job.token, job.is_awaited, job.progress, job.message, job.error)
+end
+
+-- A job that is not done.
+local function find(id)
+  local record = redis.call('HGET', JOBS, 'j' .. id)
+  return record and decode(id, record)
+end
+
+local function find_done(id)
+  local record = redis.call('HGET', DONE, id)
+  if not record then return nil end
+  local job = {}
+  job.kept_until, job.attempts, job.token, job.message, job.result = cmsgpack.unpack(record)
+  return job.kept_until > now and job or nil
+end
+
+local function save(job)
+  redis.call('HSET', JOBS, 'j' .. job.id, encode(job))
+end
+
+-- The id and the score at this rank of a sorted set.
+local function at_rank(key, rank)
+  local found = redis.call('ZRANGE', key, rank, rank, 'WITHSCORES')
+  return found[1], tonumber(found[2])
+end
+
+-- Sleepers also look on a timer, so a refused message must not undo the caller's success.
+local function announce(channel)
+  redis.pcall('PUBLISH', channel, '')
+end
+
+local function announce_end(job)
+  if job.is_awaited then announce(DONE .. ':' .. job.id) end
+end
+
+-- Only a new first in line is news to a sleeping worker.
+local function line_up(job)
+  redis.call('ZADD', WAITING, job.ready_at, job.id)
+  if redis.call('ZRANK', WAITING, job.id) == 0 then announce(WAITING) end
+end
+
+-- The keys of done jobs expire with the last of them.
+local function fit_expiry()
+  local _, last = at_rank(KEPT, '-1')
+  if not last then return end
+  local milliseconds = math.ceil(last / 1000)
+  redis.call('PEXPIREAT', DONE, milliseconds)
+  redis.call('PEXPIREAT', KEPT, milliseconds)
+end
+
+local function drop_done(ids)
+  redis.call('ZREM', KEPT, unpack(ids))
+  redis.call('HDEL', DONE, unpack(ids))
+end

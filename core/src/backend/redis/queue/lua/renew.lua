@@ -1,0 +1,8 @@
+local id, token, lease = unpack(ARGV)
+
+local job = find(id)
+if not is_delivered(job, token) then return 0 end
+
+redis.call('ZREM', RUNNING, id)
+lease_out(job, lease)
+return 1
