@@ -1,0 +1,173 @@
+<?php
+
+declare(strict_types=1);
+
+namespace RsIpc\Symfony;
+
+use Closure;
+use RsDeadlockException;
+use RsException;
+use RsIpc\Support\BoundHolds;
+use RsIpc\Support\Extension;
+use RsIpc\Support\Names;
+use RsLock;
+use RsLockLostException;
+use Symfony\Component\Lock\BlockingSharedLockStoreInterface;
+use Symfony\Component\Lock\BlockingStoreInterface;
+use Symfony\Component\Lock\Exception\InvalidTtlException;
+use Symfony\Component\Lock\Exception\LockConflictedException;
+use Symfony\Component\Lock\Exception\LockStorageException;
+use Symfony\Component\Lock\Key;
+use Symfony\Component\Lock\Store\ExpiringStoreTrait;
+
+/** A store for Symfony's LockFactory. The holder is a Key, known by a token in its state. */
+final class LockStore implements BlockingStoreInterface, BlockingSharedLockStoreInterface
+{
+    use ExpiringStoreTrait;
+
+    private readonly string $backend;
+
+    /**
+     * @param string|null $backend a DSN, by default the INI setting rsipc.backend
+     * @param bool $detached holds outlive their process, and a Key can be serialized and released in another
+     * @param float $initialTtl of a detached hold, until Symfony sets the lock's own in a second step
+     */
+    public function __construct(
+        ?string $backend = null,
+        private readonly bool $detached = false,
+        private readonly float $initialTtl = 300.0,
+    ) {
+        Extension::ensureLoaded(self::class);
+        self::checkTtl($initialTtl);
+        $this->backend = Extension::backend($backend);
+    }
+
+    public function save(Key $key): void
+    {
+        $this->hold($key, shared: false, wait: false);
+    }
+
+    public function saveRead(Key $key): void
+    {
+        $this->hold($key, shared: true, wait: false);
+    }
+
+    public function waitAndSave(Key $key): void
+    {
+        $this->hold($key, shared: false, wait: true);
+    }
+
+    public function waitAndSaveRead(Key $key): void
+    {
+        $this->hold($key, shared: true, wait: true);
+    }
+
+    public function putOffExpiration(Key $key, float $ttl): void
+    {
+        self::checkTtl($ttl);
+        $key->reduceLifetime($ttl);
+        if (!self::attempt(fn (): bool => $this->find($key)?->refresh($ttl) ?? false)) {
+            throw new LockConflictedException("The \"$key\" lock is not held: it may have expired.");
+        }
+        $this->checkNotExpired($key);
+    }
+
+    public function delete(Key $key): void
+    {
+        self::attempt(fn (): bool => $this->detached
+            ? $this->open($key)->release()
+            : BoundHolds::locks()->release($this->id($key)));
+    }
+
+    public function exists(Key $key): bool
+    {
+        return self::attempt(fn (): bool => $this->find($key)?->isHeld() ?? false);
+    }
+
+    private function hold(Key $key, bool $shared, bool $wait): void
+    {
+        if (!self::attempt(fn (): bool => $this->convert($key, $shared, $wait) ?? $this->take($key, $shared, $wait))) {
+            throw new LockConflictedException("The \"$key\" lock is held by someone else.");
+        }
+        if ($this->detached) {
+            $key->reduceLifetime($this->initialTtl);
+        } else {
+            $key->markUnserializable();
+            $key->setState($this->id($key), $shared);
+        }
+    }
+
+    /** Brings the key's hold to the wanted mode. Null when it has none. */
+    private function convert(Key $key, bool $shared, bool $wait): ?bool
+    {
+        // A key without a token has never been saved, which spares the usual case a trip to the back end.
+        $lock = $key->hasState(Token::class) ? $this->find($key) : null;
+        if (!$lock?->isHeld()) {
+            return null;
+        }
+        // Only a bound key can know its mode: a copy of a detached one may have changed it.
+        if (!$this->detached && $key->hasState($this->id($key)) && $key->getState($this->id($key)) === $shared) {
+            return true;
+        }
+        try {
+            if ($shared) {
+                $lock->downgrade();
+            } elseif (!$lock->upgrade($wait ? null : 0.0)) {
+                return false;
+            }
+        } catch (RsLockLostException) {
+            return null;
+        }
+        return !$this->detached || $lock->refresh() ? true : null;
+    }
+
+    private function take(Key $key, bool $shared, bool $wait): bool
+    {
+        $lock = $this->open($key);
+        if ($wait) {
+            $lock->acquire(shared: $shared);
+        } elseif (!$lock->tryAcquire(shared: $shared)) {
+            return false;
+        }
+        if (!$this->detached) {
+            BoundHolds::locks()->keep($this->id($key), $lock);
+        }
+        return true;
+    }
+
+    private function find(Key $key): ?RsLock
+    {
+        return $this->detached ? $this->open($key) : BoundHolds::locks()->find($this->id($key));
+    }
+
+    private function open(Key $key): RsLock
+    {
+        $name = Names::fit((string) $key, Names::MAX_NAME);
+        $ttl = $this->detached ? $this->initialTtl : null;
+        return new RsLock($name, $ttl, $this->detached, Token::of($key), $this->backend);
+    }
+
+    private function id(Key $key): string
+    {
+        return Token::in($this->backend, $key);
+    }
+
+    /** @param Closure(): bool $action */
+    private static function attempt(Closure $action): bool
+    {
+        try {
+            return $action();
+        } catch (RsDeadlockException $cause) {
+            throw new LockConflictedException($cause->getMessage(), previous: $cause);
+        } catch (RsException $cause) {
+            throw new LockStorageException($cause->getMessage(), previous: $cause);
+        }
+    }
+
+    private static function checkTtl(float $ttl): void
+    {
+        if (!($ttl > 0)) {
+            throw new InvalidTtlException(sprintf('A ttl must be more than 0 seconds, and %g is not.', $ttl));
+        }
+    }
+}
