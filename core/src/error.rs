@@ -66,6 +66,10 @@ impl Error {
         self.0.0
     }
 
+    pub fn may_have_run(&self) -> bool {
+        self.kind() == ErrorKind::Backend { may_have_run: true }
+    }
+
     pub fn message(&self) -> &str {
         &self.0.1
     }

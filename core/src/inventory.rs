@@ -11,6 +11,18 @@ pub struct Inventory {
     pub atomics: Vec<AtomicReport>,
     pub tables: Vec<TableReport>,
     pub queues: Vec<QueueReport>,
+    /// Empty where the back end has no server.
+    pub servers: Vec<ServerReport>,
+}
+
+/// A server that holds part of the namespace. `None` is what it would not tell.
+#[derive(Debug)]
+pub struct ServerReport {
+    pub address: String,
+    pub version: String,
+    pub eviction_policy: Option<String>,
+    /// In bytes. 0 is no limit.
+    pub max_memory: Option<u64>,
 }
 
 /// A lock or a semaphore that someone holds or awaits.

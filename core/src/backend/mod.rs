@@ -1,6 +1,7 @@
 //! From a DSN to a back end. No back end imports another.
 
 mod flock;
+mod redis;
 mod shm;
 
 use std::cell::RefCell;
@@ -15,6 +16,8 @@ use crate::table::{Store, TableOptions};
 use crate::{Error, ErrorKind, Result, os, queue};
 
 pub const DEFAULT_DSN: &str = "shm://";
+
+const SCHEMES: &str = "shm, flock, redis, rediss, redis+unix, redis+sentinel and redis+cluster";
 
 /// Bounds the descriptors and mappings of a worker that meets ever more DSNs.
 const REMEMBERED: usize = 64;
@@ -53,8 +56,11 @@ pub fn create(mut dsn: Dsn) -> Result<Rc<dyn Backend>> {
     let backend: Rc<dyn Backend> = match dsn.scheme.as_str() {
         "shm" => Rc::new(shm::Shm::new(&mut dsn)?),
         "flock" => Rc::new(flock::Flock::new(&mut dsn)?),
+        "redis" | "rediss" | "redis+unix" | "redis+sentinel" | "redis+cluster" => {
+            Rc::new(redis::Redis::new(&mut dsn)?)
+        }
         unknown => {
-            return Err(malformed(format!("the scheme {unknown:?} is none of shm and flock")));
+            return Err(malformed(format!("the scheme {unknown:?} is none of {SCHEMES}")));
         }
     };
     dsn.finish()?;

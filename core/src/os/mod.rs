@@ -11,3 +11,4 @@ pub mod mapping;
 pub mod probe;
 pub mod random;
 pub mod shared;
+pub mod thread;

@@ -1,0 +1,115 @@
+//! From names to keys, such that all keys of one name share a Cluster slot. See docs/formats/redis.md.
+
+use percent_encoding::{AsciiSet, CONTROLS, percent_decode, percent_encode};
+
+use crate::Result;
+use crate::dsn::{Dsn, malformed};
+use crate::name::Name;
+
+pub const SLOTS: usize = 16_384;
+
+const DEFAULT_PREFIX: &str = "rsipc:";
+const FORMAT_VERSION: &str = "v1:";
+const ESCAPED: &AsciiSet = &CONTROLS.add(b'%').add(b'{').add(b'}');
+
+pub struct Keys {
+    /// Starts every key and channel but a lock's own key.
+    pub root: String,
+    pub lock_prefix: String,
+}
+
+impl Keys {
+    pub fn take_from(dsn: &mut Dsn) -> Result<Self> {
+        let prefix = dsn.take("prefix").unwrap_or_else(|| DEFAULT_PREFIX.to_owned());
+        let lock_prefix = dsn.take("lock_prefix").unwrap_or_else(|| format!("{prefix}lock:"));
+        Ok(Self { root: prefix + FORMAT_VERSION, lock_prefix })
+    }
+
+    /// A brace in the prefix overrules the tags that follow it.
+    pub fn check_for_cluster(&self) -> Result<()> {
+        let tag = hash_tag(self.root.as_bytes());
+        if !self.root.contains('{') || tag.is_some() && tag == hash_tag(self.lock_prefix.as_bytes())
+        {
+            return Ok(());
+        }
+        Err(malformed("on a Cluster, a { in prefix must start a hash tag that lock_prefix has too"))
+    }
+
+    /// Starts every key of this name. No other name's stem starts with it.
+    pub fn stem(&self, kind: &str, name: &Name) -> Vec<u8> {
+        format!("{}{}}}", self.start_of(kind), percent_encode(name.as_bytes(), ESCAPED))
+            .into_bytes()
+    }
+
+    /// What all stems of a kind start with.
+    pub fn start_of(&self, kind: &str) -> String {
+        format!("{}{kind}:{{", self.root)
+    }
+
+    /// The name in a key that starts with a stem of this kind.
+    pub fn name_in(&self, kind: &str, key: &[u8]) -> Option<Vec<u8>> {
+        let rest = key.strip_prefix(self.start_of(kind).as_bytes())?;
+        Some(percent_decode(split_at_brace(rest)?.0).collect())
+    }
+
+    /// A key in the slot of `key`, whatever braces that has.
+    pub fn beside(&self, kind: &str, key: &[u8]) -> Vec<u8> {
+        let around = |tag: &[u8], rest: &[u8]| {
+            [self.root.as_bytes(), kind.as_bytes(), b":{", tag, b"}", rest].concat()
+        };
+        match hash_tag(key) {
+            Some(tag) => around(tag, key),
+            None if !key.contains(&b'}') => around(key, b""),
+            None => around(number_in_slot(slot(key)).as_bytes(), key),
+        }
+    }
+
+    /// The reverse of [`Self::beside`].
+    pub fn key_in<'a>(&self, kind: &str, companion: &'a [u8]) -> Option<&'a [u8]> {
+        let (tag, rest) = split_at_brace(companion.strip_prefix(self.start_of(kind).as_bytes())?)?;
+        Some(if rest.is_empty() { tag } else { rest })
+    }
+}
+
+pub fn slot(key: &[u8]) -> usize {
+    usize::from(crc16::State::<crc16::XMODEM>::calculate(hash_tag(key).unwrap_or(key))) % SLOTS
+}
+
+fn hash_tag(key: &[u8]) -> Option<&[u8]> {
+    let start = key.iter().position(|&byte| byte == b'{')? + 1;
+    Some(split_at_brace(&key[start..])?.0).filter(|tag| !tag.is_empty())
+}
+
+fn split_at_brace(text: &[u8]) -> Option<(&[u8], &[u8])> {
+    let brace = text.iter().position(|&byte| byte == b'}')?;
+    Some((&text[..brace], &text[brace + 1..]))
+}
+
+fn number_in_slot(wanted: usize) -> String {
+    let mut numbers = (0u32..).map(|number| number.to_string());
+    numbers.find(|number| slot(number.as_bytes()) == wanted).expect("each slot has a number")
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::*;
+
+    #[test]
+    fn companions_share_the_slot_and_give_the_key_back() {
+        let keys = Keys { root: "app:v1:".to_owned(), lock_prefix: String::new() };
+        let names = ["a", "{a}", "{a}b", "a}", "}{", "{}", "{}{a}", "{", "a{b", "{{a}}", "\0"];
+        let companions = names.map(|key| keys.beside("line", key.as_bytes()));
+        for (key, companion) in names.iter().zip(&companions) {
+            assert_eq!(slot(companion), slot(key.as_bytes()), "{key}");
+            assert_eq!(keys.key_in("line", companion), Some(key.as_bytes()));
+        }
+    }
+
+    #[test]
+    fn each_slot_has_a_number() {
+        let slots: HashSet<_> = (0..110_000).map(|n| slot(n.to_string().as_bytes())).collect();
+        assert_eq!(slots.len(), SLOTS);
+    }
+}

@@ -1,0 +1,103 @@
+//! Which master of a Cluster serves which slot.
+
+use std::ops::RangeInclusive;
+use std::time::Instant;
+
+use redis::Value;
+
+use super::connection::Connection;
+use super::{decode, first_answer};
+use crate::backend::redis::call::Call;
+use crate::backend::redis::keys::slot;
+use crate::backend::redis::settings::{Address, Settings};
+use crate::{Error, Result};
+
+pub struct Cluster {
+    /// The DSN's nodes and the masters last seen. The last to answer comes first.
+    contacts: Vec<Address>,
+    /// In ascending order.
+    ranges: Vec<(RangeInclusive<usize>, Address)>,
+    is_in_doubt: bool,
+}
+
+impl Cluster {
+    pub fn new(seeds: &[Address]) -> Self {
+        Self { contacts: seeds.to_vec(), ranges: Vec::new(), is_in_doubt: true }
+    }
+
+    pub fn doubt(&mut self, suspect: &Address) {
+        self.is_in_doubt = true;
+        self.contacts.sort_by_key(|contact| contact == suspect);
+    }
+
+    pub fn find_masters(
+        &mut self,
+        settings: &Settings,
+        seeds: &[Address],
+        deadline: Instant,
+    ) -> Result<()> {
+        if !self.is_in_doubt {
+            return Ok(());
+        }
+        self.ranges = first_answer(&mut self.contacts, deadline, |address, deadline| {
+            let mut node = Connection::to_master(address, settings, deadline)?;
+            let ranges: Vec<Vec<Value>> =
+                node.ask(&Call::keyless("CLUSTER").arg("SLOTS"), deadline)?;
+            if ranges.is_empty() {
+                return Err(Error::backend(format!("The Cluster at {address} serves no slots")));
+            }
+            ranges.into_iter().map(|range| parse_range(range, address)).collect()
+        })?;
+        self.ranges.sort_by_key(|(slots, _)| *slots.start());
+        self.is_in_doubt = false;
+
+        let masters = self.masters();
+        self.contacts.retain(|contact| seeds.contains(contact) || masters.contains(contact));
+        for master in masters {
+            if !self.contacts.contains(&master) {
+                self.contacts.push(master);
+            }
+        }
+        Ok(())
+    }
+
+    /// For a slot that nobody is known to serve, a node that can say more.
+    pub fn master_of(&self, key: &[u8]) -> &Address {
+        let slot = slot(key);
+        let position = self.ranges.partition_point(|(slots, _)| *slots.end() < slot);
+        self.ranges.get(position).map_or(&self.contacts[0], |(_, master)| master)
+    }
+
+    pub fn masters(&self) -> Vec<Address> {
+        let mut masters: Vec<_> = self.ranges.iter().map(|(_, master)| master.clone()).collect();
+        masters.sort();
+        masters.dedup();
+        masters
+    }
+}
+
+fn parse_range(range: Vec<Value>, source: &Address) -> Result<(RangeInclusive<usize>, Address)> {
+    let mut fields = range.into_iter();
+    let mut field = || fields.next().unwrap_or_default();
+    let slots = decode(field())?..=decode(field())?;
+    let mut master = decode::<Vec<Value>>(field())?.into_iter();
+    let host: Option<String> = decode(master.next().unwrap_or_default())?;
+    let port = decode(master.next().unwrap_or_default())?;
+    Ok((slots, node(&host.unwrap_or_default(), port, source)))
+}
+
+/// The node in the details of a `MOVED` or `ASK` reply, such as "3999 10.0.0.7:6381".
+pub fn redirection(details: &str, source: &Address) -> Option<Address> {
+    let (host, port) = details.split_once(' ')?.1.rsplit_once(':')?;
+    Some(node(host, port.parse().ok()?, source))
+}
+
+/// A node that gives no host means the one on which it was reached.
+fn node(host: &str, port: u16, source: &Address) -> Address {
+    match source {
+        Address::Tcp { host: own, .. } if host.is_empty() => {
+            Address::Tcp { host: own.clone(), port }
+        }
+        _ => Address::Tcp { host: host.to_owned(), port },
+    }
+}

@@ -1,0 +1,68 @@
+//! Where keys live, in whichever topology.
+
+use std::time::Instant;
+
+use super::cluster::Cluster;
+use super::sentinel::Sentinels;
+use crate::Result;
+use crate::backend::redis::settings::{Address, Settings, Topology};
+
+pub enum Layout {
+    Single(Address),
+    Sentinel(Box<Sentinels>),
+    Cluster(Cluster),
+}
+
+impl Layout {
+    pub fn new(topology: &Topology) -> Self {
+        match topology {
+            Topology::Single(address) => Self::Single(address.clone()),
+            Topology::Sentinel { sentinels, .. } => {
+                Self::Sentinel(Box::new(Sentinels::new(sentinels)))
+            }
+            Topology::Cluster { seeds } => Self::Cluster(Cluster::new(seeds)),
+        }
+    }
+
+    /// Asks the servers only when there is reason to doubt what is known.
+    pub fn update(&mut self, settings: &Settings, deadline: Instant) -> Result<()> {
+        match (self, &settings.topology) {
+            (Self::Sentinel(sentinels), Topology::Sentinel { master, credentials, .. }) => {
+                sentinels.find_master(settings, (master, credentials), deadline)
+            }
+            (Self::Cluster(cluster), Topology::Cluster { seeds }) => {
+                cluster.find_masters(settings, seeds, deadline)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Notes that a server failed, or disowned a key.
+    pub fn doubt(&mut self, suspect: &Address) {
+        match self {
+            Self::Single(_) => {}
+            Self::Sentinel(sentinels) => sentinels.doubt(),
+            Self::Cluster(cluster) => cluster.doubt(suspect),
+        }
+    }
+
+    pub fn can_fail_over(&self) -> bool {
+        !matches!(self, Self::Single(_))
+    }
+
+    /// Only after an `update` has succeeded, as is `masters`.
+    pub fn master_of(&self, key: &[u8]) -> &Address {
+        match self {
+            Self::Single(address) => address,
+            Self::Sentinel(sentinels) => sentinels.master.as_ref().expect("it was updated"),
+            Self::Cluster(cluster) => cluster.master_of(key),
+        }
+    }
+
+    pub fn masters(&self) -> Vec<Address> {
+        match self {
+            Self::Cluster(cluster) => cluster.masters(),
+            _ => vec![self.master_of(b"").clone()],
+        }
+    }
+}

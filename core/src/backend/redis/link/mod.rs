@@ -1,0 +1,141 @@
+//! One thread's connections to the servers of one DSN.
+//!
+//! `delivery.rs` gets calls to the right server, which `layout.rs` knows. A call is sent again only
+//! when the server has said that it did not run it.
+
+mod cluster;
+mod connection;
+mod delivery;
+mod layout;
+mod sentinel;
+mod socket;
+mod tls;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+pub use connection::{Connection, harmless};
+use redis::{FromRedisValue, ServerError, Value};
+pub use tls::Tls;
+
+use self::layout::Layout;
+use super::call::Call;
+use super::settings::{Address, Settings};
+use crate::{Error, Result};
+
+const OUT_OF_MEMORY: &str = "Redis is out of memory";
+
+pub struct Link {
+    settings: Arc<Settings>,
+    layout: Layout,
+    /// The most recently used comes last.
+    connections: Vec<Connection>,
+}
+
+impl Link {
+    pub fn new(settings: Arc<Settings>) -> Self {
+        Self { layout: Layout::new(&settings.topology), settings, connections: Vec::new() }
+    }
+
+    pub fn master_of(&mut self, key: &[u8], deadline: Instant) -> Result<&Address> {
+        self.layout.update(&self.settings, deadline)?;
+        Ok(self.layout.master_of(key))
+    }
+
+    /// As the servers see it now.
+    pub fn masters(&mut self, deadline: Instant) -> Result<Vec<Address>> {
+        if let (Layout::Cluster(cluster), Some(last)) = (&mut self.layout, self.connections.last())
+        {
+            cluster.doubt(&last.address);
+        }
+        self.layout.update(&self.settings, deadline)?;
+        Ok(self.layout.masters())
+    }
+
+    /// Lends the connection to one server, and keeps it if `work` succeeds.
+    pub fn on<T>(
+        &mut self,
+        server: &Address,
+        deadline: Instant,
+        work: impl FnOnce(&mut Connection) -> Result<T>,
+    ) -> Result<T> {
+        let outcome = self.connect(server, deadline).and_then(work);
+        outcome.inspect_err(|_| self.disconnect(server))
+    }
+
+    /// Sends a command such as `WAIT`, which makes sense only on the connection of the last call.
+    pub fn follow_up<T: FromRedisValue>(&mut self, call: &Call, deadline: Instant) -> Result<T> {
+        let mut connection = self.connections.pop().expect("a call has just succeeded");
+        let reply = connection.ask(call, deadline)?;
+        self.connections.push(connection);
+        Ok(reply)
+    }
+
+    /// Replaces a connection that was closed while idle, before anything is lost on it.
+    fn connect(&mut self, server: &Address, deadline: Instant) -> Result<&mut Connection> {
+        if let Some(position) = self.connections.iter().position(|open| open.address == *server) {
+            self.connections[position..].rotate_left(1);
+            self.connections.pop_if(|open| !open.is_quiet(Instant::now()));
+        }
+        if self.connections.last().is_none_or(|open| open.address != *server) {
+            self.connections.push(Connection::to_master(server, &self.settings, deadline)?);
+        }
+        Ok(self.connections.last_mut().expect("it was found or added"))
+    }
+
+    fn disconnect(&mut self, server: &Address) {
+        self.connections.retain(|open| open.address != *server);
+        self.layout.doubt(server);
+    }
+}
+
+pub fn decode<T: FromRedisValue>(reply: Value) -> Result<T> {
+    // The crate's message would quote the reply, which is the user's data.
+    T::from_redis_value(reply).map_err(|_| {
+        Error::backend(
+            "Redis gave a reply of an unknown format: does another program use this prefix?",
+        )
+    })
+}
+
+fn refusal(server: &Address, error: &ServerError) -> Error {
+    let words = format!("{} {}", error.code(), error.details().unwrap_or_default());
+    // Redis 6 wraps the code of an error inside a script.
+    let is_full = error.code() == "OOM" || words.contains("-OOM ");
+    let start = if is_full { OUT_OF_MEMORY } else { "Redis refused a command" };
+    Error::backend(format!("{start} at {server}: {:?}", words.trim_end()))
+}
+
+/// Whether the server refused a write because it has reached `maxmemory`.
+pub fn is_out_of_memory(error: &Error) -> bool {
+    error.message().starts_with(OUT_OF_MEMORY)
+}
+
+pub fn left_until(deadline: Instant) -> Duration {
+    deadline.saturating_duration_since(Instant::now())
+}
+
+/// The deadline for the first of `steps` that have equal claim to the time left.
+fn share_of(deadline: Instant, steps: usize) -> Instant {
+    Instant::now() + left_until(deadline) / steps as u32
+}
+
+/// Asks each server in turn, so that a silent one leaves time for the rest. The one that answers
+/// is moved to the front.
+fn first_answer<T>(
+    servers: &mut [Address],
+    deadline: Instant,
+    mut ask: impl FnMut(&Address, Instant) -> Result<T>,
+) -> Result<T> {
+    /// However long the list, a healthy server gets a useful part of the time.
+    const MOST_SHARES: usize = 3;
+    let mut untried = servers.len();
+    loop {
+        let answer = ask(&servers[0], share_of(deadline, untried.min(MOST_SHARES)));
+        untried -= 1;
+        if answer.is_ok() || untried == 0 {
+            return answer.map_err(harmless);
+        }
+        servers.rotate_left(1);
+    }
+}

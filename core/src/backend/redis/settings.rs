@@ -1,0 +1,168 @@
+//! What a Redis DSN says. Nothing here touches the network.
+
+use std::fmt::{self, Display};
+use std::time::Duration;
+
+use super::keys::Keys;
+use super::link::Tls;
+use crate::Result;
+use crate::dsn::{Dsn, malformed};
+
+const DEFAULT_LEASE: Duration = Duration::from_secs(10);
+/// A shorter lease would be lost to an ordinary scheduling delay.
+const SHORTEST_LEASE: Duration = Duration::from_millis(100);
+const SERVER_PORT: u16 = 6379;
+const SENTINEL_PORT: u16 = 26379;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Address {
+    Tcp { host: String, port: u16 },
+    Unix(String),
+}
+
+impl Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Tcp { host, port } if host.contains(':') => write!(f, "[{host}]:{port}"),
+            Self::Tcp { host, port } => write!(f, "{host}:{port}"),
+            Self::Unix(path) => write!(f, "{path:?}"),
+        }
+    }
+}
+
+/// Deliberately not `Debug`.
+pub struct Credentials {
+    pub user: String,
+    pub password: String,
+}
+
+impl Credentials {
+    fn new(user: Option<String>, password: Option<String>) -> Option<Self> {
+        (user.is_some() || password.is_some()).then(|| Self {
+            user: user.unwrap_or_else(|| "default".to_owned()),
+            password: password.unwrap_or_default(),
+        })
+    }
+}
+
+pub enum Topology {
+    Single(Address),
+    Sentinel { sentinels: Vec<Address>, master: String, credentials: Option<Credentials> },
+    Cluster { seeds: Vec<Address> },
+}
+
+pub struct Settings {
+    pub topology: Topology,
+    pub credentials: Option<Credentials>,
+    pub database: u32,
+    pub tls: Option<Tls>,
+    pub keys: Keys,
+    pub lease: Duration,
+    pub timeout: Duration,
+    pub replicas: u32,
+}
+
+impl Settings {
+    pub fn take_from(dsn: &mut Dsn) -> Result<Self> {
+        let (topology, database) = take_location(dsn)?;
+        let is_encrypted = match &topology {
+            Topology::Single(_) => dsn.scheme == "rediss",
+            _ => dsn.take_flag("tls")?,
+        };
+        let keys = Keys::take_from(dsn)?;
+        if matches!(topology, Topology::Cluster { .. }) {
+            keys.check_for_cluster()?;
+        }
+        let lease = dsn.take_seconds("lease")?.unwrap_or(DEFAULT_LEASE);
+        if lease < SHORTEST_LEASE {
+            return Err(malformed("the option lease must be at least 0.1 seconds"));
+        }
+        Ok(Self {
+            topology,
+            credentials: Credentials::new(dsn.user.take(), dsn.password.take()),
+            database,
+            tls: is_encrypted.then(|| Tls::take_from(dsn)).transpose()?,
+            keys,
+            lease,
+            timeout: dsn.take_timeout()?,
+            replicas: dsn.take_as("replicas", "a whole number", Some)?.unwrap_or(0),
+        })
+    }
+
+    /// The same for DSNs that list the same servers and database.
+    pub fn location(&self) -> String {
+        let (mut addresses, master) = match &self.topology {
+            Topology::Single(address) => (vec![address.clone()], ""),
+            Topology::Sentinel { sentinels, master, .. } => (sentinels.clone(), master.as_str()),
+            Topology::Cluster { seeds } => (seeds.clone(), ""),
+        };
+        addresses.sort();
+        let addresses: Vec<_> = addresses.iter().map(Address::to_string).collect();
+        format!("redis://{}/{master}/{}", addresses.join(","), self.database)
+    }
+}
+
+fn take_location(dsn: &mut Dsn) -> Result<(Topology, u32)> {
+    let path = dsn.path.trim_start_matches('/').to_owned();
+    match dsn.scheme.as_str() {
+        "redis+unix" => {
+            if !dsn.authority.is_empty() || path.is_empty() {
+                return Err(malformed("redis+unix:// takes a path, as in redis+unix:///a/socket"));
+            }
+            let database = dsn.take_as("db", "a whole number", Some)?.unwrap_or(0);
+            Ok((Topology::Single(Address::Unix(dsn.path.clone())), database))
+        }
+        "redis+sentinel" => {
+            let (master, number) = path.split_once('/').unwrap_or((&path, ""));
+            if master.is_empty() {
+                return Err(malformed("name the master, as in redis+sentinel://host/mymaster"));
+            }
+            let topology = Topology::Sentinel {
+                sentinels: addresses(&dsn.authority, SENTINEL_PORT)?,
+                master: master.to_owned(),
+                credentials: Credentials::new(
+                    dsn.take("sentinel_user"),
+                    dsn.take("sentinel_password"),
+                ),
+            };
+            Ok((topology, database(number)?))
+        }
+        "redis+cluster" => match database(&path)? {
+            0 => Ok((Topology::Cluster { seeds: addresses(&dsn.authority, SERVER_PORT)? }, 0)),
+            _ => Err(malformed("a Cluster has only the database 0")),
+        },
+        _ => match <[_; 1]>::try_from(addresses(&dsn.authority, SERVER_PORT)?) {
+            Ok([address]) => Ok((Topology::Single(address), database(&path)?)),
+            Err(_) => Err(malformed("several hosts need redis+sentinel:// or redis+cluster://")),
+        },
+    }
+}
+
+fn database(number: &str) -> Result<u32> {
+    if number.is_empty() {
+        return Ok(0);
+    }
+    number.parse().map_err(|_| malformed("the database must be a whole number"))
+}
+
+fn addresses(authority: &str, default_port: u16) -> Result<Vec<Address>> {
+    authority.split(',').map(|text| address(text.trim(), default_port)).collect()
+}
+
+fn address(text: &str, default_port: u16) -> Result<Address> {
+    let (host, port) = match text.rsplit_once(':') {
+        Some((host, port)) if !text.ends_with(']') => (host, port.parse().unwrap_or(0)),
+        _ => (text, default_port),
+    };
+    if port == 0 {
+        return Err(malformed("a port must be a number from 1 to 65535"));
+    }
+    let bracketed = host.strip_prefix('[').and_then(|host| host.strip_suffix(']'));
+    let is_allowed =
+        |c: char| c.is_ascii_alphanumeric() || "-._".contains(c) || c == ':' && bracketed.is_some();
+    let host = bracketed.unwrap_or(host);
+    if host.is_empty() || !host.chars().all(is_allowed) {
+        return Err(malformed("it needs a host name or address, as in redis://localhost"));
+    }
+    Ok(Address::Tcp { host: host.to_ascii_lowercase(), port })
+}
