@@ -11,15 +11,14 @@ local now = clock[1] * 1000000 + clock[2]
 local function decode(id, record)
   local job = { id = id }
   job.state, job.attempts, job.max_attempts, job.losses, job.keep, job.ready_at, job.ends_at,
-  job.stalls_at, job.token, job.is_awaited, job.progress, job.message, job.error =
-    cmsgpack.unpack(record)
+  job.stalls_at, job.token, job.progress, job.message, job.error = cmsgpack.unpack(record)
   return job
 end
 
 local function encode(job)
   return cmsgpack.pack(
     job.state, job.attempts, job.max_attempts, job.losses, job.keep, job.ready_at, job.ends_at,
-    job.stalls_at, job.token, job.is_awaited, job.progress, job.message, job.error)
+    job.stalls_at, job.token, job.progress, job.message, job.error)
 end
 
 -- A job that is not done.
@@ -46,13 +45,8 @@ local function at_rank(key, rank)
   return found[1], tonumber(found[2])
 end
 
--- Sleepers also look on a timer, so a refused message must not undo the caller's success.
-local function announce(channel)
-  redis.pcall('PUBLISH', channel, '')
-end
-
 local function announce_end(job)
-  if job.is_awaited then announce(DONE .. ':' .. job.id) end
+  announce(DONE .. ':' .. job.id)
 end
 
 -- Only a new first in line is news to a sleeping worker.

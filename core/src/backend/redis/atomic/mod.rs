@@ -1,0 +1,128 @@
+//! Atomic integers on Redis: one hash each, changed by one script. Its key is also its channel.
+
+use std::cell::Cell;
+use std::rc::Rc;
+use std::time::Duration;
+
+use super::Redis;
+use super::call::{Call, Script};
+use super::events::Listener;
+use crate::Result;
+use crate::atomic::Register;
+use crate::inventory::AtomicReport;
+use crate::name::Name;
+
+const KIND: &str = "atomic";
+
+static CHANGE: Script =
+    Script::new(concat!(include_str!("../announce.lua"), include_str!("change.lua")));
+
+pub struct RedisRegister {
+    redis: Rc<Redis>,
+    key: Vec<u8>,
+    initial: i64,
+    vigil: Cell<Option<Vigil>>,
+}
+
+/// What lasts from one sleep of a wait to the next.
+struct Vigil {
+    listener: Listener,
+    current: i64,
+    changes: u64,
+}
+
+impl RedisRegister {
+    pub fn open(redis: Rc<Redis>, name: &Name, initial: i64) -> Result<Self> {
+        let key = redis.keys().stem(KIND, name);
+        let register = Self { redis, key, initial, vigil: Cell::new(None) };
+        register.get()?;
+        Ok(register)
+    }
+
+    fn change(&self, operation: &str) -> Call {
+        Call::script(&CHANGE, &[&self.key]).arg(self.initial).arg(operation)
+    }
+
+    /// The value, and how often it has changed while someone listened.
+    fn read(&self) -> Result<(i64, u64)> {
+        let read = Call::new("HMGET", &self.key).arg("value").arg("changes");
+        match self.redis.call::<(Option<i64>, Option<u64>)>(&read)? {
+            (Some(value), changes) => Ok((value, changes.unwrap_or(0))),
+            (None, _) => Ok((self.redis.call(&self.change("add").arg(0))?, 0)),
+        }
+    }
+}
+
+impl Register for RedisRegister {
+    fn get(&self) -> Result<i64> {
+        Ok(self.read()?.0)
+    }
+
+    fn exchange(&self, value: i64) -> Result<i64> {
+        self.redis.call(&self.change("exchange").arg(value))
+    }
+
+    fn add(&self, amount: i64) -> Result<Option<i64>> {
+        self.redis.call(&self.change("add").arg(amount))
+    }
+
+    fn sub(&self, amount: i64) -> Result<Option<i64>> {
+        if let Some(negative) = amount.checked_neg() {
+            return self.add(negative);
+        }
+        loop {
+            let old = self.get()?;
+            let Some(new) = old.checked_sub(amount) else { return Ok(None) };
+            if self.compare_and_set(old, new)? {
+                return Ok(Some(new));
+            }
+        }
+    }
+
+    fn compare_and_set(&self, expected: i64, value: i64) -> Result<bool> {
+        let old: i64 = self.redis.call(&self.change("exchange").arg(value).arg(expected))?;
+        Ok(old == expected)
+    }
+
+    fn sleep(&self, current: i64, at_most: Duration) -> Result<bool> {
+        let mut vigil = match self.vigil.take().filter(|vigil| vigil.current == current) {
+            Some(vigil) => vigil,
+            None => {
+                let listener = self.redis.listen(&[(&self.key, &self.key)])?;
+                let (value, changes) = self.read()?;
+                if value != current {
+                    return Ok(true);
+                }
+                Vigil { listener, current, changes }
+            }
+        };
+        if vigil.listener.sleep(at_most)? {
+            let (value, changes) = self.read()?;
+            if value != current || changes > vigil.changes {
+                return Ok(true);
+            }
+            // After `destroy` the count starts again.
+            vigil.changes = changes;
+        }
+        self.vigil.set(Some(vigil));
+        Ok(false)
+    }
+
+    fn stop_waiting(&self) {
+        self.vigil.take();
+    }
+
+    fn destroy(&self) -> Result<()> {
+        self.redis.call(&self.change("destroy"))
+    }
+}
+
+pub fn inspect(redis: &Redis) -> Result<Vec<AtomicReport>> {
+    let names = redis.names(KIND)?;
+    let read = |name: &Vec<u8>| {
+        Ok(Call::new("HGET", &redis.keys().stem(KIND, &Name::new(name)?)).arg("value"))
+    };
+    let values: Vec<Option<i64>> = redis.batches(names.iter().map(read).collect::<Result<Vec<_>>>()?)?;
+    let report = |(name, value): (_, Option<_>)| Some(AtomicReport { name, value: value? });
+    Ok(names.into_iter().zip(values).filter_map(report).collect())
+}

@@ -1,0 +1,68 @@
+//! One queue's keys, and running a script on them.
+
+use std::time::Duration;
+
+use redis::{FromRedisValue, Value};
+
+use crate::Result;
+use crate::backend::redis::Redis;
+use crate::backend::redis::call::{Call, Script};
+use crate::backend::redis::link::decode;
+use crate::name::Name;
+use crate::queue::JobId;
+
+pub const KIND: &str = "queue";
+
+/// Stands for a time that never ends. Lua's numbers hold the present plus this exactly.
+const FOR_EVER: Duration = Duration::from_secs(150 * 365 * 86_400);
+
+/// In the order in which `lua/prelude.lua` takes them.
+pub struct QueueKeys([Vec<u8>; 6]);
+
+impl QueueKeys {
+    pub fn new(redis: &Redis, name: &Name) -> Self {
+        let stem = redis.keys().stem(KIND, name);
+        let parts = ["jobs", "waiting", "running", "failed", "done", "kept"];
+        Self(parts.map(|part| [&stem, &b":"[..], part.as_bytes()].concat()))
+    }
+
+    pub fn call(&self, script: &'static Script) -> Call {
+        Call::script(script, &self.0)
+    }
+
+    /// Also the channel that announces a new first in line.
+    pub fn waiting(&self) -> &[u8] {
+        &self.0[1]
+    }
+
+    /// Also the channel that announces the end of all jobs.
+    pub fn done(&self) -> &[u8] {
+        &self.0[4]
+    }
+
+    pub fn channel_for_end_of(&self, id: &JobId) -> Vec<u8> {
+        [self.done(), b":", id.as_bytes()].concat()
+    }
+}
+
+/// Repeats a script for as long as it uses up its batch on earlier work.
+pub fn run<T: FromRedisValue>(redis: &Redis, call: &Call) -> Result<T> {
+    loop {
+        if let Some(reply) = run_once(redis, call)? {
+            return Ok(reply);
+        }
+    }
+}
+
+/// `None` when the script asks to be run again.
+pub fn run_once<T: FromRedisValue>(redis: &Redis, call: &Call) -> Result<Option<T>> {
+    match redis.call(call)? {
+        Value::SimpleString(status) if status == "again" => Ok(None),
+        reply => decode(reply).map(Some),
+    }
+}
+
+/// Rounded up, so that nothing comes or ends early.
+pub fn micros(span: Option<Duration>) -> u64 {
+    span.unwrap_or(FOR_EVER).min(FOR_EVER).as_nanos().div_ceil(1000) as u64
+}

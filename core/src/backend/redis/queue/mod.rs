@@ -1,0 +1,171 @@
+//! Queues on Redis: sorted sets of ids by time, and one script for each step of a job's life.
+//!
+//! docs/formats/redis-data.md has the keys, and says why they are not a Stream.
+
+mod keys;
+mod scripts;
+mod ticket;
+
+use std::any::Any;
+use std::rc::Rc;
+use std::time::Duration;
+
+use self::keys::{KIND, QueueKeys, micros, run, run_once};
+use self::ticket::RedisTicket;
+use super::Redis;
+use super::events::Listener;
+use super::link::decode;
+use crate::inventory::QueueReport;
+use crate::name::Name;
+use crate::os::random;
+use crate::queue::{
+    Counts, Delivery, FailedJob, JobId, NewJob, State, Status, Store, Taken, Watch,
+};
+use crate::{Error, ErrorKind, Result};
+
+/// Bounds how many batches of done jobs one push forgets, in case they are not what fills the server.
+const MOST_TRIES_FOR_ROOM: usize = 100;
+
+type Bytes = Vec<u8>;
+
+pub struct RedisQueue {
+    redis: Rc<Redis>,
+    keys: Rc<QueueKeys>,
+    name: Name,
+}
+
+impl RedisQueue {
+    pub fn new(redis: Rc<Redis>, name: Name) -> Self {
+        Self { keys: Rc::new(QueueKeys::new(&redis, &name)), redis, name }
+    }
+
+    fn full(&self) -> Error {
+        let message = format!(
+            "The queue {} is full: Redis has used up its maxmemory. Drain the queue or raise that setting",
+            self.name
+        );
+        Error::new(ErrorKind::Full, message)
+    }
+}
+
+impl Store for RedisQueue {
+    fn namespace(&self) -> &str {
+        self.redis.namespace()
+    }
+
+    fn push(&self, job: &NewJob) -> Result<()> {
+        let call = self.keys.call(&scripts::PUSH).arg(job.id.as_bytes()).arg(job.payload);
+        let call = call.arg(micros(Some(job.delay))).arg(job.max_attempts.unwrap_or(0));
+        let call = call.arg(micros(job.keep));
+        let mut tries = (0..MOST_TRIES_FOR_ROOM).map(|_| run_once(&self.redis, &call));
+        if tries.find_map(Result::transpose).transpose()? != Some(true) {
+            return Err(self.full());
+        }
+        let unconfirmed = ErrorKind::Backend { may_have_run: true };
+        self.redis.await_replicas().map_err(|error| Error::new(unconfirmed, error.message()))
+    }
+
+    fn take(&self, ttl: Option<Duration>) -> Result<Taken> {
+        let token = random::token()[0].to_ne_bytes();
+        let lease = micros(Some(self.redis.lease_time()));
+        let call = self.keys.call(&scripts::TAKE).arg(&token[..]).arg(lease).arg(micros(ttl));
+        let reply = run(&self.redis, &call)?;
+        if !matches!(reply, redis::Value::Array(_)) {
+            let retry_in = decode::<Option<u64>>(reply)?.map(Duration::from_micros);
+            return Ok(Taken::Nothing { retry_in });
+        }
+        let (id, payload, attempts): (Bytes, _, _) = decode(reply)?;
+        let (redis, keys, id) = (self.redis.clone(), self.keys.clone(), JobId::new(&id)?);
+        let mut ticket = RedisTicket { redis, keys, id: id.clone(), token, ttl, lease: None };
+        ticket.start_renewing()?;
+        Ok(Taken::Job(Delivery { id, payload, attempts, ticket: Box::new(ticket) }))
+    }
+
+    fn watch_for_jobs(self: Rc<Self>, others: &[Rc<dyn Store>]) -> Result<Box<dyn Watch>> {
+        let others = others.iter().filter_map(|other| (&**other as &dyn Any).downcast_ref());
+        let keys = others.chain([&*self]).map(|queue: &Self| queue.keys.waiting());
+        let topics: Vec<_> = keys.map(|key| (key, key)).collect();
+        Ok(Box::new(self.redis.listen(&topics)?))
+    }
+
+    fn watch_for_end(self: Rc<Self>, id: &JobId) -> Result<Box<dyn Watch>> {
+        let (done, own) = (self.keys.done(), self.keys.channel_for_end_of(id));
+        Ok(Box::new(self.redis.listen(&[(done, done), (done, &own)])?))
+    }
+
+    fn status(&self, id: &JobId) -> Result<Option<Status>> {
+        let reply = run(&self.redis, &self.keys.call(&scripts::STATUS).arg(id.as_bytes()))?;
+        let Some((state, attempts, progress, message, result, error)) = reply else {
+            return Ok(None);
+        };
+        Ok(Some(Status { state: parse_state(state)?, attempts, progress, message, result, error }))
+    }
+
+    fn counts(&self) -> Result<Counts> {
+        counts(&self.redis, &self.keys)
+    }
+
+    fn failed(&self, limit: usize) -> Result<Vec<FailedJob>> {
+        let (mut jobs, mut after) = (Vec::new(), 0);
+        while jobs.len() < limit {
+            let call = self.keys.call(&scripts::FAILED).arg(after).arg(limit - jobs.len());
+            let page: Vec<(u64, Bytes, Bytes, Option<Bytes>)> = run(&self.redis, &call)?;
+            if page.is_empty() {
+                break;
+            }
+            for (failed_at, id, payload, error) in page {
+                jobs.push(FailedJob { id: JobId::new(&id)?, payload, error });
+                after = failed_at;
+            }
+        }
+        Ok(jobs)
+    }
+
+    fn requeue(&self, id: &JobId) -> Result<bool> {
+        run(&self.redis, &self.keys.call(&scripts::REQUEUE).arg(id.as_bytes()))
+    }
+
+    fn forget(&self, id: &JobId) -> Result<bool> {
+        run(&self.redis, &self.keys.call(&scripts::FORGET).arg(id.as_bytes()))
+    }
+
+    fn clear(&self) -> Result<u64> {
+        run(&self.redis, &self.keys.call(&scripts::CLEAR))
+    }
+
+    fn destroy(&self) -> Result<()> {
+        self.clear().map(drop)
+    }
+}
+
+impl Watch for Listener {
+    fn sleep(&mut self, at_most: Duration) -> Result<()> {
+        Listener::sleep(self, at_most).map(drop)
+    }
+}
+
+pub fn inspect(redis: &Redis) -> Result<Vec<QueueReport>> {
+    let report = |name: Bytes| {
+        let keys = QueueKeys::new(redis, &Name::new(&name)?);
+        Ok(QueueReport { counts: counts(redis, &keys)?, name })
+    };
+    redis.names(KIND)?.into_iter().map(report).collect()
+}
+
+fn counts(redis: &Redis, keys: &QueueKeys) -> Result<Counts> {
+    let (ready, delayed, running, failed, oldest): (_, _, _, _, Option<u64>) =
+        run(redis, &keys.call(&scripts::COUNTS))?;
+    let oldest_ready_at = oldest.map(|time| Duration::from_micros(time).as_secs_f64());
+    Ok(Counts { ready, delayed, running, failed, oldest_ready_at })
+}
+
+fn parse_state(state: String) -> Result<State> {
+    Ok(match &*state {
+        "delayed" => State::Delayed,
+        "ready" => State::Ready,
+        "running" => State::Running,
+        "done" => State::Done,
+        "failed" => State::Failed,
+        _ => return Err(Error::backend("A job on Redis is damaged: its state is unknown")),
+    })
+}

@@ -1,0 +1,41 @@
+//! The queue's scripts, each put together from the shared parts and its own file in `lua/`.
+
+use std::sync::LazyLock;
+
+use crate::backend::redis::call::Script;
+use crate::queue::{WORKER_DIED, WORKER_STALLED, backoff};
+
+/// The most jobs that one run of a script works on.
+const BATCH: usize = 100;
+
+pub static PUSH: LazyLock<Script> = LazyLock::new(|| assemble("", include_str!("lua/push.lua")));
+
+macro_rules! scripts_that_meet_deliveries {
+    ($($name:ident: $file:literal),* $(,)?) => {$(
+        pub static $name: LazyLock<Script> =
+            LazyLock::new(|| assemble(include_str!("lua/delivery.lua"), include_str!($file)));
+    )*};
+}
+
+scripts_that_meet_deliveries! {
+    TAKE: "lua/take.lua",
+    RENEW: "lua/renew.lua",
+    PROGRESS: "lua/progress.lua",
+    ANSWER: "lua/answer.lua",
+    STATUS: "lua/status.lua",
+    COUNTS: "lua/counts.lua",
+    FAILED: "lua/failed.lua",
+    REQUEUE: "lua/requeue.lua",
+    FORGET: "lua/forget.lua",
+    CLEAR: "lua/clear.lua",
+}
+
+fn assemble(helpers: &str, body: &str) -> Script {
+    let (first, longest) = (backoff::FIRST.as_micros(), backoff::LONGEST.as_micros());
+    let constants = format!(
+        "local BATCH, FIRST_BACKOFF, LONGEST_BACKOFF = {BATCH}, {first}, {longest}\n\
+         local WORKER_DIED, WORKER_STALLED = {WORKER_DIED:?}, {WORKER_STALLED:?}\n"
+    );
+    let (announce, prelude) = (include_str!("../announce.lua"), include_str!("lua/prelude.lua"));
+    Script::new([&constants, announce, prelude, helpers, body].concat().leak())
+}

@@ -1,0 +1,43 @@
+//! Adding on the server, in one round trip. What the script declines is left to the common code.
+
+use std::time::Duration;
+
+use crate::Result;
+use crate::backend::redis::Redis;
+use crate::backend::redis::call::{Call, Script, millis};
+use crate::value::{self, Item, Key, Number, Reader, Writer};
+
+static INCREMENT: Script = Script::new(include_str!("increment.lua"));
+
+/// `None` when nothing was changed.
+pub fn on_server(
+    redis: &Redis,
+    key: &[u8],
+    by: Number,
+    field: Option<&[u8]>,
+    ttl: Option<Duration>,
+) -> Result<Option<Number>> {
+    let mut created = Vec::new();
+    let first_sum = value::add(None, field, by, &mut created)?;
+    let mut amount = Vec::new();
+    Writer::new(&mut amount).item(first_sum.into());
+
+    let call = Call::script(&INCREMENT, &[key]).arg(&amount[1..]).arg(created);
+    let call = call.arg(ttl.map_or(0, millis)).arg(field.map(encode_field));
+    let Some(item) = redis.call::<Option<Vec<u8>>>(&call)? else { return Ok(None) };
+    match Reader::new(&[&[value::VERSION], &item[..]].concat())?.item()? {
+        Item::Int(sum) => Ok(Some(Number::Int(sum))),
+        Item::Float(sum) => Ok(Some(Number::Float(sum))),
+        _ => Err(value::damaged("a sum is not a number")),
+    }
+}
+
+/// The bytes that the key has inside a map.
+fn encode_field(field: &[u8]) -> Vec<u8> {
+    let mut map = Vec::new();
+    let mut writer = Writer::new(&mut map);
+    writer.item(Item::Map(1));
+    let start = writer.position();
+    writer.key(Key::of(field));
+    map.split_off(start)
+}
