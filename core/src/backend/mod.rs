@@ -3,6 +3,7 @@
 mod flock;
 mod redis;
 mod shm;
+mod sysv;
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -17,7 +18,8 @@ use crate::{Error, ErrorKind, Result, os, queue};
 
 pub const DEFAULT_DSN: &str = "shm://";
 
-const SCHEMES: &str = "shm, flock, redis, rediss, redis+unix, redis+sentinel and redis+cluster";
+const SCHEMES: &str =
+    "shm, flock, sysv, redis, rediss, redis+unix, redis+sentinel and redis+cluster";
 
 /// Bounds the descriptors and mappings of a worker that meets ever more DSNs.
 const REMEMBERED: usize = 64;
@@ -59,6 +61,7 @@ pub fn create(mut dsn: Dsn) -> Result<Rc<dyn Backend>> {
         "redis" | "rediss" | "redis+unix" | "redis+sentinel" | "redis+cluster" => {
             Rc::new(redis::Redis::new(&mut dsn)?)
         }
+        "sysv" => Rc::new(sysv::Sysv::new(&mut dsn)?),
         unknown => {
             return Err(malformed(format!("the scheme {unknown:?} is none of {SCHEMES}")));
         }

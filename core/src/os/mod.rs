@@ -10,5 +10,6 @@ pub mod mapping;
 #[cfg(feature = "probe")]
 pub mod probe;
 pub mod random;
+pub mod semaphore_set;
 pub mod shared;
 pub mod thread;

@@ -1,0 +1,104 @@
+//! `key=N`: the one set that PHP's `sem_get(N)` uses, whatever the name.
+//!
+//! Whoever becomes its first user sets the limit. `sem_get` does that under a lock; here it is one
+//! step, so a process of ours that stops keeps nobody out. The set is never removed.
+
+use std::io;
+use std::time::Duration;
+
+use super::{Convention, everyone, failed, no_more_sets};
+use crate::inventory::HoldsReport;
+use crate::name::Name;
+use crate::os::access::Access;
+use crate::os::semaphore_set::{SemaphoreSet, Step, unless_gone};
+use crate::{Error, ErrorKind, Result, wait};
+
+const FREE: u16 = 0;
+const USERS: u16 = 1;
+/// Not zero while a `sem_get` is joining.
+const JOINING: u16 = 2;
+const SIZE: usize = 3;
+
+pub struct Keyed {
+    pub key: i32,
+    pub access: Access,
+    pub timeout: Duration,
+}
+
+impl Keyed {
+    fn find(&self) -> Result<Option<SemaphoreSet>> {
+        match SemaphoreSet::find(self.key, SIZE) {
+            Err(error) if error.kind() == io::ErrorKind::InvalidInput => {
+                Err(Error::backend(format!("The SysV key {} was not made by sem_get()", self.key)))
+            }
+            found => unless_gone(found).map_err(failed),
+        }
+    }
+
+    fn create(&self) -> Result<()> {
+        let owned = |set: SemaphoreSet| set.hand_to(self.access.owner(), self.access.group);
+        match SemaphoreSet::create(self.key, SIZE, 0o600).and_then(owned) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
+            Err(error) if error.kind() == io::ErrorKind::StorageFull => Err(no_more_sets()),
+            outcome => outcome.map_err(failed),
+        }
+    }
+
+    /// The set and its free permits, while it has users.
+    fn in_use(&self) -> Result<Option<(SemaphoreSet, u16)>> {
+        let Some(set) = self.find()? else { return Ok(None) };
+        let values = unless_gone(set.values()).map_err(failed)?;
+        Ok(values.filter(|it| it[USERS as usize] > 0).map(|it| (set, it[FREE as usize])))
+    }
+}
+
+fn try_join(set: SemaphoreSet, limit: i16) -> io::Result<bool> {
+    let values = set.values()?;
+    let mut steps = vec![Step::is_zero(JOINING)];
+    if values[USERS as usize] == 0 {
+        let emptying = Step::add(FREE, -(values[FREE as usize] as i16));
+        steps.extend([Step::is_zero(USERS), emptying, Step::is_zero(FREE), Step::add(FREE, limit)]);
+    } else {
+        steps.extend([Step::add(USERS, -1), Step::add(USERS, 1)]);
+    }
+    steps.push(Step::add(USERS, 1).undone_at_exit());
+    set.try_apply(&steps)
+}
+
+impl Convention for Keyed {
+    fn enter(&self, _: &Name, limit: i16) -> Result<SemaphoreSet> {
+        let attempt = || {
+            let Some(set) = self.find()? else { return self.create().map(|()| None) };
+            Ok((unless_gone(try_join(set, limit)).map_err(failed)? == Some(true)).then_some(set))
+        };
+        wait::briefly(self.timeout, attempt)?.ok_or_else(|| {
+            let message =
+                format!("Timed out behind a process that is stopped in sem_get({})", self.key);
+            Error::new(ErrorKind::Timeout, message)
+        })
+    }
+
+    fn taking(&self, count: i16, _: i16) -> Vec<Step> {
+        vec![Step::add(FREE, -count).undone_at_exit()]
+    }
+
+    fn leave(&self, set: SemaphoreSet, count: i16) -> Result<bool> {
+        let giving = (count > 0).then(|| Step::add(FREE, count).undone_at_exit());
+        let steps =
+            Vec::from_iter(giving.into_iter().chain([Step::add(USERS, -1).undone_at_exit()]));
+        Ok(unless_gone(set.try_apply(&steps)).map_err(failed)? == Some(true))
+    }
+
+    fn available(&self, _: &Name, limit: u32) -> Result<u32> {
+        Ok(self.in_use()?.map_or(limit, |(_, free)| free.into()))
+    }
+
+    /// The set does not keep its limit, so only an exhausted one is known to have holders.
+    fn report(&self) -> Result<Vec<HoldsReport>> {
+        Ok(Vec::from_iter(self.in_use()?.map(|(set, free)| HoldsReport {
+            name: self.key.to_string().into_bytes(),
+            holders: everyone((free == 0).into()),
+            waiters: set.waiters(FREE).unwrap_or(0),
+        })))
+    }
+}

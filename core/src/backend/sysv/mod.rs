@@ -1,0 +1,122 @@
+//! `sysv://`: semaphores in the kernel, which gives back a dead process's permits by itself.
+
+mod keyed;
+mod label;
+mod named;
+mod seat;
+
+use std::io;
+use std::rc::Rc;
+
+use self::keyed::Keyed;
+use self::named::Named;
+use self::seat::SysvSeat;
+use super::Backend;
+use crate::dsn::{Dsn, malformed};
+use crate::hold::{Claim, Hold, Holder, Kind};
+use crate::inventory::{HoldsReport, Inventory};
+use crate::name::Name;
+use crate::os::access::Access;
+use crate::os::semaphore_set::{SemaphoreSet, Step};
+use crate::{Error, Result};
+
+/// How the semaphores of a set are used. Counts and limits are at least 1.
+trait Convention {
+    /// Finds or creates the name's set. Each call is followed by one to `leave`.
+    fn enter(&self, name: &Name, limit: i16) -> Result<SemaphoreSet>;
+
+    fn taking(&self, count: i16, limit: i16) -> Vec<Step>;
+
+    /// Whether taking failed because the set is on its way out, and not because it is busy.
+    fn is_closed(&self, _set: SemaphoreSet) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// Gives back `count` permits, which may be none. False when the set is gone.
+    fn leave(&self, set: SemaphoreSet, count: i16) -> Result<bool>;
+
+    fn available(&self, name: &Name, limit: u32) -> Result<u32>;
+
+    fn report(&self) -> Result<Vec<HoldsReport>>;
+}
+
+pub struct Sysv {
+    namespace: String,
+    convention: Box<dyn Convention>,
+}
+
+impl Sysv {
+    pub fn new(dsn: &mut Dsn) -> Result<Self> {
+        dsn.refuse_credentials()?;
+        if !dsn.path.is_empty() {
+            return Err(malformed("sysv:// takes a name without a slash, as in sysv://myapp"));
+        }
+        let (access, timeout) = (Access::take_from(dsn)?, dsn.take_timeout()?);
+        Ok(match dsn.take_as("key", "a 32-bit integer other than 0", parse_key)? {
+            Some(key) => Self {
+                namespace: format!("sysv://?key={key}"),
+                convention: Box::new(Keyed { key, access, timeout }),
+            },
+            None => {
+                let namespace = format!("sysv://{}", dsn.authority);
+                let convention = Box::new(Named { namespace: namespace.clone(), access, timeout });
+                Self { namespace, convention }
+            }
+        })
+    }
+}
+
+/// As `ftok()` gives it, or as `ipcs` shows it.
+fn parse_key(text: String) -> Option<i32> {
+    let key = match text.to_lowercase().strip_prefix("0x") {
+        Some(digits) => i64::from_str_radix(digits, 16).ok()?,
+        None => text.parse().ok()?,
+    };
+    (key != 0 && (i32::MIN.into()..=u32::MAX.into()).contains(&key)).then_some(key as i32)
+}
+
+fn unsupported(feature: &str) -> Error {
+    Error::unsupported("sysv", feature, "shm:// or redis://")
+}
+
+fn failed(cause: io::Error) -> Error {
+    Error::backend(match cause.kind() {
+        io::ErrorKind::PermissionDenied => {
+            "Permission denied for a SysV semaphore of another user (see ipcs -s). As root, add \
+             user=NAME to the DSN; to share it between users, give them all group=NAME; or choose \
+             another namespace"
+                .to_owned()
+        }
+        _ => format!("Cannot use a SysV semaphore: {cause}"),
+    })
+}
+
+fn no_more_sets() -> Error {
+    let message = "The kernel allows no more semaphore sets: raise the last number of the sysctl \
+                   kernel.sem, or use shm://";
+    Error::new(crate::ErrorKind::Full, message)
+}
+
+/// The kernel does not say who has the permits, so one holder stands for all.
+fn everyone(permits: u32) -> Vec<Holder> {
+    Vec::from_iter((permits > 0).then(|| Holder { shared: true, permits, ..Holder::default() }))
+}
+
+impl Backend for Sysv {
+    fn hold(self: Rc<Self>, claim: Claim) -> Result<Rc<Hold>> {
+        if claim.kind == Kind::Lock {
+            return Err(Error::unsupported("sysv", "locks", "shm://, flock:// or redis://"));
+        }
+        if claim.detached {
+            return Err(unsupported("detached holds"));
+        }
+        if claim.ttl.is_some() {
+            return Err(unsupported("ttl"));
+        }
+        Ok(Hold::new(claim, SysvSeat::new(self)))
+    }
+
+    fn inspect(&self) -> Result<Inventory> {
+        Ok(Inventory { semaphores: self.convention.report()?, ..Inventory::default() })
+    }
+}

@@ -1,0 +1,232 @@
+//! One set for each name that is in use.
+//!
+//! A set is blank, then labelled, then closed, then removed. Each change is one system call that
+//! anyone can make, so nobody waits for a process that died or stopped between two of them.
+//!
+//! A name's set is at one of three keys. Two processes can label two of them, so whoever finds one
+//! looks at the other keys *afterwards*: at least one of the two sees both, and closes an idle one.
+
+use std::io;
+use std::time::Duration;
+
+use super::label::{self, Label};
+use super::{Convention, everyone, failed, no_more_sets};
+use crate::inventory::HoldsReport;
+use crate::name::Name;
+use crate::os::access::{Access, ROOT, current_user};
+use crate::os::semaphore_set::{MAX_VALUE, SemaphoreSet, Status, Step, unless_gone};
+use crate::{Error, Result, wait};
+
+/// `MAX_VALUE` less the permits that are taken, which lets each caller apply its own limit.
+const FREE: u16 = 0;
+/// Never falls back to zero.
+const CLOSED: u16 = 1;
+const LABEL: u16 = 2;
+const SIZE: usize = LABEL as usize + label::LENGTH;
+/// Until it is handed to its owner, so that others can see that it is blank.
+const BLANK_MODE: u16 = 0o644;
+
+pub struct Named {
+    pub namespace: String,
+    pub access: Access,
+    pub timeout: Duration,
+}
+
+struct Open {
+    set: SemaphoreSet,
+    status: Status,
+    label: Label,
+    taken: u32,
+}
+
+enum Found {
+    Nothing,
+    Blank(SemaphoreSet),
+    Open(Open),
+    Useless,
+}
+
+fn label_in(values: &[u16]) -> Label {
+    Label(std::array::from_fn(|index| values[LABEL as usize + index] as u8))
+}
+
+fn examine(set: SemaphoreSet) -> io::Result<Found> {
+    let (Some(status), Some(values)) = (unless_gone(set.status())?, unless_gone(set.values())?)
+    else {
+        return Ok(Found::Nothing);
+    };
+    if values.len() != SIZE {
+        return Ok(Found::Useless);
+    }
+    let label = label_in(&values);
+    if values.iter().all(|value| *value == 0) {
+        return Ok(Found::Blank(set));
+    }
+    if label.version() == label::VERSION && values[CLOSED as usize] != 0 {
+        return Ok(if unless_gone(set.remove()).is_ok() { Found::Nothing } else { Found::Useless });
+    }
+    let taken = (MAX_VALUE as u32).saturating_sub(values[FREE as usize].into());
+    Ok(Found::Open(Open { set, status, label, taken }))
+}
+
+fn look_at(key: i32) -> Result<Found> {
+    match SemaphoreSet::find(key, SIZE) {
+        Ok(set) => examine(set).map_err(failed),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Found::Nothing),
+        // Another program's, and too small to be ours.
+        Err(error) if error.kind() == io::ErrorKind::InvalidInput => Ok(Found::Useless),
+        Err(error) => Err(failed(error)),
+    }
+}
+
+/// Does nothing unless the set is idle, and this process may remove it. True when it did.
+fn close(set: SemaphoreSet) -> io::Result<bool> {
+    let Some(status) = unless_gone(set.status())? else { return Ok(false) };
+    let closing = [Step::add(FREE, -MAX_VALUE), Step::add(FREE, MAX_VALUE), Step::add(CLOSED, 1)];
+    let has_closed = [ROOT, status.owner, status.creator].contains(&current_user())
+        && unless_gone(set.try_apply(&closing))? == Some(true);
+    if has_closed {
+        unless_gone(set.remove())?;
+    }
+    Ok(has_closed)
+}
+
+impl Named {
+    fn set_at(&self, key: i32, label: &Label) -> Result<Option<Open>> {
+        let Found::Open(open) = look_at(key)? else { return Ok(None) };
+        if !open.label.has_name_of(label) {
+            return Ok(None);
+        }
+        if open.label.version() != label::VERSION {
+            return Err(Error::backend(format!(
+                "A semaphore of {} has format version {}, and this rsipc knows only version {}: \
+                 upgrade rsipc, or use another namespace",
+                self.namespace,
+                open.label.version(),
+                label::VERSION,
+            )));
+        }
+        self.access.check_existing(&self.namespace, open.status.owner, open.status.shared_with)?;
+        Ok(Some(open))
+    }
+
+    /// The name's set, if it has just one.
+    fn find(&self, label: &Label) -> Result<Option<Open>> {
+        for key in label.keys() {
+            let Some(open) = self.set_at(key, label)? else { continue };
+            for other in label.keys().into_iter().filter(|other| *other != key) {
+                if let Some(twin) = self.set_at(other, label)?
+                    && !close(twin.set).map_err(failed)?
+                {
+                    close(open.set).map_err(failed)?;
+                    return Ok(None);
+                }
+            }
+            return Ok(Some(open));
+        }
+        Ok(None)
+    }
+
+    /// Labels a set at the first key that allows it, unless it meets one with this name.
+    fn add(&self, label: &Label) -> Result<()> {
+        for key in label.keys() {
+            if self.set_at(key, label)?.is_some() {
+                return Ok(());
+            }
+        }
+        for key in label.keys() {
+            let set = match look_at(key)? {
+                Found::Blank(set) => set,
+                Found::Nothing => match SemaphoreSet::create(key, SIZE, BLANK_MODE) {
+                    Ok(set) => set,
+                    Err(error) if error.kind() == io::ErrorKind::AlreadyExists => return Ok(()),
+                    Err(error) if error.kind() == io::ErrorKind::StorageFull => {
+                        return self.sweep();
+                    }
+                    Err(error) => return Err(failed(error)),
+                },
+                Found::Open(open) if open.label == *label => return Ok(()),
+                Found::Open(_) | Found::Useless => continue,
+            };
+            if set.hand_to(self.access.owner(), self.access.group).is_ok() {
+                let writing = (LABEL..).zip(label.0).map(|(at, byte)| Step::add(at, byte.into()));
+                let opening = [Step::is_zero(LABEL), Step::add(FREE, MAX_VALUE)];
+                let steps = Vec::from_iter(opening.into_iter().chain(writing));
+                return unless_gone(set.try_apply(&steps)).map(drop).map_err(failed);
+            }
+        }
+        Ok(())
+    }
+
+    /// Removes the sets that killed processes left behind.
+    fn sweep(&self) -> Result<()> {
+        let closed = self.sets()?.iter().filter(|open| close(open.set).unwrap_or(false)).count();
+        if closed > 0 { Ok(()) } else { Err(no_more_sets()) }
+    }
+
+    fn sets(&self) -> Result<Vec<Open>> {
+        let ours = |set: SemaphoreSet| {
+            let label = label_in(&set.values().ok().filter(|values| values.len() == SIZE)?);
+            match label.is_in(&self.namespace).then(|| examine(set))? {
+                Ok(Found::Open(open)) if label.version() == label::VERSION => Some(open),
+                _ => None,
+            }
+        };
+        Ok(SemaphoreSet::all().map_err(failed)?.into_iter().filter_map(ours).collect())
+    }
+}
+
+impl Convention for Named {
+    fn enter(&self, name: &Name, _: i16) -> Result<SemaphoreSet> {
+        self.access.check_caller(&self.namespace)?;
+        let label = Label::new(&self.namespace, name);
+        let attempt = || match self.find(&label)? {
+            None => self.add(&label).and_then(|()| self.find(&label)),
+            found => Ok(found),
+        };
+        let open = wait::briefly(self.timeout, attempt)?.ok_or_else(|| {
+            let keys = label.keys().map(|key| format!("{key:#010x}")).join(", ");
+            Error::backend(format!(
+                "Other sets have the SysV keys of {name}: see {keys} in ipcs -s"
+            ))
+        })?;
+        Ok(open.set)
+    }
+
+    fn taking(&self, count: i16, limit: i16) -> Vec<Step> {
+        let needed = MAX_VALUE - limit + count;
+        vec![
+            Step::is_zero(CLOSED).at_once(),
+            Step::add(FREE, -needed),
+            Step::add(FREE, needed),
+            Step::add(FREE, -count).undone_at_exit(),
+        ]
+    }
+
+    fn is_closed(&self, set: SemaphoreSet) -> Result<bool> {
+        Ok(unless_gone(set.try_apply(&[Step::is_zero(CLOSED)])).map_err(failed)? != Some(true))
+    }
+
+    fn leave(&self, set: SemaphoreSet, count: i16) -> Result<bool> {
+        let giving = [Step::add(FREE, count).undone_at_exit()];
+        let stood = count == 0 || unless_gone(set.try_apply(&giving)).map_err(failed)?.is_some();
+        close(set).map_err(failed)?;
+        Ok(stood)
+    }
+
+    fn available(&self, name: &Name, limit: u32) -> Result<u32> {
+        let label = Label::new(&self.namespace, name);
+        label.keys().into_iter().try_fold(limit, |left, key| {
+            Ok(left.saturating_sub(self.set_at(key, &label)?.map_or(0, |open| open.taken)))
+        })
+    }
+
+    fn report(&self) -> Result<Vec<HoldsReport>> {
+        let report = |open: Open| HoldsReport {
+            name: open.label.shown_name(),
+            holders: everyone(open.taken),
+            waiters: open.set.waiters(FREE).unwrap_or(0),
+        };
+        Ok(self.sets()?.into_iter().filter(|open| open.taken > 0).map(report).collect())
+    }
+}
