@@ -54,18 +54,15 @@ $builtIn = array_filter(
 );
 $header = 'namespace Stub; use ' . implode(', ', $builtIn) . ';';
 $pending = glob(__DIR__ . '/../../stubs/*.php');
-$loadNext = function () use (&$pending, $header) {
-    $source = file_get_contents(array_shift($pending));
+$load = function (string $file) use (&$pending, $header) {
+    $pending = array_diff($pending, [$file]);
+    $source = file_get_contents($file);
     eval($header . preg_replace('/^(<\?php|declare\(.*)$/m', '', $source));
 };
 // A parent class may stand in a later file.
-spl_autoload_register(function (string $class) use (&$pending, $loadNext) {
-    while ($pending !== [] && !class_exists($class, false)) {
-        $loadNext();
-    }
-});
+spl_autoload_register(fn (string $class) => $load(__DIR__ . '/../../stubs/' . substr($class, 5) . '.php'));
 while ($pending !== []) {
-    $loadNext();
+    $load(reset($pending));
 }
 
 $inStubs = fn (array $names) => preg_grep('/^Stub\\\\/i', $names);

@@ -149,10 +149,8 @@ impl Hold {
 
     #[inline]
     pub fn release(&self) -> Result<bool> {
-        if self.claim.detached && self.phase.get() != Phase::Held {
-            return self.seat().release(&self.claim, Ending::Orderly);
-        }
-        self.release_taken(Ending::Orderly)
+        Ok(self.release_taken(Ending::Orderly)?
+            || self.claim.detached && self.seat().release_by_owner(&self.claim)?)
     }
 
     /// Restarts the expiry. `None` removes it.
@@ -170,9 +168,8 @@ impl Hold {
         self.seat().holders(&self.claim)
     }
 
-    /// How many permits a caller with this limit could take now.
     pub fn available(&self, limit: u32) -> Result<u32> {
-        Ok(self.holders()?.iter().fold(limit, |left, holder| left.saturating_sub(holder.permits)))
+        self.seat().available(&self.claim, limit)
     }
 
     fn is_on_same_name_as(&self, other: &Self) -> bool {

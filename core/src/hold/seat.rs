@@ -24,8 +24,13 @@ pub trait Seat {
     /// Called after every wait and every `try_upgrade`, whatever came of it.
     fn leave_line(&mut self, _claim: &Claim) {}
 
-    /// False when the hold had already ended.
+    /// Ends only the hold that this seat took. False when that had already ended.
     fn release(&mut self, claim: &Claim, ending: Ending) -> Result<bool>;
+
+    /// Ends one detached hold with the claim's name and owner. False when there is none.
+    fn release_by_owner(&mut self, _claim: &Claim) -> Result<bool> {
+        Ok(false)
+    }
 
     /// In a forked child: forgets the parent's hold and place in line, and touches neither.
     fn disown(&mut self);
@@ -37,6 +42,12 @@ pub trait Seat {
     fn refresh(&mut self, claim: &Claim, ttl: Option<Duration>) -> Result<bool>;
 
     fn holders(&mut self, claim: &Claim) -> Result<Vec<Holder>>;
+
+    /// How many permits a caller with this limit could take now.
+    fn available(&mut self, claim: &Claim, limit: u32) -> Result<u32> {
+        let holders = self.holders(claim)?;
+        Ok(holders.iter().fold(limit, |left, holder| left.saturating_sub(holder.permits)))
+    }
 
     fn was_abandoned(&self) -> Option<bool> {
         None

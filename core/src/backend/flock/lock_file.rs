@@ -1,8 +1,9 @@
 //! One open lock file.
 //!
-//! The only way to learn that a file is not locked is to lock it. So that such a look never makes
-//! someone else's attempt fail, the looker closes a *gate* first: a byte lock, which is independent
-//! of `flock`. An attempt that fails is made again with the gate held open.
+//! Byte locks, which are independent of `flock`, do two jobs beside it. A holder sets a *mark*, so
+//! that others can see the hold without locking anything. And a shared holder that locks the file
+//! exclusively to delete it closes a *gate* first: an attempt that fails is made again with the gate
+//! held open, so that the deletion never makes it fail.
 
 use std::ffi::{OsStr, OsString};
 use std::rc::Rc;
@@ -19,6 +20,8 @@ use crate::{Result, wait};
 
 /// Far from where other programs lock ranges of a shared file.
 const GATE: u32 = u32::MAX;
+const EXCLUSIVE_MARK: u32 = GATE - 1;
+const SHARED_MARK: u32 = GATE - 2;
 /// Past this, whoever is at the gate is taken to be stopped, and we go on without it.
 const GATE_PATIENCE: Duration = Duration::from_millis(100);
 
@@ -45,11 +48,20 @@ impl LockFile {
     }
 
     pub fn try_lock(&self, exclusive: bool) -> Result<bool> {
-        Ok(self.flock(exclusive)? || self.at_gate(ByteLock::Shared, || self.flock(exclusive))?)
+        let is_locked =
+            self.flock(exclusive)? || self.at_gate(ByteLock::Shared, || self.flock(exclusive))?;
+        if is_locked {
+            let mark = if exclusive { EXCLUSIVE_MARK } else { SHARED_MARK };
+            let _ = byte_lock::try_set(&self.fd, mark, ByteLock::Shared);
+        }
+        Ok(is_locked)
     }
 
     /// Closing would not be enough while a child is between `fork` and `exec`.
     pub fn unlock(&self) {
+        for mark in [EXCLUSIVE_MARK, SHARED_MARK] {
+            let _ = byte_lock::try_set(&self.fd, mark, ByteLock::Unlocked);
+        }
         let _ = flock(&self.fd, FlockOperation::Unlock);
     }
 
@@ -61,47 +73,42 @@ impl LockFile {
             delete()
         } else {
             self.unlock();
-            self.look(|| if self.flock(true)? { delete() } else { Ok(()) })
+            self.at_gate(ByteLock::Exclusive, || {
+                let deleted = if self.flock(true)? { delete() } else { Ok(()) };
+                self.unlock();
+                deleted
+            })
         };
         self.unlock();
         deleted
     }
 
     pub fn holders(self) -> Result<Vec<Holder>> {
-        let Some(shared) =
-            self.look(|| if self.flock(true)? { Ok(None) } else { self.flock(false).map(Some) })?
-        else {
-            return Ok(Vec::new());
-        };
-        let mut pids: Vec<_> = self.visible_pids().into_iter().map(Some).collect();
-        if pids.is_empty() {
-            pids.push(None);
+        let holder = |pid, shared| Holder { pid, shared, permits: 1, ..Holder::default() };
+        let mut holders = Vec::from_iter(
+            self.listed_holders().into_iter().map(|(pid, shared)| holder(Some(pid), shared)),
+        );
+        for (mark, shared) in [(EXCLUSIVE_MARK, false), (SHARED_MARK, true)] {
+            let test = || format!("test a lock on {:?}", self.folder.path_of(&self.file));
+            if holders.is_empty() && byte_lock::is_taken(&self.fd, mark).cannot(test)? {
+                holders.push(holder(None, shared));
+            }
         }
-        Ok(pids
-            .into_iter()
-            .map(|pid| Holder { pid, shared, permits: 1, ..Holder::default() })
-            .collect())
+        Ok(holders)
     }
 
-    /// The kernel leaves out processes in other PID namespaces.
-    fn visible_pids(&self) -> Vec<u32> {
+    /// Each one's PID, and whether it shares. The kernel leaves out other PID namespaces.
+    fn listed_holders(&self) -> Vec<(u32, bool)> {
         let (device, inode) = (self.stat.st_dev, self.stat.st_ino);
         let identity = format!("{:02x}:{:02x}:{inode}", major(device), minor(device));
         let locks = std::fs::read_to_string("/proc/locks").unwrap_or_default();
-        let pid_in = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
-            [_, "FLOCK", _, _, pid, file, ..] if file == identity => pid.parse().ok(),
+        let holder_in = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
+            [_, "FLOCK", _, mode, pid, file, ..] if file == identity => {
+                Some((pid.parse().ok()?, mode == "READ"))
+            }
             _ => None,
         };
-        locks.lines().filter_map(pid_in).collect()
-    }
-
-    /// Whatever `look` locks is unlocked before the gate opens again.
-    fn look<T>(&self, look: impl FnOnce() -> Result<T>) -> Result<T> {
-        self.at_gate(ByteLock::Exclusive, || {
-            let seen = look();
-            self.unlock();
-            seen
-        })
+        locks.lines().filter_map(holder_in).collect()
     }
 
     fn at_gate<T>(&self, lock: ByteLock, action: impl FnOnce() -> Result<T>) -> Result<T> {

@@ -33,7 +33,9 @@ impl Flock {
     pub fn new(dsn: &mut Dsn) -> Result<Self> {
         dsn.refuse_credentials()?;
         if !dsn.authority.is_empty() || dsn.path.is_empty() {
-            return Err(malformed("flock:// takes an absolute path, as in flock:///a/dir"));
+            return Err(malformed(
+                "flock:// takes the absolute path of a folder, as in flock:///a/dir",
+            ));
         }
         let path: PathBuf = PathBuf::from(&dsn.path).components().collect();
         let access = Access::take_from(dsn)?;

@@ -149,7 +149,7 @@ impl Segment {
     }
 
     #[cold]
-    fn is_still_in_place(&self, now: Moment) -> bool {
+    pub fn is_still_in_place(&self, now: Moment) -> bool {
         if !self.was_deleted.get() && leads_to(&self.path, &self.stat) {
             self.next_check.set(now + CHECK_INTERVAL);
             return true;

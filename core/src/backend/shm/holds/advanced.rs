@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::SeqCst;
 
 use super::ShmSeat;
-use super::cell::Head;
+use super::cell::{Abandonment, Head};
 use super::holders::Company;
 use super::record::{Filling, Role, Standing};
 use super::seat::grant;
@@ -37,9 +37,15 @@ impl ShmSeat {
             if !Head::from_word(word).is_named() {
                 return Err(self.table.segment.damaged("a hold has no cell"));
             }
-            let (role, mode, since) = (Role::UPGRADE, Mode::Exclusive, Moment::roughly());
-            let filling =
-                Filling { role, mode, cell: hold.cell, owner: &claim.owner, since, ttl: None };
+            let filling = Filling {
+                role: Role::UPGRADE,
+                mode: Mode::Exclusive,
+                cell: hold.cell,
+                owner: &claim.owner,
+                since: Moment::roughly(),
+                ttl: None,
+                upgrades: Some(hold.at),
+            };
             self.upgrade = grant(&self.table, word, Company::Others, &filling)?;
         }
         Ok(None)
@@ -60,12 +66,20 @@ impl AdvancedSeat for ShmSeat {
             self.wait_in_line(claim, Role::UPGRADE, Mode::Exclusive, hold.cell, patience)?;
         }
         let holders = self.table.live_holders(hold.cell)?;
-        if holders.iter().any(|holder| holder.at != hold.at && holder.role.kind() != Role::UPGRADE)
-        {
+        // The hold that the announcement was for may have ended, and this be another of the owner's.
+        if !holders.iter().any(|holder| holder.upgrades == Some(hold.at)) {
+            return Ok(Upgrade::Lost);
+        }
+        if holders.iter().any(|holder| holder.at != hold.at && holder.upgrades.is_none()) {
             return Ok(Upgrade::Blocked);
         }
-        let converted = self.table.record(hold.at.index())?.convert(hold.at, Role::EXCLUSIVE);
-        Ok(if converted { Upgrade::Done } else { Upgrade::Lost })
+        let cell = self.table.cell(hold.cell.index)?;
+        let abandonment = Abandonment(cell.abandonment.load(SeqCst));
+        if !self.table.record(hold.at.index())?.convert(hold.at, Role::EXCLUSIVE) {
+            return Ok(Upgrade::Lost);
+        }
+        cell.abandonment.replace(abandonment.0, abandonment.cleared());
+        Ok(Upgrade::Done)
     }
 
     fn downgrade(&mut self, claim: &Claim) -> Result<bool> {
@@ -82,24 +96,31 @@ impl AdvancedSeat for ShmSeat {
         };
         let last = &self.table.totals.last_fence;
         // The wall clock carries the order over a reboot or a new segment.
-        Ok(self.table.record(hold.at.index())?.fence(hold.at, || {
+        let token = self.table.record(hold.at.index())?.fence(hold.at, || {
             last.fetch_max(wall_micros());
             last.fetch_add(1).wrapping_add(1)
-        }))
+        });
+        // A holder in a deleted segment must not outdraw one in its successor.
+        let is_valid = self.table.segment.is_still_in_place(Moment::roughly());
+        if !is_valid {
+            self.move_on()?;
+        }
+        Ok(token.filter(|_| is_valid))
     }
 
     fn force_release(&mut self, claim: &Claim) -> Result<bool> {
         self.catch_up()?;
         let Some(cell) = self.table.find(claim)? else { return Ok(false) };
         let mut ended_any = false;
-        // An upgrader withdraws its own announcement, once it finds its shared hold gone.
-        for holder in self
-            .table
-            .live_holders(cell)?
-            .iter()
-            .filter(|holder| holder.role.kind() != Role::UPGRADE)
-        {
-            ended_any |= self.table.record(holder.at.index())?.end(holder.at);
+        while !ended_any {
+            let holders = self.table.live_holders(cell)?;
+            if holders.is_empty() {
+                break;
+            }
+            // An upgrade must outlast its shared hold, and ends by itself after it.
+            for holder in holders.iter().filter(|holder| holder.upgrades.is_none()) {
+                ended_any |= self.table.record(holder.at.index())?.end(holder.at);
+            }
         }
         self.table.ring(self.table.cell(cell.index)?);
         Ok(ended_any)

@@ -98,8 +98,10 @@ impl HoldTable {
     }
 
     /// Whatever stood when it was first read and stands now, stood all at once in between.
+    /// Tickets come last: one that is still blocked has not been granted any of these holds.
     fn still_stands(&self, cycle: &[Step]) -> Result<bool> {
-        for seen in cycle.iter().flat_map(|step| step.holds.iter().chain([&step.ticket])) {
+        let holds = cycle.iter().flat_map(|step| &step.holds);
+        for seen in holds.chain(cycle.iter().map(|step| &step.ticket)) {
             let now = self.record(seen.at.index())?.standing(seen.at);
             let is_same = now.is_some_and(|now| {
                 now.role == seen.role && now.expires.is_none() == seen.expires.is_none()

@@ -37,9 +37,13 @@ impl HoldTable {
 
     /// Proof of life costs a system call, so this asks for no more of it than the answer needs.
     fn room_among_holders(&self, mode: Mode, cell: u32, head: Head) -> Result<Option<Company>> {
+        let room_beside = |holders: &Holders| {
+            let company = if holders.is_empty() { Company::Nobody } else { Company::Others };
+            mode.fits_beside(holders.iter().map(|holder| holder.mode.weight())).then_some(company)
+        };
         let holders = self.holders_under(cell, head)?;
-        if mode.fits_beside(holders.iter().map(|holder| holder.mode.weight())) {
-            return Ok(Some(if holders.is_empty() { Company::Nobody } else { Company::Others }));
+        if let Some(company) = room_beside(&holders) {
+            return Ok(Some(company));
         }
         let mut load = 0u64;
         for holder in &holders {
@@ -50,7 +54,9 @@ impl HoldTable {
                 }
             }
         }
-        Ok(Some(if load == 0 { Company::Nobody } else { Company::Others }))
+        // What ended may have been an upgrade, which left its shared hold exclusive. An upgrade is
+        // always the head and so read first: one fresh look sees either it or its result.
+        Ok(room_beside(&self.holders_under(cell, head)?))
     }
 
     /// Includes the dead and the expired that nobody has ended yet.
@@ -80,24 +86,24 @@ impl HoldTable {
     /// The live holders of a name at one moment.
     pub(super) fn live_holders(&self, at: CellRef) -> Result<Holders> {
         let cell = self.cell(at.index)?;
-        let standing = loop {
+        loop {
             let head = cell.head();
+            let mut live = Holders::new();
             if cell.incarnation.load(SeqCst) != at.incarnation {
-                return Ok(Holders::new());
+                return Ok(live);
             }
-            let standing = self.holders_under(at.index, head)?;
-            // On a busy name an exact list may never be had, and is stale at once anyway.
-            if !standing.is_empty() || cell.head() == head {
-                break standing;
+            for holder in self.holders_under(at.index, head)? {
+                if holder.cell == at && self.survives(&holder)? {
+                    live.push(holder);
+                }
             }
-        };
-        let mut live = Holders::new();
-        for holder in standing.into_iter().filter(|holder| holder.cell == at) {
-            if self.survives(&holder)? {
-                live.push(holder);
+            // On a busy name an exact list may never be had, and is stale at once anyway. But an
+            // empty one must mean that the name was free, as a new head that is alone proves.
+            let now = cell.head();
+            if !live.is_empty() || now == head || !matches!(now, Head::Crowded(_)) {
+                return Ok(live);
             }
         }
-        Ok(live)
     }
 
     /// Makes the hold in a head findable after the head is swapped. Harmless if the swap then fails.
@@ -125,11 +131,20 @@ impl HoldTable {
         let record = self.record(holder.at.index())?;
         if holder.is_bound() && !self.segment.is_alive(holder.keeper)? {
             self.note_abandoned(self.cell(holder.cell.index)?, holder.at)?;
-        } else if !record.has_expired(holder.at) {
+        } else if !record.has_expired(holder.at) && self.has_purpose(holder)? {
             return Ok(record.role(holder.at).is_some());
         }
         record.end(holder.at);
         Ok(false)
+    }
+
+    /// An upgrade ends with the hold that it is for, even if its process is stopped.
+    fn has_purpose(&self, holder: &Standing) -> Result<bool> {
+        let Some(shared) = holder.upgrades else { return Ok(true) };
+        match self.record(shared.index())?.standing(shared) {
+            Some(shared) if shared.upgrades.is_none() => self.survives(&shared),
+            _ => Ok(false),
+        }
     }
 
     /// Comes before the hold is ended, so that its successor cannot miss it.

@@ -67,6 +67,13 @@ impl HoldTable {
         })
     }
 
+    #[cold]
+    pub(super) fn set_blocked(&self, ticket: &Ticket, is_blocked: bool) {
+        let role =
+            if is_blocked { ticket.role } else { ticket.role.kind().with(Role::TICKET, true) };
+        self.records[ticket.at.index() as usize].set_role(ticket.at, role);
+    }
+
     /// Comes before each attempt, so that a release after the attempt ends the sleep that follows.
     pub(super) fn advance(&self, ticket: &mut Ticket) -> Result<()> {
         let cell = self.cell(ticket.cell.index)?;
@@ -86,7 +93,7 @@ impl HoldTable {
     fn take_front(&self, cell: &Cell, ticket: &mut Ticket) -> Result<bool> {
         let mut front = cell.front.load(SeqCst);
         while front & !RESERVED != ticket.at.0 {
-            let other = self.active_ticket(front)?;
+            let other = self.active_ticket(cell, front)?;
             if other.is_some_and(|other| (other.since, other.at) < (ticket.since, ticket.at)) {
                 ticket.front_since = None;
                 return Ok(false);
@@ -103,15 +110,17 @@ impl HoldTable {
         Ok(true)
     }
 
-    /// The ticket in a `front` word, unless its waiter has left, died or gone quiet.
-    fn active_ticket(&self, front: u64) -> Result<Option<Standing>> {
+    /// The ticket in a `front` word, unless its waiter has left, died or gone quiet, or waits for
+    /// a name that the cell no longer has.
+    fn active_ticket(&self, cell: &Cell, front: u64) -> Result<Option<Standing>> {
         let at = RecordRef(front & RecordRef::MASK);
-        match self.record(at.index())?.standing(at) {
-            Some(ticket)
-                if front != 0 && is_fresh(&ticket) && self.segment.is_alive(ticket.keeper)? =>
-            {
-                Ok(Some(ticket))
-            }
+        let ticket = self.record(at.index())?.standing(at).filter(|ticket| {
+            front != 0
+                && is_fresh(ticket)
+                && ticket.cell.incarnation == cell.incarnation.load(SeqCst)
+        });
+        match ticket {
+            Some(ticket) if self.segment.is_alive(ticket.keeper)? => Ok(Some(ticket)),
             _ => Ok(None),
         }
     }
@@ -131,7 +140,7 @@ impl HoldTable {
         if ticket.is_some_and(|ticket| ticket.may_jump || ticket.at.0 == front & !RESERVED) {
             return Ok(false);
         }
-        let is_active = self.active_ticket(front)?.is_some();
+        let is_active = self.active_ticket(cell, front)?.is_some();
         if !is_active {
             vacate_front(cell, front);
         }
@@ -166,7 +175,7 @@ impl HoldTable {
     fn wake_front(&self, cell: &Cell, bell: u32) {
         if cell.bell.replace(bell, bell.wrapping_add(1)) && cell.bell.wake_all() == 0 {
             let front = cell.front.load(SeqCst);
-            if front != 0 && matches!(self.active_ticket(front), Ok(None)) {
+            if front != 0 && matches!(self.active_ticket(cell, front), Ok(None)) {
                 vacate_front(cell, front);
             }
         }

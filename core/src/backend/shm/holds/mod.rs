@@ -163,8 +163,8 @@ impl HoldTable {
 
     fn capacity(&self) -> String {
         format!(
-            "{:?} has room for {} holds and waiters at once. To raise that, set the DSN option \
-             locks, and delete the file while nothing is held",
+            "{:?} has room for {} holds and waiters at once. To raise that, add locks=N to the \
+             DSN, and delete the file while nothing is held",
             self.segment.path(),
             self.totals.locks.load(Relaxed),
         )

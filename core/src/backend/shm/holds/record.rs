@@ -39,8 +39,8 @@ shared_struct! {
         pid: Word32,
         cell: Word32,
         incarnation: Word32,
-        permits: Word32,
-        limit: Word32,
+        /// The limit above the count of permits, or the hold that an upgrade is for.
+        detail: Word64,
         owner_length: Word32,
         host_length: Word32,
         text: [Word64; 32],
@@ -142,6 +142,7 @@ pub struct Filling<'a> {
     pub owner: &'a Owner,
     pub since: Moment,
     pub ttl: Option<Duration>,
+    pub upgrades: Option<RecordRef>,
 }
 
 /// A record's fields, read while it stood.
@@ -156,6 +157,8 @@ pub struct Standing {
     pub pid: u32,
     pub since: Moment,
     pub expires: Option<Moment>,
+    /// The shared hold that this one is to make exclusive.
+    pub upgrades: Option<RecordRef>,
 }
 
 impl Standing {
@@ -190,8 +193,9 @@ impl Record {
         self.cell.store(filling.cell.index, Relaxed);
         self.incarnation.store(filling.cell.incarnation, Relaxed);
         if let Mode::Permits { count, limit } = filling.mode {
-            self.permits.store(count, Relaxed);
-            self.limit.store(limit, Relaxed);
+            self.detail.store(u64::from(limit) << 32 | u64::from(count), Relaxed);
+        } else if let Some(shared) = filling.upgrades {
+            self.detail.store(shared.0, Relaxed);
         }
         match filling.owner {
             Owner::Random([high, low]) => {
@@ -233,27 +237,32 @@ impl Record {
     }
 
     pub fn standing(&self, at: RecordRef) -> Option<Standing> {
-        let (mut standing, role) = self.read(at, || Standing {
-            at,
-            role: Role::PERMITS,
-            mode: Mode::Permits {
-                count: self.permits.load(Relaxed),
-                limit: self.limit.load(Relaxed),
-            },
-            cell: CellRef {
-                index: self.cell.load(Relaxed),
-                incarnation: self.incarnation.load(Relaxed),
-            },
-            keeper: self.keeper.load(Relaxed),
-            pid: self.pid.load(Relaxed),
-            since: Moment(self.since.load(Relaxed)),
-            expires: Some(Moment(self.expires.load(Relaxed))).filter(|moment| moment.0 & NONE == 0),
+        let ((mut standing, detail), role) = self.read(at, || {
+            let standing = Standing {
+                at,
+                role: Role::EXCLUSIVE,
+                mode: Mode::Exclusive,
+                cell: CellRef {
+                    index: self.cell.load(Relaxed),
+                    incarnation: self.incarnation.load(Relaxed),
+                },
+                keeper: self.keeper.load(Relaxed),
+                pid: self.pid.load(Relaxed),
+                since: Moment(self.since.load(Relaxed)),
+                expires: Some(Moment(self.expires.load(Relaxed))).filter(|at| at.0 & NONE == 0),
+                upgrades: None,
+            };
+            (standing, self.detail.load(Relaxed))
         })?;
         standing.role = role;
         match role.kind() {
-            Role::PERMITS => {}
+            Role::PERMITS => {
+                standing.mode =
+                    Mode::Permits { count: detail as u32, limit: (detail >> 32) as u32 };
+            }
             Role::SHARED => standing.mode = Mode::Shared,
-            _ => standing.mode = Mode::Exclusive,
+            Role::UPGRADE if !role.has(Role::TICKET) => standing.upgrades = Some(RecordRef(detail)),
+            _ => {}
         }
         Some(standing)
     }
@@ -276,7 +285,7 @@ impl Record {
             shared: standing.mode != Mode::Exclusive,
             detached: !standing.is_bound(),
             age: Some(now.since(standing.since)),
-            ttl: standing.expires.map(|expires| expires.since(now)),
+            ttl: standing.expires.map(|expires| unrounded(expires).since(now)),
             permits: if let Mode::Permits { count, .. } = standing.mode { count } else { 1 },
         })
     }
@@ -290,6 +299,11 @@ impl Record {
     /// Turns a shared hold exclusive, or the reverse. False when it has ended.
     pub fn convert(&self, at: RecordRef, kind: Role) -> bool {
         self.change_role(at, |role| kind.with(Role::DETACHED, role.has(Role::DETACHED)))
+    }
+
+    /// For a ticket's keeper.
+    pub fn set_role(&self, at: RecordRef, role: Role) {
+        self.change_role(at, |_| role);
     }
 
     #[inline]
@@ -364,4 +378,9 @@ fn expiry(generation: u64, ttl: Option<Duration>) -> u64 {
             ((Moment::now() + ttl).0 | EXPIRY_TAG_MASK) + 1 + (generation & EXPIRY_TAG_MASK)
         }
     }
+}
+
+/// No later than the moment that [`expiry`] rounded.
+fn unrounded(expires: Moment) -> Moment {
+    Moment((expires.0 & !EXPIRY_TAG_MASK).saturating_sub(EXPIRY_TAG_MASK + 1))
 }

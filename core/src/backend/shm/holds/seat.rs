@@ -66,7 +66,7 @@ impl ShmSeat {
     }
 
     #[cold]
-    fn move_on(&mut self) -> Result<()> {
+    pub(super) fn move_on(&mut self) -> Result<()> {
         // Processes that have not noticed yet may still wait in the old segment.
         self.step_out();
         self.hold.take().map(|hold| self.end(hold));
@@ -104,8 +104,10 @@ impl ShmSeat {
             };
             let abandonment = Abandonment(cell.abandonment.load(SeqCst));
             let role = Role::of(mode).with(Role::DETACHED, claim.detached);
-            let filling =
-                Filling { role, mode, cell: at, owner: &claim.owner, since: now, ttl: claim.ttl };
+            let (owner, ttl) = (&claim.owner, claim.ttl);
+            let filling = Filling { role, mode, cell: at, owner, since: now, ttl, upgrades: None };
+            // A ticket that outlived its wait would look like part of a cycle.
+            self.ticket.iter().for_each(|ticket| table.set_blocked(ticket, false));
             if let Some(hold) = grant(table, word, company, &filling)? {
                 self.hold = Some(hold);
                 self.was_abandoned = abandonment.answer();
@@ -114,6 +116,7 @@ impl ShmSeat {
                 }
                 return Ok(true);
             }
+            self.ticket.iter().for_each(|ticket| table.set_blocked(ticket, true));
         }
     }
 
@@ -152,7 +155,15 @@ impl ShmSeat {
                 let since = outdated.as_ref().map_or_else(Moment::now, |ticket| ticket.since);
                 outdated.into_iter().for_each(|ticket| self.table.leave_line(*ticket));
                 self.next_deadlock_check = since + FIRST_DEADLOCK_CHECK;
-                let filling = Filling { role, mode, cell, owner: &claim.owner, since, ttl: None };
+                let filling = Filling {
+                    role,
+                    mode,
+                    cell,
+                    owner: &claim.owner,
+                    since,
+                    ttl: None,
+                    upgrades: None,
+                };
                 Box::new(self.table.join_line(&filling)?)
             }
         };
@@ -200,16 +211,6 @@ impl ShmSeat {
             let holder = self.table.records[standing.at.index() as usize].holder(standing);
             holder.is_some_and(|holder| holder.detached && holder.owner.as_deref() == Some(&owner))
         }))
-    }
-
-    #[cold]
-    fn release_by_owner(&mut self, claim: &Claim) -> Result<bool> {
-        while let Some(Standing { at, cell, .. }) = self.hold_of_owner(claim)? {
-            if self.end(Granted { at, cell: cell.index, is_kept: false }) {
-                return Ok(true);
-            }
-        }
-        Ok(false)
     }
 }
 
@@ -269,17 +270,23 @@ impl Seat for ShmSeat {
         self.step_out();
     }
 
-    fn release(&mut self, claim: &Claim, ending: Ending) -> Result<bool> {
+    fn release(&mut self, _: &Claim, ending: Ending) -> Result<bool> {
         self.catch_up()?;
-        if let Some(hold) = self.hold.take() {
-            if ending == Ending::Abandoned {
-                self.table.note_abandoned(self.table.cell(hold.cell)?, hold.at)?;
-            }
-            if self.end(hold) {
+        let Some(hold) = self.hold.take() else { return Ok(false) };
+        if ending == Ending::Abandoned {
+            self.table.note_abandoned(self.table.cell(hold.cell)?, hold.at)?;
+        }
+        Ok(self.end(hold))
+    }
+
+    fn release_by_owner(&mut self, claim: &Claim) -> Result<bool> {
+        self.catch_up()?;
+        while let Some(Standing { at, cell, .. }) = self.hold_of_owner(claim)? {
+            if self.end(Granted { at, cell: cell.index, is_kept: false }) {
                 return Ok(true);
             }
         }
-        if claim.detached { self.release_by_owner(claim) } else { Ok(false) }
+        Ok(false)
     }
 
     fn disown(&mut self) {
