@@ -9,6 +9,8 @@ use crate::wait::{self, Deadline};
 use crate::{Error, ErrorKind, Result};
 
 const SLEEPERS: u32 = 1 << 31;
+/// Taken, but by nobody: the next holder finds a write half done.
+const ORPHANED: u32 = SLEEPERS;
 /// A running holder is done sooner than a sleep could begin.
 const SPINS: u32 = 100;
 /// How long a sleeper trusts the holder to be alive.
@@ -93,6 +95,13 @@ impl Latch {
         Ok(won.then(|| LatchGuard { latch: self, is_inherited: word != 0 }))
     }
 
+    #[inline]
+    fn unlock(&self, left: u32) {
+        if self.word.swap(left) & SLEEPERS != 0 {
+            self.word.wake_one();
+        }
+    }
+
     fn sleep(&self, at_most: Duration) {
         let word = self.word.load(Relaxed);
         if word != 0 && self.word.replace(word, word | SLEEPERS) {
@@ -101,14 +110,18 @@ impl Latch {
     }
 }
 
+impl LatchGuard<'_> {
+    /// Unlocks, and has the next holder inherit the half-done write that this one could not repair.
+    #[cold]
+    pub fn leave_unrepaired(self) {
+        std::mem::ManuallyDrop::new(self).latch.unlock(ORPHANED);
+    }
+}
+
 impl Drop for LatchGuard<'_> {
     #[inline]
     fn drop(&mut self) {
-        // A panic leaves the write half done: a holder of 0 makes the next one treat it so.
-        let left = if std::thread::panicking() { SLEEPERS } else { 0 };
-        if self.latch.word.swap(left) & SLEEPERS != 0 {
-            self.latch.word.wake_one();
-        }
+        self.latch.unlock(if std::thread::panicking() { ORPHANED } else { 0 });
     }
 }
 

@@ -2,12 +2,13 @@
 
 use std::cell::Cell;
 use std::ffi::{OsStr, OsString};
-use std::path::PathBuf;
+use std::os::fd::AsFd;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
 use std::time::Duration;
 
-use rustix::fs::{FallocateFlags, Stat, fallocate};
+use rustix::fs::{FallocateFlags, Stat, fallocate, fstat, fstatfs};
 use rustix::io::{Errno, retry_on_intr};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -16,6 +17,7 @@ use crate::error::Cannot;
 use crate::host::host;
 use crate::os::byte_lock::{self, ByteLock};
 use crate::os::clock::Moment;
+use crate::os::file_name;
 use crate::os::folder::{Folder, leads_to};
 use crate::os::fork::{Epoch, PrivateFd};
 use crate::os::mapping::{Mapping, View};
@@ -40,6 +42,7 @@ shared_struct! {
         version: Word32,
         last_process: Word32,
         boot: Word64,
+        /// Only grows, and only once the file has.
         length: Word64,
         /// `LIVE` or `RETIRED`. Anything else is damage, which open handles thus notice at once.
         status: Word64,
@@ -61,9 +64,10 @@ pub struct Segment {
     epoch: Epoch,
     next_check: Cell<Moment>,
     was_deleted: Cell<bool>,
+    length: usize,
     me: ProcessId,
     /// Not the descriptor that was mapped: a child's copy of the mapping would keep its lock alive.
-    presence: PrivateFd,
+    presence: Option<PrivateFd>,
     mapping: Rc<Mapping>,
     file: OsString,
     path: PathBuf,
@@ -98,6 +102,26 @@ impl Segment {
         shm.place.open_existing()?.map_or(Ok(None), |folder| Self::attach(&folder, file, format))
     }
 
+    /// Shows `report` each segment whose file has that suffix, with its name, in the order of the names.
+    pub fn survey<T>(
+        shm: &Shm,
+        suffix: &str,
+        format: &Format,
+        report: impl Fn(Vec<u8>, Self) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        let Some(folder) = shm.place.open_existing()? else { return Ok(Vec::new()) };
+        let named = |file: OsString| Some((file_name::decode(&file, suffix)?, file));
+        let mut files: Vec<_> = folder.files()?.into_iter().filter_map(named).collect();
+        files.sort();
+        let mut reports = Vec::new();
+        for (name, file) in files {
+            if let Some(segment) = Self::attach(&folder, &file, format)? {
+                reports.push(report(name, segment)?);
+            }
+        }
+        Ok(reports)
+    }
+
     /// `None` when the file is missing, retired, or from before a reboot.
     fn attach(folder: &Folder, file: &OsStr, format: &Format) -> Result<Option<Self>> {
         let path = folder.path_of(file);
@@ -115,8 +139,16 @@ impl Segment {
         }
         let mapping = Mapping::new(mapped, length).cannot(|| format!("map {path:?}"))?;
         let header: View<Header> = mapping.view(0).expect("the length was checked");
-        if !header.is_usable(&path, format, length)? {
+        if !header.is_usable(&path, format, &presence)? {
             return Ok(None);
+        }
+        let stated = header.length.load(SeqCst) as usize;
+        if stated > length {
+            let now = fstat(&presence).cannot(|| format!("examine {path:?}"))?;
+            return match now.st_size > stat.st_size {
+                true => Self::attach(folder, file, format),
+                false => Err(damaged(&path, "it was cut short")),
+            };
         }
         let me = loop {
             let id = header.last_process.fetch_add(1).wrapping_add(1) & (u32::MAX >> 1);
@@ -130,8 +162,9 @@ impl Segment {
             epoch: Epoch::current(),
             next_check: Cell::new(Moment::roughly() + CHECK_INTERVAL),
             was_deleted: Cell::new(false),
+            length: stated,
             me,
-            presence,
+            presence: Some(presence),
             mapping,
             file: file.to_owned(),
             path,
@@ -164,6 +197,44 @@ impl Segment {
         false
     }
 
+    /// Whether the segment is neither retired nor longer than it was when opened. Never a system call.
+    #[inline]
+    pub fn is_unchanged(&self) -> bool {
+        self.header.status.load(Acquire) == LIVE
+            && self.header.length.load(Acquire) == self.length as u64
+    }
+
+    /// What it was when opened.
+    pub fn length(&self) -> usize {
+        self.length
+    }
+
+    /// Appends zero bytes, which are seen by whoever opens the segment again. The header's length
+    /// commits: a file that is longer than that is harmless.
+    pub fn grow(&self, length: usize) -> Result<()> {
+        allocate(self.presence(), &self.path, length)?;
+        self.header.length.fetch_max(length as u64);
+        Ok(())
+    }
+
+    /// Frees a retired segment's memory from `offset` on, which idle processes would otherwise keep
+    /// mapped. It then reads as zeros.
+    pub fn release_memory(&self, offset: usize) {
+        let hole = FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE;
+        let length = self.length.saturating_sub(offset);
+        // Where this fails, the last process to unmap the file frees it.
+        let _ = fallocate(self.presence(), hole, offset as u64, length as u64);
+    }
+
+    /// Saves a descriptor, for content that has no latch and never changes its length.
+    pub fn without_presence(self) -> Self {
+        Self { presence: None, ..self }
+    }
+
+    fn presence(&self) -> &PrivateFd {
+        self.presence.as_ref().expect("only content that needs none gives it up")
+    }
+
     /// Whether this process opened the segment, and did not just inherit it.
     pub fn is_mine(&self) -> bool {
         self.epoch.is_current()
@@ -176,7 +247,7 @@ impl Segment {
 
     /// A stopped process is alive. Costs a system call, except for this process itself.
     pub fn is_alive(&self, process: ProcessId) -> Result<bool> {
-        let probe = || byte_lock::is_taken(&self.presence, process);
+        let probe = || byte_lock::is_taken(self.presence(), process);
         Ok(process == self.me || probe().cannot(|| format!("test a lock on {:?}", self.path))?)
     }
 
@@ -196,7 +267,11 @@ impl Segment {
         self.mapping.slice(offset, count).ok_or_else(|| self.damaged("a size is out of bounds"))
     }
 
-    pub fn path(&self) -> &std::path::Path {
+    pub fn file(&self) -> &OsStr {
+        &self.file
+    }
+
+    pub fn path(&self) -> &Path {
         &self.path
     }
 
@@ -207,7 +282,7 @@ impl Segment {
 }
 
 impl Header {
-    fn is_usable(&self, path: &std::path::Path, format: &Format, length: usize) -> Result<bool> {
+    fn is_usable(&self, path: &Path, format: &Format, file: &PrivateFd) -> Result<bool> {
         let (status, version) = (self.status.load(Acquire), self.version.load(Relaxed));
         if self.magic.load(Relaxed) != MAGIC
             || self.content.load(Relaxed).to_le_bytes() != format.content
@@ -221,13 +296,19 @@ impl Header {
                 format.version
             )));
         }
-        if status == RETIRED || self.boot.load(Relaxed) != boot()? {
-            return Ok(false);
+        match status {
+            LIVE => Ok(!self.is_from_before_a_reboot(path, file)?),
+            RETIRED => Ok(false),
+            _ => Err(damaged(path, "its header was overwritten")),
         }
-        if status != LIVE || self.length.load(Relaxed) > length as u64 {
-            return Err(damaged(path, "it was cut short, or its header was overwritten"));
-        }
-        Ok(true)
+    }
+
+    /// Some containers have a boot id of their own, so one that differs proves nothing by itself.
+    fn is_from_before_a_reboot(&self, path: &Path, file: &PrivateFd) -> Result<bool> {
+        let what = || format!("examine {path:?}");
+        Ok(fstatfs(file).cannot(what)?.f_type as u32 != libc::TMPFS_MAGIC as u32
+            && self.boot.load(Relaxed) != boot()?
+            && !byte_lock::is_any_taken(file).cannot(what)?)
     }
 }
 
@@ -241,17 +322,7 @@ fn create(
 ) -> Result<()> {
     let path = folder.path_of(file);
     let draft = folder.draft()?;
-    // A sparse file on a full tmpfs would kill its users with SIGBUS later.
-    retry_on_intr(|| fallocate(&draft, FallocateFlags::empty(), 0, length as u64)).map_err(
-        |cause| {
-            let fix = if cause == Errno::NOSPC {
-                ". Free or enlarge that file system (Docker: --shm-size)"
-            } else {
-                ""
-            };
-            Error::backend(format!("Cannot allocate {length} bytes for {path:?}: {cause}{fix}"))
-        },
-    )?;
+    allocate(&draft, &path, length)?;
     let mapping = Mapping::new(&draft, length).cannot(|| format!("map {path:?}"))?;
     let header: View<Header> = mapping.view(0).expect("a segment is longer than its header");
     header.magic.store(MAGIC, Relaxed);
@@ -264,12 +335,23 @@ fn create(
     folder.publish(draft, file)
 }
 
+/// In full: a sparse file on a full tmpfs would kill its users with SIGBUS later.
+fn allocate(file: impl AsFd, path: &Path, length: usize) -> Result<()> {
+    retry_on_intr(|| fallocate(&file, FallocateFlags::empty(), 0, length as u64)).map_err(|cause| {
+        let fix = match cause {
+            Errno::NOSPC => ". Free or enlarge that file system (Docker: --shm-size)",
+            _ => "",
+        };
+        Error::backend(format!("Cannot allocate {length} bytes for {path:?}: {cause}{fix}"))
+    })
+}
+
 /// Clocks and process ids mean nothing after a reboot, which a folder on a disk survives.
 fn boot() -> Result<u64> {
     const BOOT_ID: &str = "/proc/sys/kernel/random/boot_id";
     Ok(xxh3_64(&std::fs::read(BOOT_ID).cannot(|| format!("read {BOOT_ID}"))?))
 }
 
-fn damaged(path: &std::path::Path, symptom: &str) -> Error {
+fn damaged(path: &Path, symptom: &str) -> Error {
     Error::backend(format!("The segment {path:?} is damaged: {symptom}. Delete it to start afresh"))
 }

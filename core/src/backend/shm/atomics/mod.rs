@@ -1,0 +1,198 @@
+//! Atomic integers, each in a segment of its own. Every write is one atomic instruction.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::time::Duration;
+
+use super::Shm;
+use super::cache::Cached;
+use super::segment::{BODY, Format, Segment};
+use crate::Result;
+use crate::atomic::Register;
+use crate::inventory::AtomicReport;
+use crate::name::Name;
+use crate::os::clock::Moment;
+use crate::os::file_name;
+use crate::os::mapping::{Mapping, View};
+use crate::os::shared::{Word32, Word64, shared_struct};
+
+const FORMAT: Format = Format { content: *b"atomic  ", version: 1 };
+const SUFFIX: &str = ".atomic";
+
+shared_struct! {
+    #[repr(align(64))]
+    struct Body: 64 bytes {
+        value: Word64,
+        /// The last ticket that a waiter drew.
+        tickets: Word64,
+        /// The value has changed since every ticket up to this one was drawn. While it equals
+        /// `tickets` nobody needs waking, so a waiter that left or died costs one wake-up in all.
+        served: Word64,
+        /// Waiters sleep on this, and each wake-up changes it.
+        bell: Word32,
+    }
+}
+
+pub struct Integer {
+    body: View<Body>,
+    segment: Segment,
+}
+
+impl Cached for Integer {
+    const KEPT: usize = 1024;
+
+    fn segment(&self) -> &Segment {
+        &self.segment
+    }
+}
+
+impl Integer {
+    fn open(shm: &Shm, name: &Name, initial: i64) -> Result<Self> {
+        let initialise = |mapping: &Rc<Mapping>| {
+            let body: View<Body> = mapping.view(BODY).expect("the segment was sized for it");
+            body.value.store(initial as u64, Relaxed);
+        };
+        let (file, length) = (file_name::encode(name, SUFFIX), BODY + size_of::<Body>());
+        Self::over(Segment::open(shm, &file, &FORMAT, length, initialise)?)
+    }
+
+    fn over(segment: Segment) -> Result<Self> {
+        Ok(Self { body: segment.view(BODY)?, segment: segment.without_presence() })
+    }
+}
+
+impl Body {
+    #[inline]
+    fn get(&self) -> i64 {
+        self.value.load(SeqCst) as i64
+    }
+
+    /// Gives the old value and the new, or `None` where `change` does. The swap commits. If this
+    /// process dies before it has rung, sleepers see the value when their sleep runs out.
+    #[inline]
+    fn change(&self, change: impl Fn(i64) -> Option<i64>) -> Option<(i64, i64)> {
+        let drawn_before = self.tickets.load(SeqCst);
+        loop {
+            let old = self.get();
+            let new = change(old)?;
+            if self.value.replace(old as u64, new as u64) {
+                if self.tickets.load(SeqCst) > self.served.load(SeqCst) && old != new {
+                    self.serve(drawn_before);
+                }
+                return Some((old, new));
+            }
+        }
+    }
+
+    #[cold]
+    fn serve(&self, ticket: u64) {
+        self.served.fetch_max(ticket);
+        self.bell.fetch_add(1);
+        self.bell.wake_all();
+    }
+}
+
+pub struct ShmAtomic {
+    integer: RefCell<Rc<Integer>>,
+    /// The value that this object is waiting on, and its ticket.
+    waiting: Cell<Option<(i64, u64)>>,
+    initial: i64,
+    name: Name,
+    shm: Rc<Shm>,
+}
+
+impl ShmAtomic {
+    pub fn open(shm: Rc<Shm>, name: &Name, initial: i64) -> Result<Self> {
+        let integer = match shm.atomics.get(name) {
+            Some(integer) => integer,
+            None => shm.atomics.insert(name, Integer::open(&shm, name, initial)?),
+        };
+        let (integer, waiting) = (RefCell::new(integer), Cell::new(None));
+        Ok(Self { integer, waiting, initial, name: name.clone(), shm })
+    }
+
+    #[inline]
+    fn with<T>(&self, operation: impl FnOnce(&Body) -> T) -> Result<T> {
+        let now = Moment::roughly();
+        if !self.integer.borrow().segment.is_current(now) {
+            self.reopen()?;
+        }
+        Ok(operation(&self.integer.borrow().body))
+    }
+
+    #[cold]
+    fn reopen(&self) -> Result<()> {
+        self.waiting.set(None);
+        loop {
+            let stale = self.integer.borrow().clone();
+            if stale.segment.is_current(Moment::roughly()) {
+                return Ok(());
+            }
+            let open = || Integer::open(&self.shm, &self.name, self.initial);
+            self.integer.replace(self.shm.atomics.renew(&self.name, &stale, open)?);
+        }
+    }
+
+    #[inline]
+    fn change(&self, change: impl Fn(i64) -> Option<i64>) -> Result<Option<(i64, i64)>> {
+        self.with(|body| body.change(change))
+    }
+}
+
+impl Register for ShmAtomic {
+    fn get(&self) -> Result<i64> {
+        self.with(Body::get)
+    }
+
+    fn exchange(&self, value: i64) -> Result<i64> {
+        Ok(self.change(|_| Some(value))?.map_or(value, |(old, _)| old))
+    }
+
+    fn add(&self, amount: i64) -> Result<Option<i64>> {
+        Ok(self.change(|old| old.checked_add(amount))?.map(|(_, new)| new))
+    }
+
+    fn sub(&self, amount: i64) -> Result<Option<i64>> {
+        Ok(self.change(|old| old.checked_sub(amount))?.map(|(_, new)| new))
+    }
+
+    fn compare_and_set(&self, expected: i64, value: i64) -> Result<bool> {
+        Ok(self.change(|old| (old == expected).then_some(value))?.is_some())
+    }
+
+    fn sleep(&self, current: i64, at_most: Duration) -> Result<bool> {
+        let Integer { body, segment } = &**self.integer.borrow();
+        let bell = body.bell.load(SeqCst);
+        let ticket = match self.waiting.get() {
+            Some((awaited, ticket)) if awaited == current => ticket,
+            _ => body.tickets.fetch_add(1).wrapping_add(1),
+        };
+        self.waiting.set(Some((current, ticket)));
+        let has_changed = || body.served.load(SeqCst) >= ticket || body.get() != current;
+        if !has_changed() && segment.is_unchanged() {
+            body.bell.sleep_while(bell, at_most);
+        }
+        Ok(has_changed())
+    }
+
+    fn stop_waiting(&self) {
+        self.waiting.set(None);
+    }
+
+    fn destroy(&self) -> Result<()> {
+        let file = file_name::encode(&self.name, SUFFIX);
+        if let Some(segment) = Segment::open_existing(&self.shm, &file, &FORMAT)? {
+            segment.retire(&self.shm)?;
+            // Serves no ticket: each waiter starts again from its own initial value.
+            segment.view::<Body>(BODY)?.serve(0);
+        }
+        Ok(())
+    }
+}
+
+pub fn report(shm: &Shm) -> Result<Vec<AtomicReport>> {
+    Segment::survey(shm, SUFFIX, &FORMAT, |name, segment| {
+        Ok(AtomicReport { name, value: Integer::over(segment)?.body.get() })
+    })
+}
