@@ -1,0 +1,90 @@
+//! A worker's loop: job after job, each answered with what its handler did.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use super::{Answer, Job, MAX_TEXT, Queue, backoff};
+use crate::host::host;
+use crate::name::CUT_MARK;
+use crate::{ErrorKind, Result};
+
+/// How long a worker goes on. `None` is no limit.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Shift {
+    pub max_jobs: Option<u64>,
+    pub idle_timeout: Option<Duration>,
+    /// For each job, as in [`Queue::pop`].
+    pub ttl: Option<Duration>,
+}
+
+/// What a handler did. It counts only if the handler did not answer the job itself.
+pub enum Handled {
+    Returned(Vec<u8>),
+    /// Worth another attempt.
+    Threw(Vec<u8>),
+    /// Another attempt would end the same way.
+    Failed(Vec<u8>),
+}
+
+impl Queue {
+    /// Gives the number of jobs handled. An error of the handler ends the loop.
+    pub fn consume(
+        &self,
+        shift: Shift,
+        handler: impl FnMut(&Rc<Job>) -> Result<Handled>,
+    ) -> Result<u64> {
+        self.enter();
+        let outcome = self.work(shift, handler);
+        self.leave(outcome.is_ok());
+        outcome
+    }
+
+    fn work(
+        &self,
+        shift: Shift,
+        mut handler: impl FnMut(&Rc<Job>) -> Result<Handled>,
+    ) -> Result<u64> {
+        let mut count = 0;
+        while shift.max_jobs != Some(count) {
+            host().run_interrupts()?;
+            let Some(job) = self.pop(shift.idle_timeout, shift.ttl)? else { break };
+            let handled = handler(&job)?;
+            if job.is_open() {
+                job.conclude(handled)?;
+            }
+            count += 1;
+        }
+        Ok(count)
+    }
+}
+
+impl Job {
+    /// Answers for a handler. A job that was taken away meanwhile is no reason to stop working.
+    pub fn conclude(&self, handled: Handled) -> Result<()> {
+        let outcome = match handled {
+            Handled::Returned(result) => self.answer(Answer::Done { result: &result }),
+            Handled::Threw(error) => {
+                let delay = backoff::after_error(self.attempts());
+                self.answer(Answer::Retry { delay, error: &shortened(error) })
+            }
+            Handled::Failed(reason) => self.answer(Answer::Fail { reason: &shortened(reason) }),
+        };
+        match outcome {
+            Err(error) if error.kind() == ErrorKind::Lost => {
+                host().log(&format!("an answer came too late. {error}"));
+                Ok(())
+            }
+            outcome => outcome,
+        }
+    }
+}
+
+/// An exception's message cannot be refused, as an argument would be.
+fn shortened(mut text: Vec<u8>) -> Vec<u8> {
+    if text.len() > MAX_TEXT {
+        let room = MAX_TEXT - CUT_MARK.len();
+        text.truncate(str::from_utf8(&text).map_or(room, |text| text.floor_char_boundary(room)));
+        text.extend(CUT_MARK.bytes());
+    }
+    text
+}

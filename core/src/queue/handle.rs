@@ -1,0 +1,161 @@
+//! The state of one queue object.
+
+use std::cell::Cell;
+use std::rc::Rc;
+use std::time::Duration;
+
+use super::waiting::{Attempt, wait_with};
+use super::{Address, Job, JobId, NewJob, State, Store, Taken};
+use crate::backend::Backend;
+use crate::name::Name;
+use crate::{Error, ErrorKind, Result};
+
+pub struct QueueOptions {
+    pub address: Address,
+    /// As in [`NewJob`], for each job that this object pushes.
+    pub max_attempts: Option<u32>,
+    pub keep: Option<Duration>,
+}
+
+/// Methods take `&self`, because signal handlers and other fibers can call the object while it waits.
+pub struct Queue {
+    name: Rc<Name>,
+    store: Rc<dyn Store>,
+    max_attempts: Option<u32>,
+    keep: Option<Duration>,
+    /// Stays set until a call has heeded it: a signal may arrive between two calls.
+    is_stopping: Cell<bool>,
+    /// The calls that a `stop` must end: those that wait, and those that consume.
+    callers: Cell<usize>,
+}
+
+impl Queue {
+    pub fn open(backend: Rc<dyn Backend>, options: QueueOptions) -> Result<Self> {
+        Ok(Self {
+            name: Rc::new(options.address.name.clone()),
+            store: backend.queue(options.address)?,
+            max_attempts: options.max_attempts,
+            keep: options.keep,
+            is_stopping: Cell::new(false),
+            callers: Cell::new(0),
+        })
+    }
+
+    /// For the operations that are one step of the back end.
+    pub fn store(&self) -> &dyn Store {
+        &*self.store
+    }
+
+    #[inline]
+    pub fn push(&self, id: &JobId, payload: &[u8], delay: Duration) -> Result<()> {
+        let (max_attempts, keep) = (self.max_attempts, self.keep);
+        self.store.push(&NewJob { id, payload, delay, max_attempts, keep })
+    }
+
+    /// `None` on timeout, and after [`Self::stop`].
+    #[inline]
+    pub fn pop(&self, timeout: Option<Duration>, ttl: Option<Duration>) -> Result<Option<Rc<Job>>> {
+        Ok(Self::pop_first(&[self], timeout, ttl)?.map(|(_, job)| job))
+    }
+
+    /// Also gives the position of the queue that had the job.
+    pub fn pop_any(
+        queues: &[&Self],
+        timeout: Option<Duration>,
+        ttl: Option<Duration>,
+    ) -> Result<Option<(usize, Rc<Job>)>> {
+        let Some((first, others)) = queues.split_first() else {
+            return Err(Error::invalid("queues", "must not be empty"));
+        };
+        if others.iter().any(|other| other.store.namespace() != first.store.namespace()) {
+            return Err(Error::invalid("queues", "must all be on one back end"));
+        }
+        Self::pop_first(queues, timeout, ttl)
+    }
+
+    #[inline]
+    fn pop_first(
+        queues: &[&Self],
+        timeout: Option<Duration>,
+        ttl: Option<Duration>,
+    ) -> Result<Option<(usize, Rc<Job>)>> {
+        let attempt = || Self::try_pop(queues, ttl);
+        let watch = || {
+            let others: Vec<_> = queues[1..].iter().map(|queue| queue.store.clone()).collect();
+            queues[0].store.clone().watch_for_jobs(&others)
+        };
+        queues.iter().for_each(|queue| queue.enter());
+        let outcome = wait_with(timeout, attempt, watch).map(Option::flatten);
+        queues.iter().for_each(|queue| queue.leave(matches!(outcome, Ok(None))));
+        outcome
+    }
+
+    /// Ends with `None` when one of the queues is stopping.
+    #[inline]
+    fn try_pop(
+        queues: &[&Self],
+        ttl: Option<Duration>,
+    ) -> Result<Attempt<Option<(usize, Rc<Job>)>>> {
+        if queues.iter().any(|queue| queue.is_stopping.get()) {
+            return Ok(Attempt::Ended(None));
+        }
+        let mut soonest = None;
+        for (position, queue) in queues.iter().enumerate() {
+            match queue.store.take(ttl)? {
+                Taken::Job(delivery) => {
+                    let job = Job::new(queue.name.clone(), delivery);
+                    return Ok(Attempt::Ended(Some((position, job))));
+                }
+                Taken::Nothing { retry_in } => soonest = soonest.into_iter().chain(retry_in).min(),
+            }
+        }
+        Ok(Attempt::Again { within: soonest })
+    }
+
+    /// Ends every `pop` and `consume` that is under way on this object, or else the next one.
+    pub fn stop(&self) {
+        self.is_stopping.set(true);
+    }
+
+    #[inline]
+    pub(super) fn enter(&self) {
+        self.callers.set(self.callers.get() + 1);
+    }
+
+    #[inline]
+    pub(super) fn leave(&self, has_heeded_stop: bool) {
+        self.callers.set(self.callers.get() - 1);
+        if has_heeded_stop && self.callers.get() == 0 {
+            self.is_stopping.set(false);
+        }
+    }
+
+    /// Waits for the job to be done, and gives its result.
+    pub fn await_result(&self, id: &JobId, timeout: Option<Duration>) -> Result<Vec<u8>> {
+        let job = || format!("job {id} in the queue {}", self.name);
+        let mut state = State::Ready;
+        let attempt = || {
+            let Some(status) = self.store.status(id)? else {
+                let why = "it was never pushed, was removed, or is done and no longer kept";
+                return Err(Error::new(ErrorKind::Missing, format!("There is no {}: {why}", job())));
+            };
+            state = status.state;
+            match state {
+                State::Done => status.result.map(Attempt::Ended).ok_or_else(|| {
+                    let message =
+                        format!("The {} is done, but there was no room for its result", job());
+                    Error::new(ErrorKind::Missing, message)
+                }),
+                State::Failed => {
+                    let reason = String::from_utf8_lossy(status.error.as_deref().unwrap_or(b""));
+                    Err(Error::new(ErrorKind::JobFailed, format!("The {} failed: {reason}", job())))
+                }
+                _ => Ok(Attempt::Again { within: None }),
+            }
+        };
+        wait_with(timeout, attempt, || self.store.clone().watch_for_end(id))?.ok_or_else(|| {
+            let message = format!("Timed out waiting for the {}, which is {}", job(), state.name());
+            Error::new(ErrorKind::Timeout, message)
+        })
+    }
+}

@@ -1,0 +1,153 @@
+//! A job in a worker's hands, from its delivery to its answer or the end of its object or request.
+
+use std::cell::{Cell, RefCell};
+use std::rc::{Rc, Weak};
+
+use slab::Slab;
+
+use super::{Answer, Delivery, JobId, Ticket};
+use crate::host::host;
+use crate::name::{Name, check_length};
+use crate::os::fork::Epoch;
+use crate::{Error, ErrorKind, Result};
+
+/// Bytes of a progress message, or of the reason for a failure.
+pub const MAX_TEXT: usize = 65_536;
+
+const WORKER_LET_GO: &str = "The worker let go of the job without answering";
+const WORKER_CRASHED: &str = "The worker hit a fatal error before answering";
+
+thread_local! {
+    static JOBS: RefCell<Slab<Weak<Job>>> = const { RefCell::new(Slab::new()) };
+}
+
+pub struct Job {
+    queue: Rc<Name>,
+    id: JobId,
+    payload: Vec<u8>,
+    attempts: u32,
+    /// `None` once the delivery is known to have ended.
+    ticket: RefCell<Option<Box<dyn Ticket>>>,
+    is_answered: Cell<bool>,
+    epoch: Epoch,
+    registration: usize,
+}
+
+impl Job {
+    #[inline]
+    pub(super) fn new(queue: Rc<Name>, delivery: Delivery) -> Rc<Self> {
+        JOBS.with_borrow_mut(|jobs| {
+            let entry = jobs.vacant_entry();
+            let job = Rc::new(Self {
+                queue,
+                id: delivery.id,
+                payload: delivery.payload,
+                attempts: delivery.attempts,
+                ticket: RefCell::new(Some(delivery.ticket)),
+                is_answered: Cell::new(false),
+                epoch: Epoch::current(),
+                registration: entry.key(),
+            });
+            entry.insert(Rc::downgrade(&job));
+            job
+        })
+    }
+
+    pub fn queue(&self) -> &Name {
+        &self.queue
+    }
+
+    pub fn id(&self) -> &JobId {
+        &self.id
+    }
+
+    pub fn payload(&self) -> &[u8] {
+        &self.payload
+    }
+
+    pub fn attempts(&self) -> u32 {
+        self.attempts
+    }
+
+    /// Whether this process still owes an answer, as far as it knows.
+    #[inline]
+    pub fn is_open(&self) -> bool {
+        self.epoch.is_current() && self.ticket.try_borrow().is_ok_and(|ticket| ticket.is_some())
+    }
+
+    pub fn progress(&self, fraction: f64, message: Option<&[u8]>) -> Result<()> {
+        if !(0.0..=1.0).contains(&fraction) {
+            return Err(Error::invalid("fraction", "must be between 0 and 1"));
+        }
+        check_length("message", message.unwrap_or_default(), 0, MAX_TEXT)?;
+        self.with_ticket(|ticket| ticket.progress(fraction, message))
+    }
+
+    /// After an error of the back end the job is still this worker's, and it may answer again.
+    #[inline]
+    pub fn answer(&self, answer: Answer) -> Result<()> {
+        if let Answer::Fail { reason } = answer {
+            check_length("reason", reason, 0, MAX_TEXT)?;
+        }
+        self.with_ticket(|ticket| ticket.answer(answer))?;
+        self.is_answered.set(true);
+        self.ticket.take();
+        Ok(())
+    }
+
+    #[inline]
+    fn with_ticket(&self, step: impl FnOnce(&mut dyn Ticket) -> Result<bool>) -> Result<()> {
+        let Ok(mut slot) = self.ticket.try_borrow_mut() else {
+            let message = format!("This object is already answering the job {}", self.id);
+            return Err(Error::new(ErrorKind::Misuse, message));
+        };
+        if let Some(ticket) = slot.as_mut().filter(|_| self.epoch.is_current())
+            && step(&mut **ticket)?
+        {
+            return Ok(());
+        }
+        *slot = None;
+        Err(self.lost())
+    }
+
+    #[cold]
+    fn lost(&self) -> Error {
+        let why = match () {
+            () if self.is_answered.get() => "it has been answered",
+            () if !self.epoch.is_current() => "it belongs to the process that this one was forked from",
+            () => "its ttl or lease ran out, or the queue was cleared",
+        };
+        let (id, queue) = (&self.id, &self.queue);
+        let message = format!("The job {id} in the queue {queue} is no longer this worker's: {why}");
+        Error::new(ErrorKind::Lost, message)
+    }
+
+    /// The object or its request is over.
+    #[cold]
+    fn give_back(&self) {
+        let reason = if host().has_crashed() { WORKER_CRASHED } else { WORKER_LET_GO };
+        let Some(mut ticket) = self.ticket.take() else { return };
+        if let Err(error) = ticket.answer(Answer::Lost { reason: reason.as_bytes() }) {
+            let (id, queue) = (&self.id, &self.queue);
+            host().log(&format!("the job {id} will be late returning to the queue {queue}: {error}"));
+        }
+    }
+}
+
+impl Drop for Job {
+    #[inline]
+    fn drop(&mut self) {
+        let _ = JOBS.try_with(|jobs| jobs.borrow_mut().try_remove(self.registration));
+        if self.is_open() {
+            self.give_back();
+        }
+    }
+}
+
+/// Gives back the jobs of objects that were never dropped, as happens when a fatal error jumps
+/// over the frames that own them.
+pub fn end_request() {
+    let jobs: Vec<_> =
+        JOBS.with_borrow(|jobs| jobs.iter().filter_map(|(_, job)| job.upgrade()).collect());
+    jobs.iter().filter(|job| job.is_open()).for_each(|job| job.give_back());
+}
