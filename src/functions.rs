@@ -2,7 +2,7 @@
 
 use rsipc_core::Result;
 use rsipc_core::hold::Kind;
-use rsipc_core::inventory::HoldsReport;
+use rsipc_core::inventory::{HoldsReport, ServerReport};
 
 use crate::classes::holding::describe;
 use crate::engine::{
@@ -33,7 +33,17 @@ fn inspect(backend: Option<&[u8]>) -> Result<Array> {
         ("atomics", list(atomics).into_zval()),
         ("tables", list(tables).into_zval()),
         ("queues", list(queues).into_zval()),
+        ("servers", list(inventory.servers.into_iter().map(server)).into_zval()),
     ]))
+}
+
+fn server(report: ServerReport) -> Array {
+    record([
+        ("address", report.address.into_bytes().into_zval()),
+        ("version", report.version.into_bytes().into_zval()),
+        ("evictionPolicy", report.eviction_policy.map(String::into_bytes).into_zval()),
+        ("maxMemory", report.max_memory.into_zval()),
+    ])
 }
 
 fn holds(kind: Kind, reports: Vec<HoldsReport>) -> Zval {

@@ -5,7 +5,7 @@
  *
  * Each entry has a 'name'. Locks and semaphores add 'holders', as RsLock::holders() gives them (with
  * 'permits' for a semaphore), and a count of 'waiters'. Atomics add 'value'. Tables and queues add the
- * keys of stats() and counts().
+ * keys of stats() and counts(). 'servers' lists the Redis masters, with null for what an ACL hides.
  *
  * @return array{
  *     locks: list<array{name: string, holders: list<array<string, scalar|null>>, waiters: int}>,
@@ -13,6 +13,7 @@
  *     atomics: list<array{name: string, value: int}>,
  *     tables: list<array{name: string, entries: int, size: ?int, used: ?int, evictions: ?int, maxValueSize: int}>,
  *     queues: list<array{name: string, ready: int, delayed: int, running: int, failed: int, oldestReadyAt: ?float}>,
+ *     servers: list<array{address: string, version: string, evictionPolicy: ?string, maxMemory: ?int}>,
  * }
  */
 function rsipc_inspect(#[SensitiveParameter] ?string $backend = null): array
