@@ -1,6 +1,10 @@
+use std::process::Command;
+
 use ext_php_rs_build::{
-    PHPInfo, emit_check_cfg, emit_php_cfg_flags, emit_rerun_if_env_changed, find_php,
+    PHPInfo, emit_check_cfg, emit_php_cfg_flags, emit_rerun_if_env_changed, find_php, path_from_env,
 };
+
+const SERIALIZER: &str = "src/engine/values/serializer.c";
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     // Fork handlers, thread-local destructors and threads must never outlive their code.
@@ -11,5 +15,15 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     emit_rerun_if_env_changed();
     emit_check_cfg();
     emit_php_cfg_flags(PHPInfo::get(&find_php()?)?.zend_version()?.try_into()?);
+
+    println!("cargo::rerun-if-changed={SERIALIZER}");
+    let php_config = path_from_env("PHP_CONFIG").unwrap_or("php-config".into());
+    let includes = String::from_utf8(Command::new(php_config).arg("--includes").output()?.stdout)?;
+    cc::Build::new()
+        .file(SERIALIZER)
+        .flags(includes.split_whitespace())
+        .define("_GNU_SOURCE", None)
+        .warnings(false)
+        .try_compile("serializer")?;
     Ok(())
 }

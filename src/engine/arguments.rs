@@ -165,6 +165,8 @@ impl<'a> Argument<'a> for ArrayOrBool<'a> {
     fn parse(value: &'a mut Zval, position: u32) -> Option<Self> {
         match type_of(value) {
             IS_ARRAY => Argument::parse(value, position).map(Self::Array),
+            // Coerced, the name of one class would allow them all.
+            IS_STRING => None,
             _ => Argument::parse(value, position).map(Self::Bool),
         }
     }

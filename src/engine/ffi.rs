@@ -7,6 +7,8 @@ pub use ext_php_rs::ffi::*;
 pub const SUCCESS: c_int = 0;
 pub const UNCOMPARABLE: c_int = 1;
 pub const CALL_RELEASES_THIS: u32 = 1 << 21;
+/// The type of a string in its own header: the cycle collector passes over it.
+pub const GC_STRING: u32 = IS_STRING | 1 << 4;
 pub const ATTRIBUTE_PERSISTENT: u32 = 1;
 pub const LOG_WARNING: c_int = 4;
 #[cfg(php83)]
@@ -58,6 +60,8 @@ unsafe extern "C" {
         offset: u32,
         line: u32,
     ) -> *mut c_void;
+
+    pub fn zend_hash_real_init_packed(array: *mut HashTable);
 
     pub fn zend_timeout() -> !;
     pub fn zend_fiber_switch_blocked() -> bool;

@@ -14,6 +14,7 @@ mod host;
 mod module;
 mod output;
 mod settings;
+pub mod values;
 
 pub use arguments::ArrayOrBool;
 pub use call::{Call, Receiver, This};

@@ -7,7 +7,7 @@ use std::panic::catch_unwind;
 use super::class::Startup;
 use super::ffi::{self, SUCCESS, c_text, lasting, zend_module_entry};
 use super::function::Function;
-use super::{exceptions, host, settings};
+use super::{exceptions, host, settings, values};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -62,6 +62,8 @@ extern "C" fn end_scripts(_: c_int, _: c_int) -> c_int {
 /// Runs after every destructor, and after a fatal error too.
 extern "C" fn sweep() -> c_int {
     host::forget_wait_hook();
+    // SAFETY: the request has ended.
+    unsafe { values::reclaim_scratch() };
     let _ = catch_unwind(rsipc_core::hold::end_request);
     SUCCESS
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::time::Duration;
 
 use ext_php_rs::boxed::ZBox;
-use ext_php_rs::types::{ZendHashTable, ZendStr, Zval};
+use ext_php_rs::types::{ZendHashTable, Zval};
 use rsipc_core::value::Number;
 
 use super::ffi::{self, zend_value};
@@ -51,6 +51,28 @@ fn raw(type_info: u32, value: zend_value) -> Zval {
     zval.value = value;
     zval.u1.type_info = type_info;
     zval
+}
+
+/// `zend_string_init`. The caller owns the one reference.
+#[inline]
+pub(super) fn new_string(bytes: &[u8]) -> *mut ffi::zend_string {
+    const HEADER: usize = std::mem::offset_of!(ffi::zend_string, val);
+    let memory = ffi::allocate((HEADER + bytes.len() + 1).next_multiple_of(8));
+    let string = memory.cast::<ffi::zend_string>();
+    // SAFETY: the allocation fits the header, the bytes and a NUL.
+    unsafe {
+        ((*string).gc.refcount, (*string).gc.u.type_info) = (1, ffi::GC_STRING);
+        ((*string).h, (*string).len) = (0, bytes.len());
+        memory.add(HEADER).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+        memory.add(HEADER + bytes.len()).write(0);
+    }
+    string
+}
+
+/// # Safety
+/// The caller gives up one reference to a live string that is not interned.
+pub(super) unsafe fn owned_string(str_: *mut ffi::zend_string) -> Zval {
+    raw(ffi::IS_STRING_EX, zend_value { str_ })
 }
 
 /// # Safety
@@ -107,20 +129,12 @@ outputs! {
         Number::Int(int) => int.into_zval(),
         Number::Float(float) => float.into_zval(),
     };
-    &[u8] as Type::STRING => |it| {
-        let mut zval = Zval::new();
-        zval.set_zend_string(ZendStr::new(it, false));
-        zval
-    };
+    &[u8] as Type::STRING => |it| raw(ffi::IS_STRING_EX, zend_value { str_: new_string(it) });
     &str as Type::STRING => |it| it.as_bytes().into_zval();
     String as Type::STRING => |it| it.as_bytes().into_zval();
     Vec<u8> as Type::STRING => |it| it.as_slice().into_zval();
     Cow<'_, [u8]> as Type::STRING => |it| (*it).into_zval();
-    Array as Type::ARRAY => |it| {
-        let mut zval = Zval::new();
-        zval.set_hashtable(it);
-        zval
-    };
+    Array as Type::ARRAY => |it| raw(ffi::IS_ARRAY_EX, zend_value { arr: it.into_raw() });
 }
 
 impl<T: Output> Output for Option<T> {

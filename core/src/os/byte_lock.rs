@@ -33,7 +33,13 @@ pub fn is_any_taken(file: impl AsFd) -> io::Result<bool> {
     Ok(found.l_type != ByteLock::Unlocked as i16)
 }
 
-fn control(file: impl AsFd, command: i32, byte: u32, length: u32, lock: ByteLock) -> io::Result<libc::flock> {
+fn control(
+    file: impl AsFd,
+    command: i32,
+    byte: u32,
+    length: u32,
+    lock: ByteLock,
+) -> io::Result<libc::flock> {
     let mut range = libc::flock {
         l_type: lock as i16,
         l_whence: libc::SEEK_SET as i16,

@@ -1,0 +1,125 @@
+//! From a PHP value to bytes.
+
+use std::collections::BTreeSet;
+
+use ext_php_rs::types::{ZendHashTable, Zval};
+use rsipc_core::Result;
+use rsipc_core::value::{self, Item, MAX_DEPTH, MAX_SIZE, Writer};
+
+use super::arrays::{entries, is_list};
+use super::serializer::serialize;
+use super::survey::check_before_serializing;
+use crate::engine::ffi::{self, type_of};
+
+/// Appends to `out`. An error names `argument` as the culprit, and may leave part of a value there.
+#[inline]
+pub fn encode(value: &Zval, argument: &'static str, out: &mut Vec<u8>) -> Result<()> {
+    let start = out.len();
+    let mut compact = Compact { writer: Writer::new(out), end: start + MAX_SIZE, references: None };
+    match compact.value(value, 0) {
+        Ok(()) => Ok(()),
+        Err(Obstacle::TooLarge) => Err(value::too_large(argument)),
+        Err(Obstacle::TooDeep) => Err(value::too_deep(argument)),
+        Err(Obstacle::NotPlain) => {
+            out.truncate(start);
+            encode_serialized(value, argument, out)
+        }
+    }
+}
+
+fn encode_serialized(value: &Zval, argument: &'static str, out: &mut Vec<u8>) -> Result<()> {
+    check_before_serializing(value, argument)?;
+    let serialized = serialize(value)?;
+    let text = serialized.zend_str().map_or(&[][..], |text| text.as_bytes());
+    // Each level takes several bytes, so a short text need not be read.
+    if text.len() > MAX_DEPTH && value::serialized_depth(text) > MAX_DEPTH {
+        return Err(value::too_deep(argument));
+    }
+    let end = out.len() + MAX_SIZE;
+    let mut compact = Compact { writer: Writer::new(out), end, references: None };
+    compact.bytes(text, Item::Serialized).map_err(|_| value::too_large(argument))
+}
+
+enum Obstacle {
+    TooLarge,
+    TooDeep,
+    /// An object, a resource, or a second reference to one variable.
+    NotPlain,
+}
+
+type Written = std::result::Result<(), Obstacle>;
+
+/// Runs no PHP code, so the value cannot change under it.
+struct Compact<'a> {
+    writer: Writer<'a>,
+    end: usize,
+    references: Option<BTreeSet<*mut ffi::zend_reference>>,
+}
+
+impl Compact<'_> {
+    #[inline(always)]
+    fn value(&mut self, value: &Zval, depth: usize) -> Written {
+        // SAFETY: the type says which member is set, and `value` keeps it alive.
+        unsafe {
+            match type_of(value) {
+                ffi::IS_STRING => self.bytes(ffi::bytes_of(value.value.str_), Item::String),
+                ffi::IS_LONG => self.item(Item::Int(value.value.lval)),
+                ffi::IS_DOUBLE => self.item(Item::Float(value.value.dval)),
+                ffi::IS_UNDEF | ffi::IS_NULL => self.item(Item::Null),
+                ffi::IS_FALSE => self.item(Item::Bool(false)),
+                ffi::IS_TRUE => self.item(Item::Bool(true)),
+                ffi::IS_ARRAY => self.array(&*value.value.arr, depth),
+                ffi::IS_REFERENCE => {
+                    self.reference(value.value.ref_, &(*value.value.ref_).val, depth)
+                }
+                _ => Err(Obstacle::NotPlain),
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn item(&mut self, item: Item<'_>) -> Written {
+        self.writer.item(item);
+        self.expect_room(0)
+    }
+
+    /// Refuses a string that is too long before copying it.
+    #[inline(always)]
+    fn bytes<'b>(&mut self, bytes: &'b [u8], kind: impl Fn(&'b [u8]) -> Item<'b>) -> Written {
+        self.expect_room(bytes.len())?;
+        self.item(kind(bytes))
+    }
+
+    #[inline(always)]
+    fn expect_room(&self, length: usize) -> Written {
+        if self.writer.position() + length <= self.end { Ok(()) } else { Err(Obstacle::TooLarge) }
+    }
+
+    fn array(&mut self, array: &ZendHashTable, depth: usize) -> Written {
+        if depth == MAX_DEPTH {
+            return Err(Obstacle::TooDeep);
+        }
+        let (count, is_list) = (array.nNumOfElements, is_list(array));
+        self.item(if is_list { Item::List(count) } else { Item::Map(count) })?;
+        for (key, value) in entries(array) {
+            if !is_list {
+                self.writer.key(key);
+            }
+            self.value(value, depth + 1)?;
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn reference(
+        &mut self,
+        variable: *mut ffi::zend_reference,
+        value: &Zval,
+        depth: usize,
+    ) -> Written {
+        if !self.references.get_or_insert_default().insert(variable) {
+            return Err(Obstacle::NotPlain);
+        }
+        self.value(value, depth)
+    }
+}

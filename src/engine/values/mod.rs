@@ -1,0 +1,19 @@
+//! PHP's values to and from the bytes of [`rsipc_core::value`].
+//!
+//! Both directions can run the user's code (`__serialize`, `__wakeup`, autoloaders), and decoding
+//! allocates in PHP: call neither inside a critical section.
+
+mod allowed_classes;
+mod arrays;
+mod decode;
+mod encode;
+mod scratch;
+mod serializer;
+mod survey;
+
+pub use allowed_classes::AllowedClasses;
+pub use arrays::{entries, insert};
+pub use decode::decode;
+pub use encode::encode;
+pub use scratch::Scratch;
+pub(super) use scratch::reclaim_scratch;
