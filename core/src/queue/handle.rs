@@ -137,7 +137,10 @@ impl Queue {
         let attempt = || {
             let Some(status) = self.store.status(id)? else {
                 let why = "it was never pushed, was removed, or is done and no longer kept";
-                return Err(Error::new(ErrorKind::Missing, format!("There is no {}: {why}", job())));
+                return Err(Error::new(
+                    ErrorKind::Missing,
+                    format!("There is no {}: {why}", job()),
+                ));
             };
             state = status.state;
             match state {

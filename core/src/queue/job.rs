@@ -114,11 +114,14 @@ impl Job {
     fn lost(&self) -> Error {
         let why = match () {
             () if self.is_answered.get() => "it has been answered",
-            () if !self.epoch.is_current() => "it belongs to the process that this one was forked from",
+            () if !self.epoch.is_current() => {
+                "it belongs to the process that this one was forked from"
+            }
             () => "its ttl or lease ran out, or the queue was cleared",
         };
         let (id, queue) = (&self.id, &self.queue);
-        let message = format!("The job {id} in the queue {queue} is no longer this worker's: {why}");
+        let message =
+            format!("The job {id} in the queue {queue} is no longer this worker's: {why}");
         Error::new(ErrorKind::Lost, message)
     }
 
@@ -129,7 +132,8 @@ impl Job {
         let Some(mut ticket) = self.ticket.take() else { return };
         if let Err(error) = ticket.answer(Answer::Lost { reason: reason.as_bytes() }) {
             let (id, queue) = (&self.id, &self.queue);
-            host().log(&format!("the job {id} will be late returning to the queue {queue}: {error}"));
+            host()
+                .log(&format!("the job {id} will be late returning to the queue {queue}: {error}"));
         }
     }
 }

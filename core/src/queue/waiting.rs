@@ -11,7 +11,9 @@ use crate::wait::{self, Deadline};
 pub enum Attempt<T> {
     Ended(T),
     /// `within` is when to try again even if the watch has seen nothing.
-    Again { within: Option<Duration> },
+    Again {
+        within: Option<Duration>,
+    },
 }
 
 /// `None` on timeout. Only a caller that has to sleep pays for a watch.

@@ -1,0 +1,40 @@
+//! One suite for each contract, run on every back end that has it.
+//!
+//! Threads stand in for processes here. Kills, forks and signals are tested in `php-tests/`.
+
+/// Names the functions of a module that are tests. Each is given a new [`namespace::Namespace`].
+macro_rules! suite {
+    ($suite:ident: $($test:ident),+ $(,)?) => {
+        macro_rules! $suite {
+            ($backend:ident) => {
+                mod $suite {
+                    $(#[test]
+                    fn $test() {
+                        crate::$suite::$test(&crate::namespace::$backend());
+                    })+
+                }
+            };
+        }
+    };
+}
+
+macro_rules! conform {
+    ($backend:ident: $($suite:ident),+) => {
+        mod $backend {
+            $($suite!($backend);)+
+        }
+    };
+}
+
+mod namespace;
+
+#[macro_use]
+mod advanced_locks;
+#[macro_use]
+mod locks;
+#[macro_use]
+mod semaphores;
+
+conform!(shm: locks, advanced_locks, semaphores);
+conform!(flock: locks);
+conform!(sysv: semaphores);

@@ -1,0 +1,78 @@
+//! A private namespace on each back end, and what all suites do with one.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use rsipc_core::backend::{self, Backend};
+use rsipc_core::hold::{Claim, Hold, Kind};
+use rsipc_core::name::{Name, Owner};
+use rsipc_core::{ErrorKind, Result};
+use tempfile::TempDir;
+
+pub const ONCE: Option<Duration> = Some(Duration::ZERO);
+/// For what should happen at once. Only a failing test waits this long.
+pub const PATIENTLY: Option<Duration> = Some(Duration::from_secs(60));
+
+pub struct Namespace {
+    dsn: String,
+    /// Dropping it removes the folder or ends the server.
+    _resources: Box<dyn Sync>,
+}
+
+pub fn shm() -> Namespace {
+    in_folder("shm", TempDir::new_in("/dev/shm").unwrap())
+}
+
+pub fn flock() -> Namespace {
+    in_folder("flock", TempDir::new().unwrap())
+}
+
+pub fn sysv() -> Namespace {
+    Namespace { dsn: format!("sysv://test-{}", fastrand::u64(..)), _resources: Box::new(()) }
+}
+
+fn in_folder(scheme: &str, parent: TempDir) -> Namespace {
+    let dsn = format!("{scheme}://{}/namespace", parent.path().display());
+    Namespace { dsn, _resources: Box::new(parent) }
+}
+
+impl Namespace {
+    /// The calling thread's own.
+    pub fn backend(&self) -> Rc<dyn Backend> {
+        backend::open(self.dsn.as_bytes()).unwrap()
+    }
+
+    pub fn hold(&self, claim: Claim) -> Rc<Hold> {
+        self.backend().hold(claim).unwrap()
+    }
+
+    pub fn lock(&self, name: impl AsRef<[u8]>) -> Rc<Hold> {
+        self.hold(claim(Kind::Lock, name))
+    }
+}
+
+/// Bound, with no expiry.
+pub fn claim(kind: Kind, name: impl AsRef<[u8]>) -> Claim {
+    let name = Name::new(name.as_ref()).unwrap();
+    Claim { kind, name, ttl: None, detached: false, owner: Owner::random() }
+}
+
+/// Runs `work` on that many threads, each of which counts as a process, and gives their results.
+pub fn together<T: Send>(threads: usize, work: impl Fn(usize) -> T + Sync) -> Vec<T> {
+    let start = std::sync::Barrier::new(threads);
+    std::thread::scope(|scope| {
+        let (start, work) = (&start, &work);
+        let spawn = |number| {
+            scope.spawn(move || {
+                start.wait();
+                work(number)
+            })
+        };
+        let running: Vec<_> = (0..threads).map(spawn).collect();
+        running.into_iter().map(|thread| thread.join().unwrap()).collect()
+    })
+}
+
+pub fn failure<T>(outcome: Result<T>) -> Option<ErrorKind> {
+    outcome.err().map(|error| error.kind())
+}
