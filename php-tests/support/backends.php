@@ -13,8 +13,9 @@ function backends(): array
     $fullLock = ['lock', 'ttl', 'detached', 'fence', 'force', 'convert', 'holders', 'fair'];
 
     return [
-        'shm' => [shmDsn(...), [...$fullLock, 'abandoned', 'instant', 'folder']],
+        'shm' => [shmDsn(...), [...$fullLock, 'semaphore', 'abandoned', 'instant', 'folder']],
         'flock' => [flockDsn(...), ['lock', 'instant', 'folder']],
+        'sysv' => [sysvDsn(...), ['semaphore', 'instant']],
     ];
 }
 

@@ -20,6 +20,7 @@ require_once __DIR__ . '/RedisSentinels.php';
 require_once __DIR__ . '/RedisServer.php';
 require_once __DIR__ . '/sandbox.php';
 require_once __DIR__ . '/Script.php';
+require_once __DIR__ . '/sysv.php';
 require_once __DIR__ . '/usage.php';
 
 set_exception_handler(reportFailure(...));

@@ -40,3 +40,23 @@ function awaitWaiters(string $dsn, string $name, int $count, string $kind = 'loc
         "$count waiters on $name",
     );
 }
+
+/** As spawnWaiter(), for permits of a semaphore. */
+function spawnPermitWaiter(string $dsn, string $name, int $limit, int $permits = 1): Child
+{
+    return spawn(function () use ($dsn, $name, $limit, $permits) {
+        $semaphore = new RsSemaphore($name, $limit, backend: $dsn);
+        $semaphore->available();
+        say('waiting');
+        $semaphore->acquire(permits: $permits);
+        say('held');
+        hear();
+        return $semaphore->release();
+    })->expect('waiting')->awaitSleep();
+}
+
+/** As spawnHolder(), for permits of a semaphore. */
+function spawnPermitHolder(string $dsn, string $name, int $limit, int $permits = 1): Child
+{
+    return spawnPermitWaiter($dsn, $name, $limit, $permits)->expect('held');
+}

@@ -23,6 +23,7 @@ lint_mago() {
     MAGO_LOG=warn mago analyze --minimum-fail-level warning
 }
 
+scripts/setup --lint
 (($#)) || set -- rustfmt clippy phpcs mago
 for linter; do
     check "lint_$linter"
