@@ -13,7 +13,7 @@ function backends(): array
     $fullLock = ['lock', 'ttl', 'detached', 'fence', 'force', 'convert', 'holders', 'fair'];
 
     return [
-        'shm' => [shmDsn(...), [...$fullLock, 'semaphore', 'abandoned', 'instant', 'folder']],
+        'shm' => [shmDsn(...), [...$fullLock, 'semaphore', 'table', 'atomic', 'abandoned', 'instant', 'folder']],
         'flock' => [flockDsn(...), ['lock', 'instant', 'folder']],
         'sysv' => [sysvDsn(...), ['semaphore', 'instant']],
     ];

@@ -19,6 +19,7 @@ use crate::{Error, Result};
 
 /// The state of one table object. Callbacks, and signal handlers during a wait, may call it again:
 /// so a buffer that is passed in must not be one that they could reach.
+#[derive(Clone)]
 pub struct Table {
     store: Rc<dyn Store>,
     backend: Rc<dyn Backend>,
@@ -96,6 +97,9 @@ impl Table {
         field: Option<&[u8]>,
         ttl: Option<Duration>,
     ) -> Result<Number> {
+        if matches!(by, Number::Float(float) if !float.is_finite()) {
+            return Err(Error::invalid("by", "must be finite"));
+        }
         self.store.increment(checked(key)?, by, field, ttl)
     }
 

@@ -1,23 +1,32 @@
 //! `shm://`: files in shared memory, mapped by every process that uses them.
 
+mod atomics;
+mod cache;
 mod holds;
 mod latch;
 mod segment;
+mod table;
 
 use std::cell::RefCell;
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
+use self::atomics::{Integer, ShmAtomic};
+use self::cache::Cache;
 use self::holds::{HoldTable, ShmSeat};
+use self::table::{Arena, ShmTable};
 use super::Backend;
 use crate::Result;
+use crate::atomic::Register;
 use crate::dsn::{Dsn, malformed};
 use crate::hold::{Claim, Hold};
 use crate::inventory::Inventory;
+use crate::name::Name;
 use crate::os::access::Access;
 use crate::os::clock::Moment;
 use crate::os::folder::{Place, Trust};
+use crate::table::{Store, TableOptions};
 
 const DEFAULT_FOLDER: &str = "/dev/shm/rsipc";
 const LONGEST_NAMESPACE: usize = 200;
@@ -31,6 +40,8 @@ pub struct Shm {
     /// Holds at once, if this process gets to create the segment.
     locks: Option<u32>,
     holds: RefCell<Option<Rc<HoldTable>>>,
+    tables: Cache<Arena>,
+    atomics: Cache<Integer>,
 }
 
 impl Shm {
@@ -58,6 +69,8 @@ impl Shm {
             timeout: dsn.take_timeout()?,
             locks: dsn.take_as("locks", &expected, is_in_range)?,
             holds: RefCell::default(),
+            tables: Cache::default(),
+            atomics: Cache::default(),
         })
     }
 
@@ -76,11 +89,21 @@ impl Backend for Shm {
         Ok(Hold::new(claim, ShmSeat::new(self)?))
     }
 
+    fn table(self: Rc<Self>, options: TableOptions) -> Result<Rc<dyn Store>> {
+        Ok(Rc::new(ShmTable::open(self, options)?))
+    }
+
+    fn atomic(self: Rc<Self>, name: &Name, initial: i64) -> Result<Box<dyn Register>> {
+        Ok(Box::new(ShmAtomic::open(self, name, initial)?))
+    }
+
     fn inspect(&self) -> Result<Inventory> {
         let mut inventory = Inventory::default();
         if let Some(table) = HoldTable::open_existing(self)? {
             table.report(&mut inventory)?;
         }
+        inventory.tables = table::report(self)?;
+        inventory.atomics = atomics::report(self)?;
         Ok(inventory)
     }
 }

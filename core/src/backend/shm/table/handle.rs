@@ -155,7 +155,7 @@ impl ShmTable {
         value: &[u8],
         expiry: u64,
     ) -> Attempt<()> {
-        self.check_size(writer.arena, "value", value)?;
+        self.check_size(writer.arena, value)?;
         if !writer.has_room(&slot, value)? {
             self.require(writer.arena, writer.make_room(&mut slot, value, self.options.evict)?)?;
         }
@@ -163,21 +163,21 @@ impl ShmTable {
     }
 
     #[inline]
-    pub fn check_size(&self, arena: &Arena, argument: &'static str, value: &[u8]) -> Result<()> {
+    pub fn check_size(&self, arena: &Arena, value: &[u8]) -> Result<()> {
         if value.len() <= arena.max_value {
             return Ok(());
         }
-        Err(self.too_large(arena, argument, value.len()))
+        Err(self.too_large(arena, value.len()))
     }
 
     #[cold]
-    fn too_large(&self, arena: &Arena, argument: &'static str, length: usize) -> Error {
+    fn too_large(&self, arena: &Arena, length: usize) -> Error {
         let (name, size, max) = (&self.options.name, arena.segment.length(), arena.max_value);
         let message = format!(
-            "is too large: it takes {length} bytes, and a value in the table {name} of {size} bytes \
-             takes at most {max}. Raise $size"
+            "A value of {length} bytes is too large for the table {name}, whose {size} bytes allow \
+             at most {max}. Raise $size"
         );
-        Error::invalid(argument, message)
+        Error::new(ErrorKind::Full, message)
     }
 
     pub fn require(&self, arena: &Arena, room: Room) -> Attempt<()> {

@@ -62,7 +62,7 @@ impl Store for ShmTable {
     fn set_many(&self, entries: &[(&[u8], &[u8])], ttl: Option<Duration>) -> Result<()> {
         self.write(|writer| {
             for (_, value) in entries {
-                self.check_size(writer.arena, "values", value)?;
+                self.check_size(writer.arena, value)?;
             }
             if !self.options.evict {
                 self.require(writer.arena, writer.make_room_for_all(entries)?)?;
@@ -207,10 +207,12 @@ pub fn report(shm: &Shm) -> Result<Vec<TableReport>> {
             match arena.stats() {
                 Ok(stats) => return Ok(Some(TableReport { name, stats })),
                 Err(Nonsense) if arena.segment.is_unchanged() => return Err(arena.damaged()),
-                Err(Nonsense) => match Segment::open_existing(shm, arena.segment.file(), &FORMAT)? {
-                    Some(segment) => arena = Arena::over(segment)?,
-                    None => return Ok(None),
-                },
+                Err(Nonsense) => {
+                    match Segment::open_existing(shm, arena.segment.file(), &FORMAT)? {
+                        Some(segment) => arena = Arena::over(segment)?,
+                        None => return Ok(None),
+                    }
+                }
             }
         }
     });

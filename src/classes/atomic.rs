@@ -1,0 +1,58 @@
+//! `RsAtomic`.
+
+use std::rc::Rc;
+
+use rsipc_core::atomic;
+use rsipc_core::backend::Backend;
+use rsipc_core::name::Name;
+use rsipc_core::{Result, time};
+
+use crate::engine::{Class, Function, Registration, functions, open_backend};
+
+pub struct Atomic {
+    integer: atomic::Atomic,
+    backend: Rc<dyn Backend>,
+    initial: i64,
+}
+
+impl Class for Atomic {
+    const NAME: &'static str = "RsAtomic";
+    const CLONE: Option<fn(&Self) -> Result<Self>> =
+        Some(|it| Self::open(it.integer.name().clone(), it.initial, it.backend.clone()));
+
+    #[inline]
+    fn registration() -> &'static Registration {
+        static REGISTRATION: Registration = Registration::new();
+        &REGISTRATION
+    }
+
+    fn methods() -> Vec<Function> {
+        functions! {
+            constructor __construct(name: &[u8], initial: i64 = 0, backend: Option<&[u8]> = null)
+                => |name, initial, dsn| Self::open(Name::new(name)?, initial, open_backend(dsn)?);
+            method get() => |it: &Self| it.integer.get();
+            method set(value: i64) => |it: &Self, value| it.integer.set(value);
+            method add(amount: i64 = 1) => |it: &Self, amount| it.integer.add(amount);
+            method sub(amount: i64 = 1) => |it: &Self, amount| it.integer.sub(amount);
+            method exchange(value: i64) => |it: &Self, value| it.integer.exchange(value);
+            method compareAndSet(expected: i64, value: i64)
+                => |it: &Self, expected, value| it.integer.compare_and_set(expected, value);
+            method wait(current: i64, timeout: Option<f64> = null) => Self::wait;
+            method destroy() => |it: &Self| it.integer.destroy();
+        }
+    }
+}
+
+impl Atomic {
+    fn open(name: Name, initial: i64, backend: Rc<dyn Backend>) -> Result<Self> {
+        Ok(Self {
+            integer: atomic::Atomic::open(backend.clone(), name, initial)?,
+            backend,
+            initial,
+        })
+    }
+
+    fn wait(&self, current: i64, timeout: Option<f64>) -> Result<bool> {
+        self.integer.wait(current, time::span("timeout", timeout)?)
+    }
+}

@@ -1,0 +1,229 @@
+//! `RsSharedTable`.
+
+use std::borrow::Cow;
+use std::time::Duration;
+
+use rsipc_core::name::Name;
+use rsipc_core::table::{Expiry, Lifetime, Remembered, Table, TableStats};
+use rsipc_core::value::{Key, Number, identical};
+use rsipc_core::{Result, time};
+
+use super::table_iterator::TableIterator;
+use crate::engine::values::{AllowedClasses, Scratch, decode, encode, entries, insert};
+use crate::engine::{
+    Array, ArrayOrBool, Callable, Class, Function, Instance, Interface, Output, Registration,
+    ZendHashTable, Zval, argument_type_error, functions, open_backend, record,
+};
+
+/// Stands where an error would name an argument.
+const RESULT: &str = "The result of $callback";
+
+#[derive(Clone)]
+pub struct SharedTable {
+    pub table: Table,
+    pub allowed: AllowedClasses,
+}
+
+impl Class for SharedTable {
+    const NAME: &'static str = "RsSharedTable";
+    const INTERFACES: &'static [Interface] = &[Interface::Countable, Interface::IteratorAggregate];
+    const CLONE: Option<fn(&Self) -> Result<Self>> = Some(|it| Ok(it.clone()));
+
+    #[inline]
+    fn registration() -> &'static Registration {
+        static REGISTRATION: Registration = Registration::new();
+        &REGISTRATION
+    }
+
+    fn methods() -> Vec<Function> {
+        functions! {
+            constructor __construct(
+                name: &[u8],
+                size: i64 = 16777216,
+                evict: bool = false,
+                allowedClasses: ArrayOrBool = true,
+                backend: Option<&[u8]> = null,
+            ) => Self::new;
+            method get(key: &[u8], default: Option<&Zval> = null) => Self::get;
+            method getMany(keys: &ZendHashTable) => Self::get_many;
+            method has(key: &[u8]) => |it: &Self, key| it.table.has(key);
+            method set(key: &[u8], value: &Zval, ttl: Option<f64> = null) => Self::set;
+            method setMany(values: &ZendHashTable, ttl: Option<f64> = null) => Self::set_many;
+            method add(key: &[u8], value: &Zval, ttl: Option<f64> = null) => Self::add;
+            method delete(key: &[u8]) => |it: &Self, key| it.table.delete(key);
+            method pull(key: &[u8], default: Option<&Zval> = null) => Self::pull;
+            method increment(
+                key: &[u8],
+                by: Number = 1,
+                ttl: Option<f64> = null,
+                field: Option<&[u8]> = null,
+            ) => |it: &Self, key, by, ttl, field| it.table.increment(key, by, field, lifespan(ttl)?);
+            method compareAndSet(key: &[u8], expected: &Zval, value: &Zval) => Self::compare_and_set;
+            method update(key: &[u8], callback: Callable, ttl: Option<f64> = null) => Self::update;
+            method remember(
+                key: &[u8],
+                callback: Callable,
+                ttl: Option<f64> = null,
+                timeout: Option<f64> = null,
+            ) => Self::remember;
+            method touch(key: &[u8], ttl: Option<f64>)
+                => |it: &Self, key, ttl| it.table.touch(key, lifespan(ttl)?);
+            method ttl(key: &[u8]) => Self::ttl;
+            method clear() => |it: &Self| it.table.clear();
+            method count() => |it: &Self| it.table.count();
+            method getIterator() => |it: &Self| Ok(Instance(TableIterator::over(it.clone())));
+            method stats() => |it: &Self| it.table.stats().map(|stats| record(describe(stats)));
+            method destroy() => |it: &Self| it.table.destroy();
+        }
+    }
+}
+
+impl SharedTable {
+    fn new(
+        name: &[u8],
+        size: i64,
+        evict: bool,
+        allowed_classes: ArrayOrBool,
+        backend: Option<&[u8]>,
+    ) -> Result<Self> {
+        let (name, allowed) = (Name::new(name)?, AllowedClasses::new(allowed_classes)?);
+        Ok(Self { table: Table::open(open_backend(backend)?, name, size, evict)?, allowed })
+    }
+
+    #[inline]
+    fn get(&self, key: &[u8], default: Option<&Zval>) -> Result<Zval> {
+        self.read_or(default, |stored| self.table.get(key, stored))
+    }
+
+    fn pull(&self, key: &[u8], default: Option<&Zval>) -> Result<Zval> {
+        self.read_or(default, |stored| self.table.pull(key, stored))
+    }
+
+    #[inline]
+    fn read_or(
+        &self,
+        default: Option<&Zval>,
+        read: impl FnOnce(&mut Vec<u8>) -> Result<bool>,
+    ) -> Result<Zval> {
+        let mut stored = Scratch::take();
+        match read(&mut stored)? {
+            true => decode(&stored, &self.allowed),
+            false => Ok(default.map_or_else(Zval::new, Zval::shallow_clone)),
+        }
+    }
+
+    fn get_many(&self, keys: &ZendHashTable) -> Result<Array> {
+        let keys: Vec<_> = entries(keys).map(|(_, key)| listed_key(key)).collect::<Result<_>>()?;
+        let keys: Vec<&[u8]> = keys.iter().map(Vec::as_slice).collect();
+        let mut found = ZendHashTable::new();
+        for (key, stored) in keys.iter().zip(self.table.get_many(&keys)?) {
+            if let Some(stored) = stored {
+                insert(&mut found, Key::of(key), decode(&stored, &self.allowed)?);
+            }
+        }
+        Ok(found)
+    }
+
+    #[inline]
+    fn set(&self, key: &[u8], value: &Zval, ttl: Option<f64>) -> Result<()> {
+        let ttl = lifespan(ttl)?;
+        self.table.set(key, &encoded(value, "value")?, ttl)
+    }
+
+    fn add(&self, key: &[u8], value: &Zval, ttl: Option<f64>) -> Result<bool> {
+        let ttl = lifespan(ttl)?;
+        self.table.add(key, &encoded(value, "value")?, ttl)
+    }
+
+    fn set_many(&self, values: &ZendHashTable, ttl: Option<f64>) -> Result<()> {
+        let (ttl, mut all, mut parts) = (lifespan(ttl)?, Scratch::take(), Vec::new());
+        for (key, value) in entries(values) {
+            let start = all.len();
+            encode(value, "values", &mut all)?;
+            parts.push((text_of(key), start..all.len()));
+        }
+        let pairs = Vec::from_iter(parts.iter().map(|(key, part)| (&**key, &all[part.clone()])));
+        self.table.set_many(&pairs, ttl)
+    }
+
+    fn compare_and_set(&self, key: &[u8], expected: &Zval, value: &Zval) -> Result<bool> {
+        let mut both = encoded(expected, "expected")?;
+        let middle = both.len();
+        encode(value, "value", &mut both)?;
+        let (expected, value) = both.split_at(middle);
+        self.table.compare_and_set(key, |stored| identical(stored, expected), value)
+    }
+
+    fn update(&self, key: &[u8], callback: Callable, ttl: Option<f64>) -> Result<Zval> {
+        let expiry = if ttl.is_some() { Expiry::Restart(lifespan(ttl)?) } else { Expiry::Keep };
+        self.table.update(key, expiry, |stored, next| {
+            let current = stored.map(|stored| decode(stored, &self.allowed)).transpose()?;
+            let result = callback.call(&mut [current.into_zval()])?;
+            encode(&result, RESULT, next).map(|()| result)
+        })
+    }
+
+    fn remember(
+        &self,
+        key: &[u8],
+        callback: Callable,
+        ttl: Option<f64>,
+        timeout: Option<f64>,
+    ) -> Result<Zval> {
+        let (ttl, timeout) = (lifespan(ttl)?, time::span("timeout", timeout)?);
+        let mut stored = Scratch::take();
+        let compute = |next: &mut Vec<u8>| {
+            let result = callback.call(&mut [])?;
+            encode(&result, RESULT, next).map(|()| result)
+        };
+        match self.table.remember(key, ttl, timeout, &mut stored, compute)? {
+            Remembered::Found => decode(&stored, &self.allowed),
+            Remembered::Computed(result) => Ok(result),
+        }
+    }
+
+    fn ttl(&self, key: &[u8]) -> Result<Option<f64>> {
+        Ok(self.table.lifetime(key)?.map(|lifetime| match lifetime {
+            Lifetime::Endless => f64::INFINITY,
+            Lifetime::Left(left) => left.as_secs_f64(),
+        }))
+    }
+}
+
+/// As `stats()` gives them.
+pub fn describe(stats: TableStats) -> [(&'static str, Zval); 5] {
+    [
+        ("entries", stats.entries.into_zval()),
+        ("size", stats.size.into_zval()),
+        ("used", stats.used.into_zval()),
+        ("evictions", stats.evictions.into_zval()),
+        ("maxValueSize", stats.max_value_size.into_zval()),
+    ]
+}
+
+#[inline]
+fn lifespan(ttl: Option<f64>) -> Result<Option<Duration>> {
+    time::ttl("ttl", ttl)
+}
+
+#[inline]
+fn encoded(value: &Zval, argument: &'static str) -> Result<Scratch> {
+    let mut bytes = Scratch::take();
+    encode(value, argument, &mut bytes)?;
+    Ok(bytes)
+}
+
+/// A copy, since code that runs meanwhile may overwrite an element that is a reference.
+fn listed_key(key: &Zval) -> Result<Vec<u8>> {
+    let key = key.dereference();
+    let key = key.long().map(Key::Int).or(key.zend_str().map(|it| Key::String(it.as_bytes())));
+    key.map(|key| text_of(key).into_owned())
+        .ok_or_else(|| argument_type_error("keys", "must contain only strings and integers"))
+}
+
+fn text_of(key: Key<'_>) -> Cow<'_, [u8]> {
+    match key {
+        Key::Int(int) => int.to_string().into_bytes().into(),
+        Key::String(bytes) => bytes.into(),
+    }
+}
