@@ -24,6 +24,18 @@ for ($i = 0; $i < 12; $i++) {
     $memory[] = privateMemory($request->pid);
 }
 assertBetween(-INF, 8 << 20, $memory[11] - $memory[1], 'growth over ten values of 2 MB');
+
+// The worker survives one allocation that is far past the limit, and a great many small ones.
+$table->setMany(['string' => str_repeat('x', 20 << 20), 'list' => array_fill(0, 2_000_000, true)]);
+$table->setMany(array_fill(0, 2000, str_repeat('x', 10_000)));
+foreach ([['string'], ['list'], range(0, 1999)] as $keys) {
+    $starved = $fpm->request(function () use ($dsn, $keys) {
+        ini_set('memory_limit', '4M');
+        (new RsSharedTable('t', backend: $dsn))->getMany($keys);
+    });
+    assertContains('Allowed memory size', $starved->output());
+    assertSame($request->pid, $starved->pid, 'the worker');
+}
 assertSame(5, $fpm->request(fn () => (new RsSharedTable('t', backend: $dsn))->get('requests'))->result());
 echo "ok\n";
 ?>

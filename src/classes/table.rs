@@ -12,7 +12,7 @@ use super::table_iterator::TableIterator;
 use crate::engine::values::{AllowedClasses, Scratch, decode, encode, entries, insert};
 use crate::engine::{
     Array, ArrayOrBool, Callable, Class, Function, Instance, Interface, Output, Registration,
-    ZendHashTable, Zval, argument_type_error, functions, open_backend, record,
+    ZendHashTable, Zval, argument_type_error, expect_memory, functions, open_backend, record,
 };
 
 /// Stands where an error would name an argument.
@@ -118,6 +118,7 @@ impl SharedTable {
         let mut found = ZendHashTable::new();
         for (key, stored) in keys.iter().zip(self.table.get_many(&keys)?) {
             if let Some(stored) = stored {
+                expect_memory(0)?;
                 insert(&mut found, Key::of(key), decode(&stored, &self.allowed)?);
             }
         }

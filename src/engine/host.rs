@@ -41,7 +41,10 @@ impl Host for Php {
 
     /// Does what the VM does between two instructions.
     fn run_interrupts(&self) -> Result<()> {
-        if interrupt_flag().swap(false, SeqCst) {
+        if self.has_interrupt() {
+            // That one is left to the VM.
+            super::expect_memory(0)?;
+            interrupt_flag().store(false, SeqCst);
             let globals = ffi::executor();
             // SAFETY: a function of ours is running, and by `Host`'s contract it can be left by a jump.
             unsafe {
