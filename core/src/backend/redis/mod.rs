@@ -3,13 +3,18 @@
 //! Each decision is one command or script on keys of one slot, timed by the server's clock. The
 //! primitives build a `Call` and hand it to [`Redis`]; `link/` gets it to the right server.
 
+mod atomic;
 mod call;
 mod events;
+mod holds;
 mod keys;
 mod link;
+mod queue;
 mod renewal;
+mod scan;
 mod settings;
 mod survey;
+mod table;
 
 use std::cell::{RefCell, RefMut};
 use std::rc::Rc;
@@ -21,26 +26,34 @@ use redis::{FromRedisValue, Value};
 use self::call::{Call, millis};
 use self::events::{Listener, Subscribers};
 use self::keys::Keys;
-use self::link::{Link, decode};
+use self::link::{Link, decode, unconfirmed};
 use self::renewal::Lease;
 use self::settings::Settings;
 use super::Backend;
+use crate::atomic::Register;
 use crate::dsn::Dsn;
-use crate::hold::{Claim, Hold};
+use crate::hold::{Claim, Hold, Kind};
 use crate::host::host;
 use crate::inventory::Inventory;
+use crate::name::Name;
 use crate::os::fork::Epoch;
+use crate::table::{Store, TableOptions};
 use crate::{Error, Result};
+
+/// Bounds how long one pipeline keeps a server from others.
+const CALLS_PER_BATCH: usize = 10_000;
 
 pub struct Redis {
     settings: Arc<Settings>,
     namespace: String,
+    lock_namespace: String,
     session: RefCell<Session>,
 }
 
 /// This process's connections. They are made on first use, and last across requests.
 struct Session {
     epoch: Epoch,
+    process: Vec<u8>,
     link: Link,
     subscribers: Subscribers,
 }
@@ -48,15 +61,18 @@ struct Session {
 impl Session {
     fn new(settings: &Arc<Settings>) -> Self {
         let link = Link::new(settings.clone());
-        Self { epoch: Epoch::current(), link, subscribers: Subscribers::default() }
+        let process = holds::this_process();
+        Self { epoch: Epoch::current(), process, link, subscribers: Subscribers::default() }
     }
 }
 
 impl Redis {
     pub fn new(dsn: &mut Dsn) -> Result<Self> {
         let settings = Arc::new(Settings::take_from(dsn)?);
+        let namespace = format!("{}/{}", settings.location(), settings.keys.root);
         Ok(Self {
-            namespace: format!("{}/{}", settings.location(), settings.keys.root),
+            lock_namespace: format!("{namespace}/{}", settings.keys.lock_prefix),
+            namespace,
             session: Session::new(&settings).into(),
             settings,
         })
@@ -71,6 +87,11 @@ impl Redis {
         &self.namespace
     }
 
+    /// The same, for DSNs that also have the same `lock_prefix`.
+    fn lock_namespace(&self) -> &str {
+        &self.lock_namespace
+    }
+
     fn lease_time(&self) -> Duration {
         self.settings.lease
     }
@@ -80,10 +101,33 @@ impl Redis {
         decode(self.session().link.call(call, self.deadline())?)
     }
 
-    /// One round trip for each server, and one reply for each call. Not atomic.
-    fn pipeline<T: FromRedisValue>(&self, calls: &[Call]) -> Result<Vec<T>> {
-        let mut replies = vec![Value::Nil; calls.len()];
-        self.session().link.deliver(calls, &mut replies, self.deadline())?;
+    /// Repeats a script for as long as it uses up its batch on earlier work.
+    fn run<T: FromRedisValue>(&self, call: &Call) -> Result<T> {
+        loop {
+            if let Some(reply) = self.run_once(call)? {
+                return Ok(reply);
+            }
+        }
+    }
+
+    /// `None` when the script asks to be run again.
+    fn run_once<T: FromRedisValue>(&self, call: &Call) -> Result<Option<T>> {
+        match self.call(call)? {
+            Value::SimpleString(status) if status == "again" => Ok(None),
+            reply => decode(reply).map(Some),
+        }
+    }
+
+    /// One reply for each call, and for each batch one round trip to each server. Not atomic.
+    fn batches<T: FromRedisValue>(&self, calls: impl IntoIterator<Item = Call>) -> Result<Vec<T>> {
+        let (mut calls, mut replies) = (calls.into_iter().peekable(), Vec::new());
+        while calls.peek().is_some() {
+            let batch: Vec<_> = calls.by_ref().take(CALLS_PER_BATCH).collect();
+            let done = replies.len();
+            replies.resize(done + batch.len(), Value::Nil);
+            let sent = self.session().link.deliver(&batch, &mut replies[done..], self.deadline());
+            sent.map_err(|error| if done == 0 { error } else { unconfirmed(error) })?;
+        }
         replies.into_iter().map(decode).collect()
     }
 
@@ -134,12 +178,31 @@ impl Redis {
 }
 
 impl Backend for Redis {
-    fn hold(self: Rc<Self>, _claim: Claim) -> Result<Rc<Hold>> {
-        Err(Error::unsupported("redis", "locks", "shm://"))
+    fn hold(self: Rc<Self>, claim: Claim) -> Result<Rc<Hold>> {
+        let seat = holds::RedisSeat::new(self, &claim)?;
+        Ok(Hold::new(claim, seat))
+    }
+
+    fn queue(self: Rc<Self>, address: crate::queue::Address) -> Result<Rc<dyn crate::queue::Store>> {
+        Ok(Rc::new(queue::RedisQueue::new(self, address.name)))
+    }
+
+    fn table(self: Rc<Self>, options: TableOptions) -> Result<Rc<dyn Store>> {
+        Ok(Rc::new(table::RedisTable::new(self, &options.name)))
+    }
+
+    fn atomic(self: Rc<Self>, name: &Name, initial: i64) -> Result<Box<dyn Register>> {
+        Ok(Box::new(atomic::RedisRegister::open(self, name, initial)?))
     }
 
     fn inspect(&self) -> Result<Inventory> {
-        let inventory = Inventory { servers: self.servers()?, ..Inventory::default() };
-        Ok(inventory)
+        Ok(Inventory {
+            locks: holds::inspect(self, Kind::Lock)?,
+            semaphores: holds::inspect(self, Kind::Semaphore)?,
+            atomics: atomic::inspect(self)?,
+            tables: table::inspect(self)?,
+            queues: queue::inspect(self)?,
+            servers: self.servers()?,
+        })
     }
 }

@@ -27,6 +27,14 @@ pub struct Lease {
     position: usize,
 }
 
+impl Lease {
+    /// Whether a whole lease time has passed with no renewal that the server confirmed.
+    pub fn has_lapsed(&self) -> bool {
+        let duty = &self.shared.agenda().duties[self.position];
+        duty.confirmed.elapsed() > duty.task.settings.lease
+    }
+}
+
 impl Drop for Lease {
     fn drop(&mut self) {
         // A forked child may have inherited the mutex locked.
@@ -66,6 +74,7 @@ struct Duty {
     task: Arc<Task>,
     /// `None` once the server has said that the lease is over.
     due: Option<Instant>,
+    confirmed: Instant,
 }
 
 #[derive(Default)]
@@ -93,7 +102,7 @@ impl Shared {
             agenda.alarm = Some(due);
             self.changed.notify_one();
         }
-        agenda.duties.insert(Duty { task: Arc::new(task), due: Some(due) })
+        agenda.duties.insert(Duty { task: Arc::new(task), due: Some(due), confirmed: Instant::now() })
     }
 
     /// `None` when the thread is to end.
@@ -212,7 +221,7 @@ impl Agenda {
     fn due(&self) -> (Vec<Due>, Duration) {
         let now = Instant::now();
         let (mut due, mut shortest_period) = (Vec::new(), Duration::MAX);
-        for (position, Duty { task, due: at }) in &self.duties {
+        for (position, Duty { task, due: at, .. }) in &self.duties {
             let (Some(at), period) = (*at, period(&task.settings)) else { continue };
             shortest_period = shortest_period.min(period);
             if at <= now + period / (2 * HURRY) {
@@ -230,7 +239,7 @@ impl Agenda {
         let (has_failed, is_zero) = (*reply == Value::Nil, *reply == Value::Int(0));
         match task.given_up {
             None if is_zero => duty.due = None,
-            None if !has_failed => duty.due = Some(sent + period),
+            None if !has_failed => (duty.due, duty.confirmed) = (Some(sent + period), sent),
             Some(given_up) if now >= given_up || !has_failed && !is_zero => {
                 self.duties.remove(*position);
             }

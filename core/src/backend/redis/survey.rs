@@ -7,10 +7,9 @@ use redis::Value;
 use super::Redis;
 use super::call::Call;
 use super::link::decode;
+use super::scan::Scan;
 use crate::Result;
 use crate::inventory::ServerReport;
-
-const KEYS_PER_STEP: usize = 1000;
 
 impl Redis {
     /// The names that have a key with a stem of this kind.
@@ -20,24 +19,11 @@ impl Redis {
         Ok(names)
     }
 
-    /// Visits each key that starts with `start`, perhaps more than once. `visit` must not use `self`.
+    /// Visits each key that starts with `start`, once.
     pub fn scan(&self, start: &str, mut visit: impl FnMut(&[u8])) -> Result<()> {
-        let escape = |c| "*?[]\\".contains(c).then_some('\\').into_iter().chain([c]);
-        let pattern: String = start.chars().flat_map(escape).chain(['*']).collect();
-        let link = &mut self.session().link;
-        for master in link.masters(self.deadline())? {
-            let mut cursor = 0;
-            loop {
-                let step = Call::keyless("SCAN").arg(cursor).arg("MATCH").arg(&pattern);
-                let (step, deadline) = (step.arg("COUNT").arg(KEYS_PER_STEP), self.deadline());
-                let (next, keys): (u64, Vec<Vec<u8>>) =
-                    link.on(&master, deadline, |open| open.ask(&step, deadline))?;
-                keys.iter().for_each(|key| visit(key));
-                cursor = next;
-                if cursor == 0 {
-                    break;
-                }
-            }
+        let mut scan = Scan::new(start);
+        while let Some(keys) = scan.step(self)? {
+            keys.iter().for_each(|key| visit(key));
         }
         Ok(())
     }

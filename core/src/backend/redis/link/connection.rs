@@ -15,6 +15,7 @@ use super::tls::TlsStream;
 use super::{decode, refusal};
 use crate::backend::redis::call::Call;
 use crate::backend::redis::settings::{Address, Credentials, Settings, Topology};
+use crate::os::random;
 use crate::{Error, ErrorKind, Result};
 
 /// A buffer that one large value has grown beyond this is not kept.
@@ -48,6 +49,8 @@ impl Stream for TlsStream {
 /// After any error it must be dropped: a late reply would answer the wrong command.
 pub struct Connection {
     pub address: Address,
+    /// Tells it from every other connection, and is never 0.
+    pub serial: u64,
     /// The server's answer to `HELLO`.
     greeting: HashMap<String, Value>,
     stream: Box<dyn Stream>,
@@ -86,6 +89,7 @@ impl Connection {
             .map_err(|cause| cannot_connect(address, describe(&cause)))?;
         let mut connection = Self {
             address: address.clone(),
+            serial: random::token()[0] | 1,
             greeting: HashMap::new(),
             stream,
             parser: Parser::new(),
@@ -219,4 +223,9 @@ fn cannot_connect(address: &Address, problem: impl std::fmt::Display) -> Error {
 /// The same error, for when it does not matter whether the command ran.
 pub fn harmless(error: Error) -> Error {
     Error::backend(error.message())
+}
+
+/// The same error, for when a command has run but cannot be counted on.
+pub fn unconfirmed(error: Error) -> Error {
+    Error::new(ErrorKind::Backend { may_have_run: true }, error.message())
 }

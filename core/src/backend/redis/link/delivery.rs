@@ -6,10 +6,10 @@ use redis::{ServerError, Value};
 use smallvec::SmallVec;
 
 use super::connection::Connection;
-use super::{Link, cluster, left_until, refusal};
+use super::{Link, cluster, left_until, refusal, unconfirmed};
 use crate::backend::redis::call::Call;
 use crate::backend::redis::settings::Address;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
 /// Enough for a redirection and a script to load. Later rounds wait for the servers to recover.
 const ROUNDS_WITHOUT_PAUSE: u32 = 3;
@@ -57,7 +57,7 @@ impl Link {
             Delivery { replies, answered: 0, returned, obstacle: None, round: 0, deadline };
         self.complete(&mut delivery).map_err(|error| match delivery.answered {
             0 => error,
-            _ => Error::new(ErrorKind::Backend { may_have_run: true }, error.message()),
+            _ => unconfirmed(error),
         })
     }
 

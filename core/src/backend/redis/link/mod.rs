@@ -14,7 +14,7 @@ mod tls;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-pub use connection::{Connection, harmless};
+pub use connection::{Connection, harmless, unconfirmed};
 use redis::{FromRedisValue, ServerError, Value};
 pub use tls::Tls;
 
@@ -22,8 +22,6 @@ use self::layout::Layout;
 use super::call::Call;
 use super::settings::{Address, Settings};
 use crate::{Error, Result};
-
-const OUT_OF_MEMORY: &str = "Redis is out of memory";
 
 pub struct Link {
     settings: Arc<Settings>,
@@ -102,13 +100,8 @@ fn refusal(server: &Address, error: &ServerError) -> Error {
     let words = format!("{} {}", error.code(), error.details().unwrap_or_default());
     // Redis 6 wraps the code of an error inside a script.
     let is_full = error.code() == "OOM" || words.contains("-OOM ");
-    let start = if is_full { OUT_OF_MEMORY } else { "Redis refused a command" };
+    let start = if is_full { "Redis is out of memory" } else { "Redis refused a command" };
     Error::backend(format!("{start} at {server}: {:?}", words.trim_end()))
-}
-
-/// Whether the server refused a write because it has reached `maxmemory`.
-pub fn is_out_of_memory(error: &Error) -> bool {
-    error.message().starts_with(OUT_OF_MEMORY)
 }
 
 pub fn left_until(deadline: Instant) -> Duration {

@@ -2,12 +2,8 @@
 
 use std::time::Duration;
 
-use redis::{FromRedisValue, Value};
-
-use crate::Result;
 use crate::backend::redis::Redis;
 use crate::backend::redis::call::{Call, Script};
-use crate::backend::redis::link::decode;
 use crate::name::Name;
 use crate::queue::JobId;
 
@@ -42,23 +38,6 @@ impl QueueKeys {
 
     pub fn channel_for_end_of(&self, id: &JobId) -> Vec<u8> {
         [self.done(), b":", id.as_bytes()].concat()
-    }
-}
-
-/// Repeats a script for as long as it uses up its batch on earlier work.
-pub fn run<T: FromRedisValue>(redis: &Redis, call: &Call) -> Result<T> {
-    loop {
-        if let Some(reply) = run_once(redis, call)? {
-            return Ok(reply);
-        }
-    }
-}
-
-/// `None` when the script asks to be run again.
-pub fn run_once<T: FromRedisValue>(redis: &Redis, call: &Call) -> Result<Option<T>> {
-    match redis.call(call)? {
-        Value::SimpleString(status) if status == "again" => Ok(None),
-        reply => decode(reply).map(Some),
     }
 }
 

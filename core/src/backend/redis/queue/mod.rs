@@ -1,6 +1,6 @@
 //! Queues on Redis: sorted sets of ids by time, and one script for each step of a job's life.
 //!
-//! docs/formats/redis-data.md has the keys, and says why they are not a Stream.
+//! docs/formats/redis.md has the keys, and says why they are not a Stream.
 
 mod keys;
 mod scripts;
@@ -10,11 +10,11 @@ use std::any::Any;
 use std::rc::Rc;
 use std::time::Duration;
 
-use self::keys::{KIND, QueueKeys, micros, run, run_once};
+use self::keys::{KIND, QueueKeys, micros};
 use self::ticket::RedisTicket;
 use super::Redis;
 use super::events::Listener;
-use super::link::decode;
+use super::link::{decode, unconfirmed};
 use crate::inventory::QueueReport;
 use crate::name::Name;
 use crate::os::random;
@@ -57,19 +57,18 @@ impl Store for RedisQueue {
         let call = self.keys.call(&scripts::PUSH).arg(job.id.as_bytes()).arg(job.payload);
         let call = call.arg(micros(Some(job.delay))).arg(job.max_attempts.unwrap_or(0));
         let call = call.arg(micros(job.keep));
-        let mut tries = (0..MOST_TRIES_FOR_ROOM).map(|_| run_once(&self.redis, &call));
+        let mut tries = (0..MOST_TRIES_FOR_ROOM).map(|_| self.redis.run_once(&call));
         if tries.find_map(Result::transpose).transpose()? != Some(true) {
             return Err(self.full());
         }
-        let unconfirmed = ErrorKind::Backend { may_have_run: true };
-        self.redis.await_replicas().map_err(|error| Error::new(unconfirmed, error.message()))
+        self.redis.await_replicas().map_err(unconfirmed)
     }
 
     fn take(&self, ttl: Option<Duration>) -> Result<Taken> {
         let token = random::token()[0].to_ne_bytes();
         let lease = micros(Some(self.redis.lease_time()));
         let call = self.keys.call(&scripts::TAKE).arg(&token[..]).arg(lease).arg(micros(ttl));
-        let reply = run(&self.redis, &call)?;
+        let reply = self.redis.run(&call)?;
         if !matches!(reply, redis::Value::Array(_)) {
             let retry_in = decode::<Option<u64>>(reply)?.map(Duration::from_micros);
             return Ok(Taken::Nothing { retry_in });
@@ -94,7 +93,7 @@ impl Store for RedisQueue {
     }
 
     fn status(&self, id: &JobId) -> Result<Option<Status>> {
-        let reply = run(&self.redis, &self.keys.call(&scripts::STATUS).arg(id.as_bytes()))?;
+        let reply = self.redis.run(&self.keys.call(&scripts::STATUS).arg(id.as_bytes()))?;
         let Some((state, attempts, progress, message, result, error)) = reply else {
             return Ok(None);
         };
@@ -109,7 +108,7 @@ impl Store for RedisQueue {
         let (mut jobs, mut after) = (Vec::new(), 0);
         while jobs.len() < limit {
             let call = self.keys.call(&scripts::FAILED).arg(after).arg(limit - jobs.len());
-            let page: Vec<(u64, Bytes, Bytes, Option<Bytes>)> = run(&self.redis, &call)?;
+            let page: Vec<(u64, Bytes, Bytes, Option<Bytes>)> = self.redis.run(&call)?;
             if page.is_empty() {
                 break;
             }
@@ -122,15 +121,15 @@ impl Store for RedisQueue {
     }
 
     fn requeue(&self, id: &JobId) -> Result<bool> {
-        run(&self.redis, &self.keys.call(&scripts::REQUEUE).arg(id.as_bytes()))
+        self.redis.run(&self.keys.call(&scripts::REQUEUE).arg(id.as_bytes()))
     }
 
     fn forget(&self, id: &JobId) -> Result<bool> {
-        run(&self.redis, &self.keys.call(&scripts::FORGET).arg(id.as_bytes()))
+        self.redis.run(&self.keys.call(&scripts::FORGET).arg(id.as_bytes()))
     }
 
     fn clear(&self) -> Result<u64> {
-        run(&self.redis, &self.keys.call(&scripts::CLEAR))
+        self.redis.run(&self.keys.call(&scripts::CLEAR))
     }
 
     fn destroy(&self) -> Result<()> {
@@ -154,7 +153,7 @@ pub fn inspect(redis: &Redis) -> Result<Vec<QueueReport>> {
 
 fn counts(redis: &Redis, keys: &QueueKeys) -> Result<Counts> {
     let (ready, delayed, running, failed, oldest): (_, _, _, _, Option<u64>) =
-        run(redis, &keys.call(&scripts::COUNTS))?;
+        redis.run(&keys.call(&scripts::COUNTS))?;
     let oldest_ready_at = oldest.map(|time| Duration::from_micros(time).as_secs_f64());
     Ok(Counts { ready, delayed, running, failed, oldest_ready_at })
 }

@@ -1,0 +1,73 @@
+//! The keys of one lock or semaphore.
+
+use crate::backend::redis::call::{Call, Script};
+use crate::backend::redis::keys::Keys;
+use crate::hold::Kind;
+use crate::name::Name;
+use crate::{Error, Result};
+
+pub struct HoldKeys {
+    /// In the order in which `lua/holds.lua` takes them.
+    keys: [Vec<u8>; 6],
+    stem: Vec<u8>,
+}
+
+impl HoldKeys {
+    pub fn new(keys: &Keys, kind: Kind, name: &Name) -> Result<Self> {
+        let (own, stem) = match kind {
+            Kind::Lock => {
+                let own = [keys.lock_prefix.as_bytes(), name.as_bytes()].concat();
+                if own.starts_with(keys.root.as_bytes()) {
+                    let root = &keys.root;
+                    let problem = format!("must not, after lock_prefix, start with {root:?}");
+                    return Err(Error::invalid("name", problem));
+                }
+                let stem = keys.beside(word_for(kind), &own);
+                (own, stem)
+            }
+            Kind::Semaphore => {
+                let stem = keys.stem(word_for(kind), name);
+                (part(&stem, "held"), stem)
+            }
+        };
+        let [holder, shares, ends, line, places] =
+            ["holder", "shares", "ends", "line", "places"].map(|name| part(&stem, name));
+        Ok(Self { keys: [own, holder, shares, ends, line, places], stem })
+    }
+
+    /// The key that exists while anyone holds.
+    pub fn own(&self) -> &[u8] {
+        &self.keys[0]
+    }
+
+    pub fn call(&self, script: &'static Script) -> Call {
+        Call::script(script, &self.keys)
+    }
+
+    pub fn call_with_last_fence(&self, script: &'static Script) -> Call {
+        Call::script(script, &[&self.keys[..], &[part(&self.stem, "fence")]].concat())
+    }
+}
+
+pub fn word_for(kind: Kind) -> &'static str {
+    match kind {
+        Kind::Lock => "lock",
+        Kind::Semaphore => "semaphore",
+    }
+}
+
+/// The name that a key belongs to. `None` for a lock under another `lock_prefix`.
+pub fn name_in(keys: &Keys, kind: Kind, key: &[u8]) -> Option<Name> {
+    let name = match kind {
+        Kind::Lock => {
+            let stem = &key[..key.iter().rposition(|&byte| byte == b':')?];
+            keys.key_in(word_for(kind), stem)?.strip_prefix(keys.lock_prefix.as_bytes())?.to_vec()
+        }
+        Kind::Semaphore => keys.name_in(word_for(kind), key)?,
+    };
+    Name::new(&name).ok()
+}
+
+fn part(stem: &[u8], name: &str) -> Vec<u8> {
+    [stem, b":", name.as_bytes()].concat()
+}

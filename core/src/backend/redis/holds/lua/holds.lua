@@ -1,0 +1,144 @@
+-- Starts every script of a lock or semaphore. Times are milliseconds on the server's clock.
+--
+-- LOCK decides: once it is gone, whoever deleted it, what the other keys say of holds is void.
+-- A server that is out of memory judges a script by its first write, and accepts a removal.
+
+local LOCK, HOLDER, SHARES, ENDS, LINE, PLACES = unpack(KEYS)
+local SHARED, NEVER, ID_BYTES = '\0shared', 2 ^ 46, 16
+
+-- Set by read_clock().
+local now, micros
+-- Set by survey(): LOCK's value, the exclusive hold, the sum of all weights, and whether a batch
+-- was too small for the tidying that is due.
+local value, sole, load, is_behind = false, nil, 0, false
+
+local function read_clock()
+  if now then return end
+  local clock = redis.call('TIME')
+  micros = clock[1] * 1000000 + clock[2]
+  now = math.floor(micros / 1000)
+end
+
+-- `lease` is 0 for a detached hold, and `expiry` is the end of the ttl.
+local function decode(record)
+  local id, owner, weight, lease, since, expiry, process, fence = cmsgpack.unpack(record)
+  return {
+    id = id, owner = owner, weight = weight, lease = lease,
+    since = since, expiry = expiry, process = process, fence = fence,
+  }
+end
+
+local function expiry_after(ttl)
+  return ttl == '0' and NEVER or now + ttl
+end
+
+local function set_until(key, text, ends)
+  if ends == NEVER then return redis.call('SET', key, text) end
+  redis.call('SET', key, text, 'PXAT', ends)
+end
+
+-- The keys of shared holds end with the last of them.
+local function fit_to_shares()
+  local last = redis.call('ZRANGE', ENDS, '-1', '-1', 'WITHSCORES')[2]
+  if not last then
+    value = false
+    return redis.call('UNLINK', LOCK, SHARES, ENDS)
+  end
+  for _, key in ipairs({ LOCK, SHARES, ENDS }) do
+    if tonumber(last) == NEVER then redis.call('PERSIST', key) else redis.call('PEXPIREAT', key, last) end
+  end
+end
+
+-- Writes a hold, and starts its lease afresh.
+local function save(hold)
+  local ends = hold.lease == 0 and hold.expiry or math.min(hold.expiry, now + hold.lease)
+  local record = cmsgpack.pack(
+    hold.id, hold.owner, hold.weight, hold.lease, hold.since, hold.expiry, hold.process, hold.fence)
+  if hold.weight == WHOLE then
+    set_until(LOCK, hold.owner, ends)
+    return set_until(HOLDER, record, ends)
+  end
+  redis.call('HSET', SHARES, 'h' .. hold.id, record)
+  redis.call('ZADD', ENDS, ends, hold.id)
+  fit_to_shares()
+end
+
+local function ids_of(owner)
+  return redis.call('HGET', SHARES, 'o' .. owner) or ''
+end
+
+local function add(hold)
+  if hold.weight < WHOLE then
+    if not value then
+      redis.call('SET', LOCK, SHARED)
+      redis.call('UNLINK', HOLDER, SHARES, ENDS)
+    end
+    redis.call('HINCRBY', SHARES, 'load', hold.weight)
+    if hold.lease == 0 then redis.call('HSET', SHARES, 'o' .. hold.owner, ids_of(hold.owner) .. hold.id) end
+  end
+  load = load + hold.weight
+  save(hold)
+end
+
+local function remove(hold)
+  load = load - hold.weight
+  if hold.weight == WHOLE then
+    value = false
+    return redis.call('DEL', LOCK, HOLDER)
+  end
+  redis.call('ZREM', ENDS, hold.id)
+  redis.call('HDEL', SHARES, 'h' .. hold.id)
+  redis.call('HINCRBY', SHARES, 'load', -hold.weight)
+  if hold.lease == 0 then
+    local ids = ids_of(hold.owner)
+    local from, to = ids:find(hold.id, 1, true)
+    ids = ids:sub(1, from - 1) .. ids:sub(to + 1)
+    if ids == '' then redis.call('HDEL', SHARES, 'o' .. hold.owner) else redis.call('HSET', SHARES, 'o' .. hold.owner, ids) end
+  end
+  fit_to_shares()
+end
+
+local function share(id)
+  local record = redis.call('HGET', SHARES, 'h' .. id)
+  return record and decode(record)
+end
+
+local function survey()
+  local record
+  value, record = unpack(redis.call('MGET', LOCK, HOLDER))
+  if not value then return end
+  sole, load = record and decode(record), WHOLE
+  if sole and sole.owner == value then return end
+  if value ~= SHARED then
+    -- Another program's SET NX, which is to us a detached hold.
+    read_clock()
+    local left = redis.call('PTTL', LOCK)
+    local expiry = left < 0 and NEVER or now + left
+    sole = { id = '-', owner = value, weight = WHOLE, lease = 0, expiry = expiry }
+    return
+  end
+  read_clock()
+  sole, load = nil, tonumber(redis.call('HGET', SHARES, 'load')) or WHOLE
+  local lapsed = redis.call('ZRANGEBYSCORE', ENDS, '-inf', now - 1, 'LIMIT', '0', BATCH)
+  for _, id in ipairs(lapsed) do
+    local hold = share(id)
+    if hold then remove(hold) else redis.call('ZREM', ENDS, id) end
+  end
+  is_behind = #lapsed == BATCH
+end
+
+local function standing_share(id)
+  local ends = redis.call('ZSCORE', ENDS, id)
+  return ends and tonumber(ends) >= now and share(id)
+end
+
+-- The hold with this id, or else a detached one of this owner. Either may be empty.
+local function find(id, owner)
+  if not value then return nil end
+  if sole then return (sole.id == id or sole.lease == 0 and owner ~= '' and sole.owner == owner) and sole end
+  local hold, ids = standing_share(id), owner ~= '' and ids_of(owner) or ''
+  for at = 1, #ids, ID_BYTES do
+    hold = hold or standing_share(ids:sub(at, at + ID_BYTES - 1))
+  end
+  return hold
+end

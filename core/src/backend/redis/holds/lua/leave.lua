@@ -1,0 +1,4 @@
+leave(ARGV[1])
+survey()
+call_next()
+return 1

@@ -1,0 +1,14 @@
+-- Restarts the lease, and the ttl too if one is given.
+
+local id, owner, ttl = unpack(ARGV)
+
+survey()
+local hold = find(id, owner)
+if not hold then return 0 end
+
+read_clock()
+if ttl then hold.expiry = expiry_after(ttl) end
+-- The removal that lets a full server run the rest.
+redis.call('DEL', HOLDER)
+save(hold)
+return 1

@@ -1,0 +1,12 @@
+//! Locks and semaphores on Redis. A hold has a weight, and stands while the weights fit a limit.
+//!
+//! `lua/holds.lua` keeps the holds and `lua/line.lua` the waiters. docs/formats/redis.md has the keys.
+
+mod keys;
+mod place;
+mod report;
+mod scripts;
+mod seat;
+
+pub use report::{inspect, this_process};
+pub use seat::RedisSeat;

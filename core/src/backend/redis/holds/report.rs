@@ -1,0 +1,79 @@
+//! Who holds and who waits.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use redis::{FromRedisValue, Value};
+
+use super::keys::{HoldKeys, name_in, word_for};
+use super::scripts::{self, WHOLE};
+use crate::Result;
+use crate::backend::redis::Redis;
+use crate::backend::redis::call::Call;
+use crate::backend::redis::link::decode;
+use crate::hold::{Holder, Kind};
+use crate::inventory::HoldsReport;
+
+type Bytes = Vec<u8>;
+/// The id, owner, weight, lease, age, ttl and process of a hold.
+type Row = (Bytes, Bytes, u64, u64, Option<u64>, Option<u64>, Option<Bytes>);
+
+/// What a hold records of the process that took it.
+pub fn this_process() -> Bytes {
+    [&std::process::id().to_le_bytes(), rustix::system::uname().nodename().to_bytes()].concat()
+}
+
+/// The oldest comes first.
+pub fn holders(redis: &Redis, keys: &HoldKeys) -> Result<Vec<Holder>> {
+    let rows: Vec<Row> = all_pages(redis, &keys.call(&scripts::HOLDERS))?;
+    let by_id: BTreeMap<_, _> = rows.into_iter().map(holder).collect();
+    let mut holders: Vec<_> = by_id.into_values().collect();
+    holders.sort_by_key(|holder| std::cmp::Reverse(holder.age));
+    Ok(holders)
+}
+
+pub fn inspect(redis: &Redis, kind: Kind) -> Result<Vec<HoldsReport>> {
+    let (mut names, mut reports) = (BTreeSet::new(), Vec::new());
+    let start = redis.keys().start_of(word_for(kind));
+    redis.scan(&start, |key| names.extend(name_in(redis.keys(), kind, key)))?;
+    for name in names {
+        let keys = HoldKeys::new(redis.keys(), kind, &name)?;
+        let holders = holders(redis, &keys)?;
+        let waiters = all_pages::<Bytes>(redis, &keys.call(&scripts::WAITERS))?;
+        let waiters = BTreeSet::from_iter(waiters).len();
+        if !holders.is_empty() || waiters > 0 {
+            reports.push(HoldsReport { name: name.as_bytes().to_vec(), holders, waiters });
+        }
+    }
+    Ok(reports)
+}
+
+fn holder((id, owner, weight, lease, age, ttl, process): Row) -> (Bytes, Holder) {
+    let process = process.as_deref().and_then(<[u8]>::split_first_chunk);
+    let holder = Holder {
+        owner: Some(owner),
+        pid: process.map(|(pid, _)| u32::from_le_bytes(*pid)),
+        host: process.map(|(_, host)| host.to_vec()),
+        shared: weight < WHOLE,
+        detached: lease == 0,
+        age: age.map(Duration::from_millis),
+        ttl: ttl.map(Duration::from_millis),
+        permits: weight.try_into().unwrap_or(1),
+    };
+    (id, holder)
+}
+
+/// An item may come more than once.
+fn all_pages<T: FromRedisValue>(redis: &Redis, call: &Call) -> Result<Vec<T>> {
+    let (mut items, mut cursor) = (Vec::new(), 0);
+    loop {
+        let (next, page): (u64, Vec<Value>) = redis.run(&call.clone().arg(cursor))?;
+        for item in page {
+            items.push(decode(item)?);
+        }
+        if next == 0 {
+            return Ok(items);
+        }
+        cursor = next;
+    }
+}

@@ -1,0 +1,248 @@
+//! One object's hold on Redis, and its place in line.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use redis::{FromRedisValue, Value};
+
+use super::keys::HoldKeys;
+use super::place::Place;
+use super::report;
+use super::scripts::{self, WHOLE};
+use crate::Result;
+use crate::backend::redis::Redis;
+use crate::backend::redis::call::{Call, Script, millis};
+use crate::backend::redis::link::{decode, harmless, unconfirmed};
+use crate::backend::redis::renewal::Lease;
+use crate::hold::{AdvancedSeat, Claim, Ending, Holder, Kind, Mode, Seat, Upgrade};
+use crate::os::random;
+use crate::wait::Patience;
+
+/// Tells a hold from every other, whatever their owners.
+type HoldId = [u8; 16];
+
+pub struct RedisSeat {
+    redis: Rc<Redis>,
+    keys: HoldKeys,
+    taken: Option<Taken>,
+    place: Option<Place>,
+}
+
+struct Taken {
+    id: HoldId,
+    /// `None` for a detached hold.
+    lease: Option<Lease>,
+}
+
+impl RedisSeat {
+    pub fn new(redis: Rc<Redis>, claim: &Claim) -> Result<Self> {
+        let keys = HoldKeys::new(redis.keys(), claim.kind, &claim.name)?;
+        Ok(Self { redis, keys, taken: None, place: None })
+    }
+
+    fn on_id(&self, script: &'static Script, id: &[u8]) -> Call {
+        self.keys.call(script).arg(id).arg("")
+    }
+
+    /// Adds what a script needs to find the hold.
+    fn on_hold(&self, call: Call, claim: &Claim) -> Call {
+        let call = call.arg(self.taken.as_ref().map_or(&[][..], |taken| &taken.id));
+        if claim.detached { call.arg(&*claim.owner.text()) } else { call.arg("") }
+    }
+
+    /// `None` when there can be no hold: none was taken, or its lease ran out with the server out of reach.
+    fn ask<T: FromRedisValue>(&self, claim: &Claim, call: &Call) -> Result<Option<T>> {
+        if self.taken.is_none() && !claim.detached {
+            return Ok(None);
+        }
+        match self.redis.run(call) {
+            Err(_) if self.taken.as_ref().is_some_and(Taken::has_lapsed) => Ok(None),
+            outcome => outcome.map(Some),
+        }
+    }
+
+    /// Runs a script that may put the caller in line. `None` when the caller must wait.
+    fn contend(&mut self, call: Call, patience: Patience) -> Result<Option<i64>> {
+        // A failure drops the place, and with its subscription the server's belief in the waiter.
+        let mut place = self.place.take();
+        let will_wait = patience != Patience::GivesUp;
+        if will_wait && place.is_none() {
+            place = Some(Place::new(&self.redis, self.keys.own())?);
+        }
+        let call = call.arg(place.as_ref().map_or(&[][..], |place| &place.channel)).arg(will_wait);
+        let call = match place.as_ref().and_then(|place| place.ticket) {
+            Some(ticket) => call.arg(ticket),
+            None => call.arg("+inf"),
+        };
+        match self.redis.run(&call)? {
+            Value::Int(verdict) => Ok(Some(verdict)),
+            reply => {
+                let (ticket, pause) = decode(reply)?;
+                self.place = place.filter(|_| will_wait);
+                self.place.iter_mut().for_each(|it| it.note(ticket, Duration::from_millis(pause)));
+                Ok(None)
+            }
+        }
+    }
+
+    fn is_worth_a_look(&mut self, patience: Patience) -> Result<bool> {
+        match &mut self.place {
+            Some(place) if patience != Patience::GivesUp => {
+                place.is_worth_a_look().inspect_err(|_| self.place = None)
+            }
+            _ => Ok(true),
+        }
+    }
+
+    /// Starts the lease of a hold that the server has granted, and waits for the replicas.
+    fn secure(&self, claim: &Claim, id: HoldId) -> Result<Taken> {
+        let renew = || self.redis.lease(self.on_id(&scripts::REFRESH, &id));
+        let lease = (!claim.detached).then(renew).transpose()?;
+        self.redis.await_replicas()?;
+        Ok(Taken { id, lease })
+    }
+
+    /// After a failure it goes on trying in the background.
+    fn give_back(&self, id: &HoldId) -> Result<bool> {
+        let release = self.on_id(&scripts::RELEASE, id);
+        self.redis.call(&release).inspect_err(|_| self.redis.send_later(release))
+    }
+
+    fn lease_millis(&self) -> u64 {
+        millis(self.redis.lease_time())
+    }
+}
+
+impl Taken {
+    fn has_lapsed(&self) -> bool {
+        self.lease.as_ref().is_some_and(Lease::has_lapsed)
+    }
+}
+
+impl Seat for RedisSeat {
+    fn namespace(&self) -> &str {
+        self.redis.lock_namespace()
+    }
+
+    fn try_take(&mut self, claim: &Claim, mode: Mode, patience: Patience) -> Result<bool> {
+        if !self.is_worth_a_look(patience)? {
+            return Ok(false);
+        }
+        let (weight, limit) = match mode {
+            Mode::Exclusive => (WHOLE, WHOLE),
+            Mode::Shared => (1, WHOLE),
+            Mode::Permits { count, limit } => (count.into(), limit.into()),
+        };
+        let id = new_id();
+        let call = self.keys.call(&scripts::TAKE).arg(&id[..]).arg(&*claim.owner.text());
+        let call = call.arg(weight).arg(limit);
+        let call = call.arg(if claim.detached { 0 } else { self.lease_millis() });
+        let call = call.arg(claim.ttl.map_or(0, millis)).arg(&self.redis.session().process);
+        match self.contend(call, patience) {
+            Ok(None) => return Ok(false),
+            Ok(Some(_)) => {}
+            Err(error) => {
+                if error.may_have_run() {
+                    self.redis.send_later(self.on_id(&scripts::RELEASE, &id));
+                }
+                return Err(error);
+            }
+        }
+        match self.secure(claim, id) {
+            Ok(taken) => self.taken = Some(taken),
+            Err(error) => return Err(self.give_back(&id).err().unwrap_or(harmless(error))),
+        }
+        Ok(true)
+    }
+
+    fn sleep(&mut self, at_most: Duration) -> Result<()> {
+        let Some(place) = &mut self.place else { return Ok(()) };
+        place.sleep(at_most).inspect_err(|_| self.place = None)
+    }
+
+    fn leave_line(&mut self, _claim: &Claim) {
+        if let Some(place) = self.place.take() {
+            // The end of the subscription says the same, only later.
+            let _ = self.redis.call::<()>(&self.keys.call(&scripts::LEAVE).arg(&place.channel));
+        }
+    }
+
+    fn release(&mut self, _claim: &Claim, _ending: Ending) -> Result<bool> {
+        let Some(taken) = self.taken.take() else { return Ok(false) };
+        self.give_back(&taken.id)
+            .or_else(|error| if taken.has_lapsed() { Ok(false) } else { Err(error) })
+    }
+
+    fn release_by_owner(&mut self, claim: &Claim) -> Result<bool> {
+        self.redis.call(&self.keys.call(&scripts::RELEASE).arg("").arg(&*claim.owner.text()))
+    }
+
+    fn disown(&mut self) {
+        (self.taken, self.place) = (None, None);
+    }
+
+    fn held_mode(&mut self, claim: &Claim) -> Result<Option<Mode>> {
+        let weigh = self.on_hold(self.keys.call(&scripts::WEIGH), claim);
+        Ok(match self.ask::<(u64, u64)>(claim, &weigh)? {
+            None | Some((0, _)) => None,
+            Some((WHOLE, _)) => Some(Mode::Exclusive),
+            Some(_) if claim.kind == Kind::Lock => Some(Mode::Shared),
+            Some((count, _)) => Some(Mode::Permits { count: count as u32, limit: Mode::MAX_PERMITS }),
+        })
+    }
+
+    fn refresh(&mut self, claim: &Claim, ttl: Option<Duration>) -> Result<bool> {
+        let refresh = self.on_hold(self.keys.call(&scripts::REFRESH), claim);
+        Ok(self.ask(claim, &refresh.arg(ttl.map_or(0, millis)))?.unwrap_or(false))
+    }
+
+    fn holders(&mut self, _claim: &Claim) -> Result<Vec<Holder>> {
+        report::holders(&self.redis, &self.keys)
+    }
+
+    fn available(&mut self, _claim: &Claim, limit: u32) -> Result<u32> {
+        let (_, load): (u64, u64) = self.redis.run(&self.on_id(&scripts::WEIGH, b""))?;
+        Ok(limit.saturating_sub(load.try_into().unwrap_or(u32::MAX)))
+    }
+
+    fn advanced(&mut self) -> Result<&mut dyn AdvancedSeat> {
+        Ok(self)
+    }
+}
+
+impl AdvancedSeat for RedisSeat {
+    fn try_upgrade(&mut self, claim: &Claim, patience: Patience) -> Result<Upgrade> {
+        if !self.is_worth_a_look(patience)? {
+            return Ok(Upgrade::Blocked);
+        }
+        let upgrade = self.on_hold(self.keys.call(&scripts::UPGRADE), claim);
+        Ok(match self.contend(upgrade, patience)? {
+            None => Upgrade::Blocked,
+            Some(0) => Upgrade::Lost,
+            Some(..0) => Upgrade::Rival,
+            Some(_) => {
+                self.redis.await_replicas().map_err(unconfirmed)?;
+                Upgrade::Done
+            }
+        })
+    }
+
+    fn downgrade(&mut self, claim: &Claim) -> Result<bool> {
+        let downgrade = self.on_hold(self.keys.call(&scripts::DOWNGRADE), claim);
+        Ok(self.ask(claim, &downgrade.arg(&new_id()[..]))?.unwrap_or(false))
+    }
+
+    fn fence(&mut self, claim: &Claim) -> Result<Option<u64>> {
+        let fence = self.on_hold(self.keys.call_with_last_fence(&scripts::FENCE), claim);
+        Ok(self.ask::<Option<u64>>(claim, &fence.arg(self.lease_millis()))?.flatten())
+    }
+
+    fn force_release(&mut self, _claim: &Claim) -> Result<bool> {
+        self.redis.call(&self.keys.call(&scripts::FORCE))
+    }
+}
+
+fn new_id() -> HoldId {
+    let [high, low] = random::token();
+    (u128::from(high) << 64 | u128::from(low)).to_le_bytes()
+}
