@@ -9,17 +9,33 @@ use RsIpc\Tests\RedisServer;
 // Tests wait this long for a dead holder, and a loaded machine must still renew within it.
 const REDIS_LEASE = 2;
 
-/** A DSN on servers of its own, which end at clean-up. RSIPC_TEST_REDIS_TOPOLOGY picks another topology. */
+/** A DSN on a server of its own, which ends at clean-up. */
 function redisDsn(): string
 {
-    return redisTopologies()[getenv('RSIPC_TEST_REDIS_TOPOLOGY') ?: 'tcp']();
+    return RedisServer::start()->dsn();
+}
+
+/**
+ * `redis`, and those of `redis-cluster` and its kin that RSIPC_TEST_BACKENDS names.
+ *
+ * @return array<string, Closure(): string>
+ */
+function redisBackends(): array
+{
+    $backends = ['redis' => redisDsn(...)];
+    foreach (redisTopologies() as $topology => $newDsn) {
+        if (in_array("redis-$topology", explode(',', (string) getenv('RSIPC_TEST_BACKENDS')), true)) {
+            $backends["redis-$topology"] = $newDsn;
+        }
+    }
+    return $backends;
 }
 
 /** @return array<string, Closure(): string> */
 function redisTopologies(): array
 {
     return [
-        'tcp' => fn () => RedisServer::start()->dsn(),
+        'tcp' => redisDsn(...),
         'unix' => fn () => 'redis+unix://' . RedisServer::start()->socket . redisOptions(),
         'tls' => function () {
             [$server, $options] = startTlsRedis();

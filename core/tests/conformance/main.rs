@@ -27,6 +27,7 @@ macro_rules! conform {
 }
 
 mod namespace;
+mod redis_server;
 
 #[macro_use]
 mod advanced_locks;
@@ -37,4 +38,5 @@ mod semaphores;
 
 conform!(shm: locks, advanced_locks, semaphores);
 conform!(flock: locks);
+conform!(redis: locks, advanced_locks, semaphores);
 conform!(sysv: semaphores);

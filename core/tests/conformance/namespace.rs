@@ -9,6 +9,8 @@ use rsipc_core::name::{Name, Owner};
 use rsipc_core::{ErrorKind, Result};
 use tempfile::TempDir;
 
+use crate::redis_server::RedisServer;
+
 pub const ONCE: Option<Duration> = Some(Duration::ZERO);
 /// For what should happen at once. Only a failing test waits this long.
 pub const PATIENTLY: Option<Duration> = Some(Duration::from_secs(60));
@@ -29,6 +31,11 @@ pub fn flock() -> Namespace {
 
 pub fn sysv() -> Namespace {
     Namespace { dsn: format!("sysv://test-{}", fastrand::u64(..)), _resources: Box::new(()) }
+}
+
+pub fn redis() -> Namespace {
+    let server = RedisServer::start();
+    Namespace { dsn: server.dsn(), _resources: Box::new(server) }
 }
 
 fn in_folder(scheme: &str, parent: TempDir) -> Namespace {

@@ -183,7 +183,10 @@ impl Backend for Redis {
         Ok(Hold::new(claim, seat))
     }
 
-    fn queue(self: Rc<Self>, address: crate::queue::Address) -> Result<Rc<dyn crate::queue::Store>> {
+    fn queue(
+        self: Rc<Self>,
+        address: crate::queue::Address,
+    ) -> Result<Rc<dyn crate::queue::Store>> {
         Ok(Rc::new(queue::RedisQueue::new(self, address.name)))
     }
 

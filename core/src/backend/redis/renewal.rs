@@ -102,7 +102,11 @@ impl Shared {
             agenda.alarm = Some(due);
             self.changed.notify_one();
         }
-        agenda.duties.insert(Duty { task: Arc::new(task), due: Some(due), confirmed: Instant::now() })
+        agenda.duties.insert(Duty {
+            task: Arc::new(task),
+            due: Some(due),
+            confirmed: Instant::now(),
+        })
     }
 
     /// `None` when the thread is to end.

@@ -113,7 +113,8 @@ impl Placement {
         let Some(own) = nodes.iter().find(|node| node.is_myself) else { return };
         self.slots.push(own.slots.to_owned());
         // A node that is being given its first slot has keys before it counts as a master.
-        let newcomers = nodes.iter().filter(|node| node.slots.is_empty() && own.slots.contains(node.id));
+        let newcomers =
+            nodes.iter().filter(|node| node.slots.is_empty() && own.slots.contains(node.id));
         self.servers.extend(newcomers.map(|node| node.address.clone()));
     }
 

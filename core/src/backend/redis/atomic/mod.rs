@@ -122,7 +122,8 @@ pub fn inspect(redis: &Redis) -> Result<Vec<AtomicReport>> {
     let read = |name: &Vec<u8>| {
         Ok(Call::new("HGET", &redis.keys().stem(KIND, &Name::new(name)?)).arg("value"))
     };
-    let values: Vec<Option<i64>> = redis.batches(names.iter().map(read).collect::<Result<Vec<_>>>()?)?;
+    let values: Vec<Option<i64>> =
+        redis.batches(names.iter().map(read).collect::<Result<Vec<_>>>()?)?;
     let report = |(name, value): (_, Option<_>)| Some(AtomicReport { name, value: value? });
     Ok(names.into_iter().zip(values).filter_map(report).collect())
 }

@@ -187,7 +187,9 @@ impl Seat for RedisSeat {
             None | Some((0, _)) => None,
             Some((WHOLE, _)) => Some(Mode::Exclusive),
             Some(_) if claim.kind == Kind::Lock => Some(Mode::Shared),
-            Some((count, _)) => Some(Mode::Permits { count: count as u32, limit: Mode::MAX_PERMITS }),
+            Some((count, _)) => {
+                Some(Mode::Permits { count: count as u32, limit: Mode::MAX_PERMITS })
+            }
         })
     }
 

@@ -49,6 +49,10 @@ impl Tls {
             Some(path) => certificates("tls_ca", path)?,
             None => rustls_native_certs::load_native_certs().certs,
         });
+        #[allow(
+            deprecated,
+            reason = "ring lacks only post-quantum key exchange, and builds anywhere"
+        )]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
         let builder = ClientConfig::builder_with_provider(provider)
             .with_safe_default_protocol_versions()

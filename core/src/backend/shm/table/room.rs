@@ -44,7 +44,11 @@ impl<'a> Writer<'a> {
         while !self.has_room(slot, value)? {
             if vain_sweeps == VAIN_SWEEPS || !self.sweep_counting(&mut vain_sweeps)? {
                 if !evict {
-                    return Ok(if vain_sweeps == VAIN_SWEEPS { Room::NotYet } else { Room::Lacking });
+                    return Ok(if vain_sweeps == VAIN_SWEEPS {
+                        Room::NotYet
+                    } else {
+                        Room::Lacking
+                    });
                 }
                 self.evict(slot.entry.map_or(NO_BLOCK, |entry| entry.block))?;
             }
