@@ -5,7 +5,7 @@ use rsipc_core::hold::Kind;
 use rsipc_core::inventory::{HoldsReport, ServerReport};
 
 use crate::classes::holding::describe;
-use crate::classes::table;
+use crate::classes::{queue, table};
 use crate::engine::{
     Array, Callable, Function, Output, Zval, functions, list, open_backend, record, set_wait_hook,
 };
@@ -27,7 +27,7 @@ fn inspect(backend: Option<&[u8]>) -> Result<Array> {
     let atomics =
         inventory.atomics.into_iter().map(|it| named(it.name, [("value", it.value.into_zval())]));
     let tables = inventory.tables.into_iter().map(|it| named(it.name, table::describe(it.stats)));
-    let queues = inventory.queues.into_iter().map(|it| named(it.name, []));
+    let queues = inventory.queues.into_iter().map(|it| named(it.name, queue::describe(it.counts)));
     Ok(record([
         ("locks", holds(Kind::Lock, inventory.locks)),
         ("semaphores", holds(Kind::Semaphore, inventory.semaphores)),

@@ -18,6 +18,13 @@ pub fn span(argument: &'static str, seconds: Option<f64>) -> Result<Option<Durat
     }
 }
 
+/// A delay: zero or more, with an end.
+#[inline]
+pub fn delay(argument: &'static str, seconds: f64) -> Result<Duration> {
+    span(argument, Some(seconds))?
+        .ok_or_else(|| Error::invalid(argument, "must be under 100 years"))
+}
+
 /// A time to live: more than zero.
 #[inline]
 pub fn ttl(argument: &'static str, seconds: Option<f64>) -> Result<Option<Duration>> {

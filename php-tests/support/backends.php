@@ -13,7 +13,7 @@ function backends(): array
     $fullLock = ['lock', 'ttl', 'detached', 'fence', 'force', 'convert', 'holders', 'fair'];
 
     return [
-        'shm' => [shmDsn(...), [...$fullLock, 'semaphore', 'table', 'atomic', 'abandoned', 'instant', 'folder']],
+        'shm' => [shmDsn(...), [...$fullLock, 'semaphore', 'table', 'atomic', 'queue', 'abandoned', 'instant', 'folder']],
         'flock' => [flockDsn(...), ['lock', 'instant', 'folder']],
         'sysv' => [sysvDsn(...), ['semaphore', 'instant']],
         ...array_map(fn ($newDsn) => [$newDsn, [...$fullLock, 'semaphore', 'table', 'atomic']], redisBackends()),

@@ -2,7 +2,9 @@
 
 mod atomic;
 pub mod holding;
+mod job;
 mod lock;
+pub mod queue;
 mod semaphore;
 pub mod table;
 mod table_iterator;
@@ -15,4 +17,6 @@ pub fn register(startup: &Startup) {
     startup.register::<atomic::Atomic>();
     startup.register::<table::SharedTable>();
     startup.register::<table_iterator::TableIterator>();
+    startup.register::<queue::Queue>();
+    startup.register::<job::Job>();
 }

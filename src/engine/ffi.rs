@@ -63,6 +63,9 @@ unsafe extern "C" {
 
     pub fn zend_hash_real_init_packed(array: *mut HashTable);
 
+    pub fn zend_clear_exception();
+    pub fn zend_is_unwind_exit(thrown: *const zend_object) -> bool;
+    pub fn zend_is_graceful_exit(thrown: *const zend_object) -> bool;
     pub fn zend_timeout() -> !;
     pub fn zend_fiber_switch_blocked() -> bool;
     pub fn zend_unregister_ini_entries(module_number: c_int);

@@ -6,6 +6,7 @@
 mod arguments;
 mod call;
 mod callable;
+mod catching;
 mod class;
 mod exceptions;
 mod ffi;
@@ -20,6 +21,7 @@ pub mod values;
 pub use arguments::ArrayOrBool;
 pub use call::{Call, Receiver, This};
 pub use callable::Callable;
+pub use catching::{catch, reason_for};
 pub use class::{Class, Instance, Interface, Registration, Startup, state_of};
 pub use exceptions::{argument_type_error, conclude, pending_exception};
 pub use ext_php_rs::types::{ZendHashTable, Zval};

@@ -65,6 +65,7 @@ extern "C" fn sweep() -> c_int {
     // SAFETY: the request has ended.
     unsafe { values::reclaim_scratch() };
     let _ = catch_unwind(rsipc_core::hold::end_request);
+    let _ = catch_unwind(rsipc_core::queue::end_request);
     SUCCESS
 }
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use ext_php_rs::boxed::ZBox;
 use ext_php_rs::types::{ZendHashTable, Zval};
+use rsipc_core::queue::JobId;
 use rsipc_core::value::Number;
 
 use super::ffi::{self, zend_value};
@@ -131,6 +132,7 @@ outputs! {
     };
     &[u8] as Type::STRING => |it| raw(ffi::IS_STRING_EX, zend_value { str_: new_string(it) });
     &str as Type::STRING => |it| it.as_bytes().into_zval();
+    JobId as Type::STRING => |it| it.as_bytes().into_zval();
     String as Type::STRING => |it| it.as_bytes().into_zval();
     Vec<u8> as Type::STRING => |it| it.as_slice().into_zval();
     Cow<'_, [u8]> as Type::STRING => |it| (*it).into_zval();

@@ -109,8 +109,9 @@ impl Word32 {
         let _ = futex::wait(&self.0, futex::Flags::empty(), expected, Some(&limit));
     }
 
-    pub fn wake_one(&self) {
-        let _ = futex::wake(&self.0, futex::Flags::empty(), 1);
+    /// False when nobody was asleep.
+    pub fn wake_one(&self) -> bool {
+        futex::wake(&self.0, futex::Flags::empty(), 1) == Ok(1)
     }
 
     /// Gives the number woken.

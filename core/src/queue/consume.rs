@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::{Answer, Job, MAX_TEXT, Queue, backoff};
 use crate::host::host;
-use crate::name::CUT_MARK;
+use crate::name::{CUT_MARK, Quoted};
 use crate::{ErrorKind, Result};
 
 /// How long a worker goes on. `None` is no limit.
@@ -48,9 +48,15 @@ impl Queue {
         while shift.max_jobs != Some(count) {
             host().run_interrupts()?;
             let Some(job) = self.pop(shift.idle_timeout, shift.ttl)? else { break };
-            let handled = handler(&job)?;
-            if job.is_open() {
-                job.conclude(handled)?;
+            match handler(&job)? {
+                handled if job.is_open() => job.conclude(handled)?,
+                Handled::Threw(error) => {
+                    let (id, error) = (job.id(), Quoted(&error));
+                    host().log(&format!(
+                        "the job {id} was no longer its worker's when it threw {error}"
+                    ));
+                }
+                _ => {}
             }
             count += 1;
         }
@@ -65,9 +71,11 @@ impl Job {
             Handled::Returned(result) => self.answer(Answer::Done { result: &result }),
             Handled::Threw(error) => {
                 let delay = backoff::after_error(self.attempts());
-                self.answer(Answer::Retry { delay, error: &shortened(error) })
+                self.answer(Answer::Retry { delay, error: &cut_to(MAX_TEXT, &error) })
             }
-            Handled::Failed(reason) => self.answer(Answer::Fail { reason: &shortened(reason) }),
+            Handled::Failed(reason) => {
+                self.answer(Answer::Fail { reason: &cut_to(MAX_TEXT, &reason) })
+            }
         };
         match outcome {
             Err(error) if error.kind() == ErrorKind::Lost => {
@@ -79,12 +87,12 @@ impl Job {
     }
 }
 
-/// An exception's message cannot be refused, as an argument would be.
-fn shortened(mut text: Vec<u8>) -> Vec<u8> {
-    if text.len() > MAX_TEXT {
-        let room = MAX_TEXT - CUT_MARK.len();
-        text.truncate(str::from_utf8(&text).map_or(room, |text| text.floor_char_boundary(room)));
-        text.extend(CUT_MARK.bytes());
+/// For a text that cannot be refused, as an argument would be. A mark says that it was cut.
+pub fn cut_to(length: usize, text: &[u8]) -> Vec<u8> {
+    if text.len() <= length {
+        return text.to_vec();
     }
-    text
+    let room = length - CUT_MARK.len();
+    let end = str::from_utf8(text).map_or(room, |text| text.floor_char_boundary(room));
+    [&text[..end], CUT_MARK.as_bytes()].concat()
 }

@@ -101,7 +101,7 @@ impl Queue {
         }
         let mut soonest = None;
         for (position, queue) in queues.iter().enumerate() {
-            match queue.store.take(ttl)? {
+            match queue.store.clone().take(ttl)? {
                 Taken::Job(delivery) => {
                     let job = Job::new(queue.name.clone(), delivery);
                     return Ok(Attempt::Ended(Some((position, job))));

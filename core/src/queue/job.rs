@@ -5,7 +5,7 @@ use std::rc::{Rc, Weak};
 
 use slab::Slab;
 
-use super::{Answer, Delivery, JobId, Ticket};
+use super::{Answer, Delivery, JobId, Ticket, WORKER_LET_GO};
 use crate::host::host;
 use crate::name::{Name, check_length};
 use crate::os::fork::Epoch;
@@ -14,7 +14,6 @@ use crate::{Error, ErrorKind, Result};
 /// Bytes of a progress message, or of the reason for a failure.
 pub const MAX_TEXT: usize = 65_536;
 
-const WORKER_LET_GO: &str = "The worker let go of the job without answering";
 const WORKER_CRASHED: &str = "The worker hit a fatal error before answering";
 
 thread_local! {

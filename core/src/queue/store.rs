@@ -28,6 +28,8 @@ use crate::name::Name;
 
 /// The error of a job whose worker's process ended, or whose lease ran out.
 pub const WORKER_DIED: &str = "The worker died without answering";
+/// The error of a job whose object ended without an answer.
+pub const WORKER_LET_GO: &str = "The worker let go of the job without answering";
 /// The error of a job whose ttl passed.
 pub const WORKER_STALLED: &str = "The worker reported no progress within its ttl";
 
@@ -40,7 +42,7 @@ pub trait Store: Any {
     fn push(&self, job: &NewJob) -> Result<()>;
 
     /// With a `ttl`, the delivery ends once that long passes without `progress`.
-    fn take(&self, ttl: Option<Duration>) -> Result<Taken>;
+    fn take(self: Rc<Self>, ttl: Option<Duration>) -> Result<Taken>;
 
     /// Starts listening for a job in this queue or in `others`, which have the same namespace.
     /// Called only after a `take` found nothing, and followed by another before the first sleep.

@@ -31,12 +31,17 @@ impl Table {
     pub const DEFAULT_SIZE: i64 = 16 << 20;
     pub const SIZES: RangeInclusive<i64> = 64 << 10..=64 << 30;
 
-    pub fn open(backend: Rc<dyn Backend>, name: Name, size: i64, evict: bool) -> Result<Self> {
+    /// A queue's too.
+    pub fn check_size(size: i64) -> Result<usize> {
         if !Self::SIZES.contains(&size) {
             let (min, max) = Self::SIZES.into_inner();
             return Err(Error::invalid("size", format!("must be between {min} and {max} bytes")));
         }
-        let options = TableOptions { name: name.clone(), size: size as usize, evict };
+        Ok(size as usize)
+    }
+
+    pub fn open(backend: Rc<dyn Backend>, name: Name, size: i64, evict: bool) -> Result<Self> {
+        let options = TableOptions { name: name.clone(), size: Self::check_size(size)?, evict };
         Ok(Self { store: backend.clone().table(options)?, backend, name })
     }
 

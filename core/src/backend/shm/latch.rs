@@ -36,10 +36,16 @@ impl Latch {
     /// `None` when the segment stopped being current meanwhile: open it again.
     #[inline]
     pub fn lock(&self, segment: &Segment, timeout: Duration) -> Result<Option<LatchGuard<'_>>> {
-        if self.word.replace(0, segment.me()) {
-            return Ok(Some(LatchGuard { latch: self, is_inherited: false }));
+        match self.try_lock(segment) {
+            None => self.lock_contended(segment, timeout),
+            guard => Ok(guard),
         }
-        self.lock_contended(segment, timeout)
+    }
+
+    /// `None` unless it is free.
+    #[inline]
+    pub fn try_lock(&self, segment: &Segment) -> Option<LatchGuard<'_>> {
+        self.word.replace(0, segment.me()).then(|| LatchGuard { latch: self, is_inherited: false })
     }
 
     #[cold]

@@ -4,6 +4,7 @@ mod atomics;
 mod cache;
 mod holds;
 mod latch;
+mod queue;
 mod segment;
 mod table;
 
@@ -15,6 +16,7 @@ use std::time::Duration;
 use self::atomics::{Integer, ShmAtomic};
 use self::cache::Cache;
 use self::holds::{HoldTable, ShmSeat};
+use self::queue::{OpenHall, ShmQueue};
 use self::table::{Arena, ShmTable};
 use super::Backend;
 use crate::Result;
@@ -26,6 +28,7 @@ use crate::name::Name;
 use crate::os::access::Access;
 use crate::os::clock::Moment;
 use crate::os::folder::{Place, Trust};
+use crate::queue::Address;
 use crate::table::{Store, TableOptions};
 
 const DEFAULT_FOLDER: &str = "/dev/shm/rsipc";
@@ -42,6 +45,8 @@ pub struct Shm {
     holds: RefCell<Option<Rc<HoldTable>>>,
     tables: Cache<Arena>,
     atomics: Cache<Integer>,
+    queues: Cache<queue::Arena>,
+    hall: OpenHall,
 }
 
 impl Shm {
@@ -71,6 +76,8 @@ impl Shm {
             holds: RefCell::default(),
             tables: Cache::default(),
             atomics: Cache::default(),
+            queues: Cache::default(),
+            hall: OpenHall::default(),
         })
     }
 
@@ -97,6 +104,10 @@ impl Backend for Shm {
         Ok(Box::new(ShmAtomic::open(self, name, initial)?))
     }
 
+    fn queue(self: Rc<Self>, address: Address) -> Result<Rc<dyn crate::queue::Store>> {
+        Ok(Rc::new(ShmQueue::open(self, address)?))
+    }
+
     fn inspect(&self) -> Result<Inventory> {
         let mut inventory = Inventory::default();
         if let Some(table) = HoldTable::open_existing(self)? {
@@ -104,6 +115,7 @@ impl Backend for Shm {
         }
         inventory.tables = table::report(self)?;
         inventory.atomics = atomics::report(self)?;
+        inventory.queues = queue::report(self)?;
         Ok(inventory)
     }
 }

@@ -64,7 +64,7 @@ impl Store for RedisQueue {
         self.redis.await_replicas().map_err(unconfirmed)
     }
 
-    fn take(&self, ttl: Option<Duration>) -> Result<Taken> {
+    fn take(self: Rc<Self>, ttl: Option<Duration>) -> Result<Taken> {
         let token = random::token()[0].to_ne_bytes();
         let lease = micros(Some(self.redis.lease_time()));
         let call = self.keys.call(&scripts::TAKE).arg(&token[..]).arg(lease).arg(micros(ttl));

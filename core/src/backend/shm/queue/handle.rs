@@ -1,0 +1,111 @@
+//! One queue object's way into its segment: following growth, destruction and forks, and retrying.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use super::arena::Arena;
+use super::journal::{Reader, Writer};
+use super::report::Sighting;
+use crate::Result;
+use crate::backend::shm::{Shm, latch};
+use crate::os::clock::Moment;
+use crate::queue::Address;
+
+/// How to wait behind a writer that is stopped.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Wait {
+    Interruptibly,
+    /// Runs none of the user's code, which is not possible while an object or a request ends.
+    Quietly,
+}
+
+pub struct ShmQueue {
+    arena: RefCell<Rc<Arena>>,
+    pub address: Address,
+    pub shm: Rc<Shm>,
+}
+
+impl ShmQueue {
+    pub fn open(shm: Rc<Shm>, address: Address) -> Result<Self> {
+        let arena = Self::at_full_size(&shm, &address, shm.queues.get(&address.name))?;
+        Ok(Self { arena: RefCell::new(arena), address, shm })
+    }
+
+    /// Whoever opened the one that was found may have asked for less.
+    fn at_full_size(shm: &Shm, address: &Address, found: Option<Rc<Arena>>) -> Result<Rc<Arena>> {
+        let Address { name, size } = address;
+        match found.filter(|arena| arena.segment.length() >= *size) {
+            Some(arena) => Ok(arena),
+            None => Ok(shm.queues.insert(name, Arena::open(shm, name, *size)?)),
+        }
+    }
+
+    pub fn current(&self) -> Result<Rc<Arena>> {
+        self.current_at(Moment::roughly())
+    }
+
+    /// Not a borrow, since a signal handler may use this object during a wait.
+    #[inline]
+    fn current_at(&self, now: Moment) -> Result<Rc<Arena>> {
+        let arena = self.arena.borrow().clone();
+        let is_usable = arena.segment.is_current(now) && arena.segment.is_unchanged();
+        if is_usable { Ok(arena) } else { self.reopen(&arena) }
+    }
+
+    #[cold]
+    fn reopen(&self, stale: &Rc<Arena>) -> Result<Rc<Arena>> {
+        let Address { name, size } = &self.address;
+        let found = self.shm.queues.renew(name, stale, || Arena::open(&self.shm, name, *size))?;
+        self.arena.replace(Self::at_full_size(&self.shm, &self.address, Some(found))?);
+        self.current()
+    }
+
+    /// Runs `write` under the latch, and commits. After an error the next writer undoes its last step.
+    #[inline]
+    pub fn write<T>(
+        &self,
+        wait: Wait,
+        write: impl FnOnce(&Writer<'_>, &Rc<Arena>) -> Result<T>,
+    ) -> Result<T> {
+        loop {
+            let mut now = Moment::now();
+            let arena = self.current_at(now)?;
+            let mut guard = arena.root.latch.try_lock(&arena.segment);
+            if guard.is_none() {
+                guard = self.wait_for_latch(&arena, wait)?;
+                now = Moment::now();
+            }
+            let Some(guard) = guard.filter(|_| arena.segment.is_unchanged()) else { continue };
+            let writer = Writer::begin(&arena, now)?;
+            let outcome = write(&writer, &arena)?;
+            let news = writer.finish();
+            drop(guard);
+            news.spread(&arena, &self.shm);
+            return Ok(outcome);
+        }
+    }
+
+    #[cold]
+    fn wait_for_latch<'a>(
+        &self,
+        arena: &'a Arena,
+        wait: Wait,
+    ) -> Result<Option<latch::LatchGuard<'a>>> {
+        let (latch, segment) = (&arena.root.latch, &arena.segment);
+        match wait {
+            Wait::Interruptibly => latch.lock(segment, self.shm.timeout),
+            Wait::Quietly => match latch.lock_quietly(segment, self.shm.timeout)? {
+                None => Err(latch::timed_out(segment)),
+                guard => Ok(guard),
+            },
+        }
+    }
+
+    pub fn read<T>(&self, look: impl Fn(&Reader<'_>) -> Result<Sighting<T>>) -> Result<T> {
+        loop {
+            if let Some(seen) = self.current()?.read(&self.shm, &look)? {
+                return Ok(seen);
+            }
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! What readers learn of a queue. They take the latch only to put it in order, and only if it is free.
+
+use std::time::Duration;
+
+use super::arena::{Arena, Stored};
+use super::blocks::Text;
+use super::journal::{Reader, Writer};
+use super::layout::Stage;
+use super::patrol::BATCH;
+use crate::Result;
+use crate::backend::shm::Shm;
+use crate::os::clock::{Moment, wall_micros};
+use crate::os::shared::Word64;
+use crate::queue::{Counts, FailedJob, JobId, State, Status};
+
+/// How long those who can do without the latch wait for it.
+pub const SHORT_WAIT: Duration = Duration::from_millis(20);
+
+const DROPPED_REMARK: &str = "(The queue was too full to keep this text)";
+
+/// What a reader saw.
+pub struct Sighting<T> {
+    seen: T,
+    /// False when a patrol would change it, or make it cheaper to see.
+    is_settled: bool,
+}
+
+impl Arena {
+    /// `None` when the segment must be opened again, or a write overtook this.
+    pub fn read<T>(
+        &self,
+        shm: &Shm,
+        look: impl Fn(&Reader<'_>) -> Result<Sighting<T>>,
+    ) -> Result<Option<T>> {
+        let attempt = || {
+            let reader = Reader::begin(self);
+            let sighting = look(&reader);
+            reader.is_valid().then_some(sighting).transpose()
+        };
+        if let Some(Sighting { seen, is_settled: true }) = attempt()? {
+            return Ok(Some(seen));
+        }
+        // Without the latch, its holder is stopped and so cannot overtake the second attempt either.
+        let latch = self.root.latch.lock_quietly(&self.segment, SHORT_WAIT)?;
+        if latch.is_some() && self.segment.is_unchanged() {
+            let writer = Writer::begin(self, Moment::now())?;
+            writer.patrol()?;
+            writer.promote_due_jobs()?;
+            writer.finish().spread(self, shm);
+        }
+        Ok(attempt()?.map(|sighting| sighting.seen))
+    }
+}
+
+impl Reader<'_> {
+    pub fn status(&self, id: &JobId) -> Result<Sighting<Option<Status>>> {
+        let job = match self.find(id, self.arena.hash(id))? {
+            Some(job) if !self.is_forgotten(job)? => job,
+            _ => return Ok(Sighting { seen: None, is_settled: true }),
+        };
+        let (head, state) = (job.head, self.state(job)?);
+        let is_done = state == State::Done;
+        let status = Status {
+            state,
+            attempts: self.get(&head.attempts),
+            progress: if is_done { 1.0 } else { f64::from_bits(self.get(&head.progress)) },
+            message: self.remark(&head.message)?,
+            result: if is_done { self.read(self.text(&head.value))? } else { None },
+            error: self.remark(&head.error)?,
+        };
+        let is_settled = state != State::Running || self.lapse(job)?.is_none();
+        Ok(Sighting { seen: Some(status), is_settled })
+    }
+
+    fn state(&self, job: Stored<'_>) -> Result<State> {
+        Ok(match self.stage(job)? {
+            Stage::Delayed if !self.is_due(job) => State::Delayed,
+            Stage::Delayed | Stage::Ready => State::Ready,
+            Stage::Running => State::Running,
+            Stage::Failed => State::Failed,
+            Stage::Done => State::Done,
+        })
+    }
+
+    fn remark(&self, field: &Word64) -> Result<Option<Vec<u8>>> {
+        match self.text(field) {
+            Text::DROPPED => Ok(Some(DROPPED_REMARK.into())),
+            text => self.read(text),
+        }
+    }
+
+    pub fn counts(&self) -> Result<Sighting<Counts>> {
+        let mut due = 0;
+        self.walk(Stage::Delayed, |job| {
+            due += u32::from(self.is_due(job));
+            Ok(self.is_due(job))
+        })?;
+        let unix_time = |job| {
+            let age = Moment::now().since(Moment(self.time(job)));
+            wall_micros() as f64 / 1e6 - age.as_secs_f64()
+        };
+        let counts = Counts {
+            ready: u64::from(self.count(Stage::Ready)) + u64::from(due),
+            delayed: self.count(Stage::Delayed).saturating_sub(due).into(),
+            running: self.count(Stage::Running).into(),
+            failed: self.count(Stage::Failed).into(),
+            oldest_ready_at: self.next_to_run()?.map(unix_time),
+        };
+        Ok(Sighting { seen: counts, is_settled: due < BATCH && self.lapsed_jobs()?.is_empty() })
+    }
+
+    pub fn failed(&self, limit: usize) -> Result<Sighting<Vec<FailedJob>>> {
+        let mut jobs = Vec::new();
+        self.walk(Stage::Failed, |job| {
+            // Links that a write has torn could lead round and round a large payload.
+            if jobs.len() == limit || !self.is_valid() {
+                return Ok(false);
+            }
+            jobs.push(FailedJob {
+                id: self.id_of(job)?,
+                payload: self.read(self.text(&job.head.value))?.unwrap_or_default(),
+                error: self.remark(&job.head.error)?,
+            });
+            Ok(true)
+        })?;
+        Ok(Sighting { seen: jobs, is_settled: self.lapsed_jobs()?.is_empty() })
+    }
+}

@@ -1,0 +1,105 @@
+//! One delivery: a job is its worker's for as long as it bears that worker's token.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use super::arena::{Arena, Stored};
+use super::handle::{ShmQueue, Wait};
+use super::journal::{Word, Writer};
+use super::layout::BlockId;
+use crate::Result;
+use crate::os::clock::Moment;
+use crate::os::random;
+use crate::queue::{Answer, Delivery, Taken, Ticket};
+
+struct ShmTicket {
+    queue: Rc<ShmQueue>,
+    /// As it was opened when the job was taken. Its presence proves this worker alive.
+    arena: Rc<Arena>,
+    era: u32,
+    block: BlockId,
+    token: u64,
+    ttl: Option<Duration>,
+    has_ended: bool,
+}
+
+#[inline]
+pub fn take(queue: Rc<ShmQueue>, ttl: Option<Duration>) -> Result<Taken> {
+    queue.write(Wait::Interruptibly, |writer, arena| {
+        writer.patrol_now_and_then()?;
+        let Some(job) = writer.next_to_run()? else {
+            return Ok(Taken::Nothing { retry_in: writer.next_event()? });
+        };
+        let id = writer.id_of(job)?;
+        let payload = writer.read(writer.text(&job.head.value))?.ok_or_else(|| arena.damaged())?;
+        // Random, so that whatever reuses the block cannot be mistaken for this delivery.
+        let token = random::token()[0].max(2) & !1;
+        writer.start(job, token, ttl)?;
+        let ticket = Box::new(ShmTicket {
+            queue: queue.clone(),
+            arena: arena.clone(),
+            era: writer.root.era.read(),
+            block: job.block,
+            token,
+            ttl,
+            has_ended: false,
+        });
+        Ok(Taken::Job(Delivery { id, payload, attempts: job.head.attempts.read(), ticket }))
+    })
+}
+
+impl ShmTicket {
+    /// False when the delivery has ended.
+    #[inline]
+    fn with_job(
+        &self,
+        wait: Wait,
+        step: impl for<'a> FnOnce(&Writer<'a>, Stored<'a>) -> Result<()>,
+    ) -> Result<bool> {
+        if !self.arena.segment.is_current(Moment::roughly()) {
+            // Going on would create a destroyed queue anew.
+            return Ok(false);
+        }
+        self.queue.write(wait, |writer, arena| {
+            if arena.seed != self.arena.seed || writer.root.era.read() != self.era {
+                return Ok(false);
+            }
+            let job = writer.arena.job(self.block)?;
+            if job.head.token.read() != self.token || writer.is_due(job) {
+                return Ok(false);
+            }
+            step(writer, job).map(|()| true)
+        })
+    }
+}
+
+impl Ticket for ShmTicket {
+    fn progress(&mut self, fraction: f64, message: Option<&[u8]>) -> Result<bool> {
+        let is_mine = self.with_job(Wait::Interruptibly, |writer, job| {
+            writer.note_progress(job, fraction, message, self.ttl)
+        })?;
+        self.has_ended = !is_mine;
+        Ok(is_mine)
+    }
+
+    fn answer(&mut self, answer: Answer) -> Result<bool> {
+        let is_ending = matches!(answer, Answer::Lost { .. });
+        let wait = if is_ending { Wait::Quietly } else { Wait::Interruptibly };
+        let was_mine = self.with_job(wait, |writer, job| writer.answer(job, answer))?;
+        self.has_ended = true;
+        Ok(was_mine)
+    }
+}
+
+impl Drop for ShmTicket {
+    /// Behind a stopped writer: one store, with no latch, has the next patrol take the job back.
+    #[inline]
+    fn drop(&mut self) {
+        if !self.has_ended
+            && self.arena.segment.is_current(Moment::roughly())
+            && let Ok(job) = self.arena.job(self.block)
+        {
+            job.head.token.replace(self.token, self.token + 1);
+        }
+    }
+}

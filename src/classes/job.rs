@@ -1,0 +1,80 @@
+//! `RsJob`.
+
+use std::rc::Rc;
+
+use rsipc_core::queue::{self, Answer, Handled};
+use rsipc_core::{Result, time};
+
+use crate::engine::values::{AllowedClasses, Scratch, decode, encode};
+use crate::engine::{Class, Function, Registration, Zval, functions, reason_for};
+
+const ASKED_TO_RETRY: &str = "The worker asked for a retry";
+
+pub struct Job {
+    pub job: Rc<queue::Job>,
+    pub allowed: AllowedClasses,
+}
+
+impl Class for Job {
+    const NAME: &'static str = "RsJob";
+
+    #[inline]
+    fn registration() -> &'static Registration {
+        static REGISTRATION: Registration = Registration::new();
+        &REGISTRATION
+    }
+
+    fn methods() -> Vec<Function> {
+        functions! {
+            method id() => |it: &Self| Ok(it.job.id().clone());
+            method queue() => |it: &Self| Ok(it.job.queue().as_bytes().to_vec());
+            method payload() => Self::payload;
+            method attempts() => |it: &Self| Ok(it.job.attempts());
+            method progress(fraction: f64, message: Option<&[u8]> = null)
+                => |it: &Self, fraction, message| it.job.progress(fraction, message);
+            method ack(result: Option<&Zval> = null) => Self::ack;
+            method retry(delay: f64 = 0.0) => Self::retry;
+            method release(delay: f64 = 0.0) => Self::release;
+            method fail(reason: &[u8]) => |it: &Self, reason| it.job.answer(Answer::Fail { reason });
+        }
+    }
+}
+
+impl Job {
+    #[inline]
+    fn payload(&self) -> Result<Zval> {
+        decode(self.job.payload(), &self.allowed).inspect_err(|error| {
+            if let Some(reason) = reason_for(error).filter(|_| self.job.is_open()) {
+                let reason = [b"The payload cannot be decoded. ", &reason[..]].concat();
+                // Where this fails, the job returns as any unanswered one does.
+                let _ = self.job.conclude(Handled::Failed(reason));
+            }
+        })
+    }
+
+    #[inline]
+    fn ack(&self, result: Option<&Zval>) -> Result<()> {
+        let mut encoded = Scratch::take();
+        result.map_or(Ok(()), |result| encode_result(result, &mut encoded))?;
+        self.job.answer(Answer::Done { result: &encoded })
+    }
+
+    fn retry(&self, delay: f64) -> Result<()> {
+        let delay = time::delay("delay", delay)?;
+        self.job.answer(Answer::Retry { delay, error: ASKED_TO_RETRY.as_bytes() })
+    }
+
+    fn release(&self, delay: f64) -> Result<()> {
+        self.job.answer(Answer::Release { delay: time::delay("delay", delay)? })
+    }
+}
+
+/// Null is stored as nothing, for which even a full queue has room.
+#[inline]
+pub fn encode_result(result: &Zval, out: &mut Vec<u8>) -> Result<()> {
+    if result.is_null() { Ok(()) } else { encode(result, "result", out) }
+}
+
+pub fn decode_result(result: &[u8], allowed: &AllowedClasses) -> Result<Zval> {
+    if result.is_empty() { Ok(Zval::new()) } else { decode(result, allowed) }
+}

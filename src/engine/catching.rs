@@ -1,0 +1,44 @@
+//! Turning what the user's code threw into the reason that a job keeps.
+
+use ext_php_rs::types::Zval;
+use rsipc_core::{Error, ErrorKind, Result};
+
+use super::exceptions::pending_exception;
+use super::ffi::{self, zend_object};
+
+/// As "Class: message" where the error stands for an exception, which stays on its way.
+/// `None` for what no `catch` may stop: an `exit`, or the end of a suspended Fiber.
+pub fn reason_for(error: &Error) -> Option<Vec<u8>> {
+    // SAFETY: this thread's globals, which keep the exception alive. Reading runs no user code.
+    unsafe {
+        let thrown = (*ffi::executor()).exception;
+        if thrown.is_null() {
+            return match error.kind() {
+                ErrorKind::Invalid(name) => Some(format!("The {name} {error}").into()),
+                _ => Some(error.message().into()),
+            };
+        }
+        if ffi::zend_is_unwind_exit(thrown) || ffi::zend_is_graceful_exit(thrown) {
+            return None;
+        }
+        // The name of an anonymous class goes on, after a NUL, with where it was declared.
+        let class = ffi::bytes_of((*(*thrown).ce).name).split(|&byte| byte == 0).next()?;
+        Some([class, b": ", message_of(thrown)].concat())
+    }
+}
+
+/// Ends the exception that the error stands for, if there is one, and gives its reason.
+pub fn catch(error: Error) -> Result<Vec<u8>> {
+    let reason = reason_for(&error).ok_or(error)?;
+    // SAFETY: a function of ours is running, in no critical section: this may run destructors.
+    unsafe { ffi::zend_clear_exception() };
+    pending_exception().map(|()| reason)
+}
+
+/// # Safety
+/// `thrown` must be a live `Throwable`, and no PHP code may run while the result is in use.
+unsafe fn message_of<'a>(thrown: *mut zend_object) -> &'a [u8] {
+    // SAFETY: `Exception` and `Error` both declare the message first, so it is in the first slot.
+    let message: &Zval = unsafe { &(*thrown).properties_table[0] };
+    message.dereference().zend_str().map_or(b"", |message| message.as_bytes())
+}
