@@ -34,9 +34,11 @@ mod advanced_locks;
 #[macro_use]
 mod locks;
 #[macro_use]
+mod queues;
+#[macro_use]
 mod semaphores;
 
-conform!(shm: locks, advanced_locks, semaphores);
+conform!(shm: locks, advanced_locks, semaphores, queues);
 conform!(flock: locks);
 conform!(redis: locks, advanced_locks, semaphores);
 conform!(sysv: semaphores);

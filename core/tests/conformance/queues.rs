@@ -106,7 +106,9 @@ impl Model {
             [State::Ready, State::Delayed, State::Running, State::Failed].map(|it| self.count(it)),
         );
         let failed = queue.store().failed(5).unwrap();
-        assert!(failed.iter().map(|job| number_of(&job.id)).eq(self.failed.iter().copied().take(5)));
+        assert!(
+            failed.iter().map(|job| number_of(&job.id)).eq(self.failed.iter().copied().take(5))
+        );
     }
 }
 
