@@ -14,7 +14,7 @@ pub enum ByteLock {
 
 /// False when another descriptor's lock is in the way.
 pub fn try_set(file: impl AsFd, byte: u32, lock: ByteLock) -> io::Result<bool> {
-    match control(file, libc::F_OFD_SETLK, byte, 1, lock) {
+    match control(file, libc::F_OFD_SETLK, byte, lock) {
         Err(error) if error.kind() == io::ErrorKind::WouldBlock => Ok(false),
         outcome => outcome.map(|_| true),
     }
@@ -22,29 +22,16 @@ pub fn try_set(file: impl AsFd, byte: u32, lock: ByteLock) -> io::Result<bool> {
 
 /// This descriptor's own lock does not count.
 pub fn is_taken(file: impl AsFd, byte: u32) -> io::Result<bool> {
-    let found = control(file, libc::F_OFD_GETLK, byte, 1, ByteLock::Exclusive)?;
+    let found = control(file, libc::F_OFD_GETLK, byte, ByteLock::Exclusive)?;
     Ok(found.l_type != ByteLock::Unlocked as i16)
 }
 
-/// As [`is_taken`], for every byte of the file.
-pub fn is_any_taken(file: impl AsFd) -> io::Result<bool> {
-    const TO_THE_END: u32 = 0;
-    let found = control(file, libc::F_OFD_GETLK, 0, TO_THE_END, ByteLock::Exclusive)?;
-    Ok(found.l_type != ByteLock::Unlocked as i16)
-}
-
-fn control(
-    file: impl AsFd,
-    command: i32,
-    byte: u32,
-    length: u32,
-    lock: ByteLock,
-) -> io::Result<libc::flock> {
+fn control(file: impl AsFd, command: i32, byte: u32, lock: ByteLock) -> io::Result<libc::flock> {
     let mut range = libc::flock {
         l_type: lock as i16,
         l_whence: libc::SEEK_SET as i16,
         l_start: byte.into(),
-        l_len: length.into(),
+        l_len: 1,
         l_pid: 0,
     };
     // SAFETY: the descriptor is open, and both commands take a pointer to one `flock`.

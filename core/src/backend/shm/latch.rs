@@ -27,13 +27,15 @@ shared_struct! {
 
 pub struct LatchGuard<'a> {
     latch: &'a Latch,
-    /// The previous holder died inside, so its write may be half done.
+    /// The previous holder died inside, so its write may be half done. Whoever does not repair it
+    /// must end with [`Self::leave_unrepaired`].
     pub is_inherited: bool,
 }
 
 impl Latch {
     /// Behind a stopped holder this runs the user's code, as any wait does, and ends in a timeout.
-    /// `None` when the segment stopped being current meanwhile: open it again.
+    /// `None` when the segment stopped being current meanwhile: open it again. A guard does not
+    /// prove the opposite, so look at the segment again under it.
     #[inline]
     pub fn lock(&self, segment: &Segment, timeout: Duration) -> Result<Option<LatchGuard<'_>>> {
         match self.try_lock(segment) {

@@ -2,6 +2,7 @@
 
 mod atomics;
 mod cache;
+mod header;
 mod holds;
 mod latch;
 mod queue;

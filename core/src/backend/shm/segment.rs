@@ -1,18 +1,17 @@
-//! One mapped file: its header, how it is created and retired, and which of its users are alive.
+//! One mapped file: how it is opened and retired, and which of its users are alive.
 
 use std::cell::Cell;
 use std::ffi::{OsStr, OsString};
-use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
+use std::sync::atomic::Ordering::{Acquire, SeqCst};
 use std::time::Duration;
 
-use rustix::fs::{FallocateFlags, Stat, fallocate, fstat, fstatfs};
-use rustix::io::{Errno, retry_on_intr};
-use xxhash_rust::xxh3::xxh3_64;
+use rustix::fs::{FallocateFlags, Stat, fallocate, fstat};
 
 use super::Shm;
+pub use super::header::{BODY, Format};
+use super::header::{Header, IN_USE, LIVE, RETIRED, allocate, create, damaged};
 use crate::error::Cannot;
 use crate::host::host;
 use crate::os::byte_lock::{self, ByteLock};
@@ -21,39 +20,11 @@ use crate::os::file_name;
 use crate::os::folder::{Folder, leads_to};
 use crate::os::fork::{Epoch, PrivateFd};
 use crate::os::mapping::{Mapping, View};
-use crate::os::shared::{Shared, Word32, Word64, shared_struct};
+use crate::os::shared::Shared;
 use crate::{Error, Result};
-
-const MAGIC: u64 = u64::from_le_bytes(*b"rsipcseg");
-const LIVE: u64 = u64::from_le_bytes(*b"live    ");
-const RETIRED: u64 = u64::from_le_bytes(*b"retired ");
 
 /// How often to see whether the file was deleted, as systemd's `RemoveIPC` does unannounced.
 const CHECK_INTERVAL: Duration = Duration::from_millis(500);
-
-/// Where a segment's own content starts.
-pub const BODY: usize = size_of::<Header>();
-
-shared_struct! {
-    #[repr(align(64))]
-    struct Header: 64 bytes {
-        magic: Word64,
-        content: Word64,
-        version: Word32,
-        last_process: Word32,
-        boot: Word64,
-        /// Only grows, and only once the file has.
-        length: Word64,
-        /// `LIVE` or `RETIRED`. Anything else is damage, which open handles thus notice at once.
-        status: Word64,
-    }
-}
-
-/// What a segment holds, and the version of its layout.
-pub struct Format {
-    pub content: [u8; 8],
-    pub version: u32,
-}
 
 /// A user of one segment, alive for as long as it locks that byte of the file. Never 0, and below
 /// 2³¹. PIDs would not do: they are reused, and differ between containers.
@@ -137,9 +108,9 @@ impl Segment {
         if length < BODY {
             return Err(damaged(&path, "it is too short for a header"));
         }
-        let mapping = Mapping::new(mapped, length).cannot(|| format!("map {path:?}"))?;
+        let mapping = Mapping::new(&mapped, length).cannot(|| format!("map {path:?}"))?;
         let header: View<Header> = mapping.view(0).expect("the length was checked");
-        if !header.is_usable(&path, format, &presence)? {
+        if !header.is_usable(&path, format, &mapped)? {
             return Ok(None);
         }
         let stated = header.length.load(SeqCst) as usize;
@@ -152,8 +123,8 @@ impl Segment {
         }
         let me = loop {
             let id = header.last_process.fetch_add(1).wrapping_add(1) & (u32::MAX >> 1);
-            let locked = byte_lock::try_set(&presence, id, ByteLock::Exclusive);
-            if locked.cannot(|| format!("lock a byte of {path:?}"))? && id != 0 {
+            let lock = || byte_lock::try_set(&presence, id, ByteLock::Exclusive);
+            if id != IN_USE && lock().cannot(|| format!("lock a byte of {path:?}"))? {
                 break id;
             }
         };
@@ -279,79 +250,4 @@ impl Segment {
     pub fn damaged(&self, symptom: &str) -> Error {
         damaged(&self.path, symptom)
     }
-}
-
-impl Header {
-    fn is_usable(&self, path: &Path, format: &Format, file: &PrivateFd) -> Result<bool> {
-        let (status, version) = (self.status.load(Acquire), self.version.load(Relaxed));
-        if self.magic.load(Relaxed) != MAGIC
-            || self.content.load(Relaxed).to_le_bytes() != format.content
-        {
-            return Err(damaged(path, "its header has the wrong magic number"));
-        }
-        if version != format.version {
-            return Err(Error::backend(format!(
-                "The segment {path:?} has format version {version}, and this rsipc knows only \
-                 version {}: upgrade rsipc, or use another namespace",
-                format.version
-            )));
-        }
-        match status {
-            LIVE => Ok(!self.is_from_before_a_reboot(path, file)?),
-            RETIRED => Ok(false),
-            _ => Err(damaged(path, "its header was overwritten")),
-        }
-    }
-
-    /// Some containers have a boot id of their own, so one that differs proves nothing by itself.
-    fn is_from_before_a_reboot(&self, path: &Path, file: &PrivateFd) -> Result<bool> {
-        let what = || format!("examine {path:?}");
-        Ok(fstatfs(file).cannot(what)?.f_type as u32 != libc::TMPFS_MAGIC as u32
-            && self.boot.load(Relaxed) != boot()?
-            && !byte_lock::is_any_taken(file).cannot(what)?)
-    }
-}
-
-/// Publishing commits: nobody sees a segment that is not whole.
-fn create(
-    folder: &Folder,
-    file: &OsStr,
-    format: &Format,
-    length: usize,
-    initialise: impl Fn(&Rc<Mapping>),
-) -> Result<()> {
-    let path = folder.path_of(file);
-    let draft = folder.draft()?;
-    allocate(&draft, &path, length)?;
-    let mapping = Mapping::new(&draft, length).cannot(|| format!("map {path:?}"))?;
-    let header: View<Header> = mapping.view(0).expect("a segment is longer than its header");
-    header.magic.store(MAGIC, Relaxed);
-    header.content.store(u64::from_le_bytes(format.content), Relaxed);
-    header.version.store(format.version, Relaxed);
-    header.boot.store(boot()?, Relaxed);
-    header.length.store(length as u64, Relaxed);
-    initialise(&mapping);
-    header.status.store(LIVE, SeqCst);
-    folder.publish(draft, file)
-}
-
-/// In full: a sparse file on a full tmpfs would kill its users with SIGBUS later.
-fn allocate(file: impl AsFd, path: &Path, length: usize) -> Result<()> {
-    retry_on_intr(|| fallocate(&file, FallocateFlags::empty(), 0, length as u64)).map_err(|cause| {
-        let fix = match cause {
-            Errno::NOSPC => ". Free or enlarge that file system (Docker: --shm-size)",
-            _ => "",
-        };
-        Error::backend(format!("Cannot allocate {length} bytes for {path:?}: {cause}{fix}"))
-    })
-}
-
-/// Clocks and process ids mean nothing after a reboot, which a folder on a disk survives.
-fn boot() -> Result<u64> {
-    const BOOT_ID: &str = "/proc/sys/kernel/random/boot_id";
-    Ok(xxh3_64(&std::fs::read(BOOT_ID).cannot(|| format!("read {BOOT_ID}"))?))
-}
-
-fn damaged(path: &Path, symptom: &str) -> Error {
-    Error::backend(format!("The segment {path:?} is damaged: {symptom}. Delete it to start afresh"))
 }
