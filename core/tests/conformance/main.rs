@@ -32,13 +32,19 @@ mod redis_server;
 #[macro_use]
 mod advanced_locks;
 #[macro_use]
+mod atomics;
+#[macro_use]
 mod locks;
 #[macro_use]
 mod queues;
 #[macro_use]
 mod semaphores;
+#[macro_use]
+mod table_room;
+#[macro_use]
+mod tables;
 
-conform!(shm: locks, advanced_locks, semaphores, queues);
+conform!(shm: locks, advanced_locks, semaphores, queues, atomics, tables, table_room);
 conform!(flock: locks);
 conform!(redis: locks, advanced_locks, semaphores);
 conform!(sysv: semaphores);
