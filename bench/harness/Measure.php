@@ -60,6 +60,16 @@ final class Measure
         return (int) str_replace(',', '', $match[1] ?? fail('valgrind gave no summary'));
     }
 
+    /** Instructions in a child's whole life. Subtract a run that does less of the work. */
+    public static function instructions(Closure $body): int
+    {
+        $profile = tempPath();
+        spawn($body, under: ['valgrind', '-q', '--tool=callgrind', "--callgrind-out-file=$profile"])->result();
+        $match = [];
+        preg_match('/^summary: (\d+)/m', (string) file_get_contents($profile), $match);
+        return (int) ($match[1] ?? fail('callgrind gave no summary'));
+    }
+
     /** @param list<float> $samples */
     public static function median(array $samples): float
     {

@@ -19,6 +19,13 @@ final class Row implements JsonSerializable
     ) {
     }
 
+    /** For one operation, where this row is for $count of them. */
+    public function per(int $count): self
+    {
+        $peer = $this->peer === null ? null : $this->peer / $count;
+        return new self($this->work, $this->unit, $this->ours / $count, $this->target, $this->peerName, $peer);
+    }
+
     /** Above 1 when ours is the better. */
     public function ratio(): ?float
     {
