@@ -42,7 +42,8 @@ final class Services
             [['file', '/dev/null', 'r'], STDOUT, ['pipe', 'w']],
             $pipes,
             null,
-            ['TRANSCODE_FOLDER' => $this->folder] + getenv(),
+            // A killed process leaves its temporary files, which must go with the rest.
+            ['TRANSCODE_FOLDER' => $this->folder, 'TMPDIR' => $this->folder] + getenv(),
         );
         $this->processes[] = $process ?: throw new RuntimeException('cannot run ' . PHP_BINARY);
         $this->outputs[] = $pipes[2] ?? throw new RuntimeException('PHP has no output');

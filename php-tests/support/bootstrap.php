@@ -14,6 +14,7 @@ require_once __DIR__ . '/commands.php';
 require_once __DIR__ . '/Fpm.php';
 require_once __DIR__ . '/locks.php';
 require_once __DIR__ . '/processes.php';
+require_once __DIR__ . '/queues.php';
 require_once __DIR__ . '/redis.php';
 require_once __DIR__ . '/RedisCluster.php';
 require_once __DIR__ . '/RedisSentinels.php';
