@@ -16,6 +16,7 @@ require_once __DIR__ . '/locks.php';
 require_once __DIR__ . '/processes.php';
 require_once __DIR__ . '/queues.php';
 require_once __DIR__ . '/redis.php';
+require_once __DIR__ . '/redis-work.php';
 require_once __DIR__ . '/RedisCluster.php';
 require_once __DIR__ . '/RedisSentinels.php';
 require_once __DIR__ . '/RedisServer.php';

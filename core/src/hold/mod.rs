@@ -11,7 +11,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 pub use claim::{Claim, Holder, Kind, Mode};
-pub use registry::end_request;
+pub use registry::{end_request, is_held_by_this_thread};
 pub use scope::{Scoped, synchronized, synchronized_all};
 pub use seat::{AdvancedSeat, Ending, Seat, Upgrade};
 

@@ -5,7 +5,7 @@ use std::rc::{Rc, Weak};
 
 use slab::Slab;
 
-use super::{Hold, Mode, Phase};
+use super::{Claim, Hold, Mode, Phase};
 use crate::{Error, ErrorKind, Result};
 
 thread_local! {
@@ -34,6 +34,18 @@ pub fn end_request() {
     for hold in matching(|hold| hold.seat.try_borrow_mut().is_ok()) {
         hold.end();
     }
+}
+
+/// Whether another object of this thread has a bound hold on the name. For a seat to ask.
+pub fn is_held_by_this_thread(claim: &Claim, namespace: &str) -> bool {
+    let holds = matching(|other| {
+        other.phase.get() == Phase::Held
+            && other.epoch.get().is_current()
+            && !other.claim.detached
+            && (other.claim.kind, &other.claim.name) == (claim.kind, &claim.name)
+            && other.seat.try_borrow().is_ok_and(|seat| seat.namespace() == namespace)
+    });
+    !holds.is_empty()
 }
 
 /// Refuses to block for something that only this thread could release.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use redis::{FromRedisValue, Value};
 
 use super::keys::HoldKeys;
-use super::place::Place;
+use super::place::{FIRST_TICKET, Place};
 use super::report;
 use super::scripts::{self, WHOLE};
 use crate::Result;
@@ -14,7 +14,7 @@ use crate::backend::redis::Redis;
 use crate::backend::redis::call::{Call, Script, millis};
 use crate::backend::redis::link::{decode, harmless, unconfirmed};
 use crate::backend::redis::renewal::Lease;
-use crate::hold::{AdvancedSeat, Claim, Ending, Holder, Kind, Mode, Seat, Upgrade};
+use crate::hold::{self, AdvancedSeat, Claim, Ending, Holder, Kind, Mode, Seat, Upgrade};
 use crate::os::random;
 use crate::wait::Patience;
 
@@ -62,12 +62,15 @@ impl RedisSeat {
     }
 
     /// Runs a script that may put the caller in line. `None` when the caller must wait.
-    fn contend(&mut self, call: Call, patience: Patience) -> Result<Option<i64>> {
+    fn contend(&mut self, claim: &Claim, call: Call, patience: Patience) -> Result<Option<i64>> {
         // A failure drops the place, and with its subscription the server's belief in the waiter.
         let mut place = self.place.take();
         let will_wait = patience != Patience::GivesUp;
         if will_wait && place.is_none() {
-            place = Some(Place::new(&self.redis, self.keys.own())?);
+            // The line may be waiting for this very thread, which must then not block behind it.
+            let goes_first = patience == Patience::Blocks
+                && hold::is_held_by_this_thread(claim, self.namespace());
+            place = Some(Place::new(&self.redis, self.keys.own(), goes_first.then_some(FIRST_TICKET))?);
         }
         let call = call.arg(place.as_ref().map_or(&[][..], |place| &place.channel)).arg(will_wait);
         let call = match place.as_ref().and_then(|place| place.ticket) {
@@ -138,7 +141,7 @@ impl Seat for RedisSeat {
         let call = call.arg(weight).arg(limit);
         let call = call.arg(if claim.detached { 0 } else { self.lease_millis() });
         let call = call.arg(claim.ttl.map_or(0, millis)).arg(&self.redis.session().process);
-        match self.contend(call, patience) {
+        match self.contend(claim, call, patience) {
             Ok(None) => return Ok(false),
             Ok(Some(_)) => {}
             Err(error) => {
@@ -218,7 +221,7 @@ impl AdvancedSeat for RedisSeat {
             return Ok(Upgrade::Blocked);
         }
         let upgrade = self.on_hold(self.keys.call(&scripts::UPGRADE), claim);
-        Ok(match self.contend(upgrade, patience)? {
+        Ok(match self.contend(claim, upgrade, patience)? {
             None => Upgrade::Blocked,
             Some(0) => Upgrade::Lost,
             Some(..0) => Upgrade::Rival,

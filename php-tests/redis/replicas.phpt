@@ -1,0 +1,33 @@
+--TEST--
+With replicas=N an acquire or a push counts only once N replicas have it
+--FILE--
+<?php
+
+use RsIpc\Tests\RedisServer;
+
+require __DIR__ . '/../support/bootstrap.php';
+
+$master = RedisServer::start();
+$replica = startReplicaOf($master);
+
+$lock = new RsLock('job', backend: $master->dsn(['replicas' => 1]));
+$lock->acquire();
+assertSame($lock->owner(), $replica->command('GET', 'rsipc:lock:job'));
+assertTrue($lock->release());
+
+$replica->process->stop();
+$dsn = $master->dsn(['replicas' => 1, 'timeout' => 2]);
+$lock = new RsLock('job', detached: true, backend: $dsn);
+assertThrows(RsBackendException::class, $lock->tryAcquire(...), 'Only 0 of the 1');
+assertSame([false, []], [$lock->isHeld(), $master->keys()]);
+
+$queue = new RsQueue('mail', backend: $dsn);
+assertTrue(assertThrows(RsBackendException::class, fn () => $queue->push('letter', id: 'a'))->mayHaveRun());
+$replica->process->resume();
+$queue = new RsQueue('mail', backend: $master->dsn(['replicas' => 1]));
+$queue->push('letter', id: 'a');
+assertSame(1, $replica->command('ZCARD', 'rsipc:v1:queue:{mail}:waiting'));
+echo "ok\n";
+?>
+--EXPECT--
+ok
