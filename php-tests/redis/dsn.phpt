@@ -46,6 +46,7 @@ $mismatches = [
 foreach ($mismatches as $dsn => $mention) {
     assertThrows(RsBackendException::class, fn () => canAcquire($dsn, 'job'), $mention);
 }
+$lock->release();
 echo "ok\n";
 ?>
 --EXPECT--

@@ -38,6 +38,7 @@ assertSame($nothing, rsipc_inspect($server->dsn(['prefix' => 'other:'])));
 
 $server->command('ACL', 'SETUSER', 'default', '-info');
 assertSame(null, rsipc_inspect($dsn)['servers'][0]['evictionPolicy']);
+array_map(fn (RsSemaphore $hold) => assertTrue($hold->release()), $holds);
 echo "ok\n";
 ?>
 --EXPECT--

@@ -8,7 +8,7 @@ use RsIpc\Tests\RedisServer;
 require __DIR__ . '/../support/bootstrap.php';
 
 [$tls, $tlsOptions] = startTlsRedis();
-[$plain, $sentinels, $cluster] = [RedisServer::start(), startSentinels('sentinel secret'), startCluster()];
+[$plain, $sentinels, $cluster] = [RedisServer::start(), startSentinels('sentinel-secret'), startCluster()];
 $setUps = [
     "redis://{$plain->address()}/3" . redisOptions() => [$plain],
     "redis+unix://$plain->socket" . redisOptions(['db' => 3]) => [$plain],

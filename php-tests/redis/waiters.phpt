@@ -55,7 +55,7 @@ awaitWaiters($dsn, 'job', 499);
 $pids = explode(' ', trim(file_get_contents("/proc/$crowd->pid/task/$crowd->pid/children")));
 array_map(fn (string $pid) => posix_kill((int) $pid, SIGKILL), $pids);
 eventually(fn () => $server->command('PUBSUB', 'CHANNELS') === []);
-assertTrue($lock->forceRelease() && $lock->tryAcquire());
+assertTrue($lock->forceRelease() && canAcquire($dsn, 'job'));
 echo "ok\n";
 ?>
 --EXPECT--

@@ -16,7 +16,7 @@ function backends(): array
         'shm' => [shmDsn(...), [...$fullLock, 'semaphore', 'table', 'atomic', 'queue', 'abandoned', 'instant', 'folder']],
         'flock' => [flockDsn(...), ['lock', 'instant', 'folder']],
         'sysv' => [sysvDsn(...), ['semaphore', 'instant']],
-        ...array_map(fn ($newDsn) => [$newDsn, [...$fullLock, 'semaphore', 'table', 'atomic']], redisBackends()),
+        ...array_map(fn ($newDsn) => [$newDsn, [...$fullLock, 'semaphore', 'table', 'atomic', 'queue']], redisBackends()),
     ];
 }
 

@@ -46,5 +46,5 @@ mod tables;
 
 conform!(shm: locks, advanced_locks, semaphores, queues, atomics, tables, table_room);
 conform!(flock: locks);
-conform!(redis: locks, advanced_locks, semaphores);
+conform!(redis: locks, advanced_locks, semaphores, atomics, tables, queues);
 conform!(sysv: semaphores);

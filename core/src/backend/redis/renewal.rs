@@ -18,6 +18,8 @@ use crate::os::thread;
 const RENEWALS_PER_LEASE: u32 = 3;
 /// A failed renewal is tried again this many times as often.
 const HURRY: u32 = 4;
+/// Before another try, however long the lease.
+const LONGEST_PAUSE: Duration = Duration::from_millis(500);
 /// Bounds how long one batch keeps the server from others.
 const BATCH: usize = 500;
 
@@ -247,7 +249,7 @@ impl Agenda {
             Some(given_up) if now >= given_up || !has_failed && !is_zero => {
                 self.duties.remove(*position);
             }
-            _ => duty.due = Some(now + period / HURRY),
+            _ => duty.due = Some(now + LONGEST_PAUSE.min(period / HURRY)),
         }
     }
 }

@@ -70,7 +70,8 @@ impl RedisSeat {
             // The line may be waiting for this very thread, which must then not block behind it.
             let goes_first = patience == Patience::Blocks
                 && hold::is_held_by_this_thread(claim, self.namespace());
-            place = Some(Place::new(&self.redis, self.keys.own(), goes_first.then_some(FIRST_TICKET))?);
+            place =
+                Some(Place::new(&self.redis, self.keys.own(), goes_first.then_some(FIRST_TICKET))?);
         }
         let call = call.arg(place.as_ref().map_or(&[][..], |place| &place.channel)).arg(will_wait);
         let call = match place.as_ref().and_then(|place| place.ticket) {

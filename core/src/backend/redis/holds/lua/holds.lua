@@ -84,7 +84,7 @@ local function remove(hold)
   load = load - hold.weight
   if hold.weight == WHOLE then
     value = false
-    return redis.call('DEL', LOCK, HOLDER)
+    return redis.call('UNLINK', LOCK, HOLDER, SHARES, ENDS)
   end
   redis.call('ZREM', ENDS, hold.id)
   redis.call('HDEL', SHARES, 'h' .. hold.id)
