@@ -2,7 +2,7 @@
 
 use rustix::process::{getegid, geteuid, getgroups};
 
-use crate::dsn::Dsn;
+use crate::dsn::{Dsn, malformed};
 use crate::{Error, Result};
 
 pub const ROOT: u32 = 0;
@@ -15,12 +15,8 @@ pub struct Access {
 
 impl Access {
     pub fn take_from(dsn: &mut Dsn) -> Result<Self> {
-        let user = dsn.take_as("user", "the name or id of a user", |user: String| {
-            id(&user).or_else(|| Some(uzers::get_user_by_name(&user)?.uid()))
-        })?;
-        let group = dsn.take_as("group", "the name or id of a group", |group: String| {
-            id(&group).or_else(|| Some(uzers::get_group_by_name(&group)?.gid()))
-        })?;
+        let user = take_id(dsn, "user", |name| Some(uzers::get_user_by_name(name)?.uid()))?;
+        let group = take_id(dsn, "group", |name| Some(uzers::get_group_by_name(name)?.gid()))?;
         Ok(Self { user, group })
     }
 
@@ -78,9 +74,15 @@ pub fn current_user() -> u32 {
     geteuid().as_raw()
 }
 
-/// The kernel reads the highest number as "no id".
-fn id(text: &str) -> Option<u32> {
-    text.parse().ok().filter(|&id| id != u32::MAX)
+fn take_id(
+    dsn: &mut Dsn,
+    option: &'static str,
+    look_up: fn(&str) -> Option<u32>,
+) -> Result<Option<u32>> {
+    let Some(text) = dsn.take(option) else { return Ok(None) };
+    // The kernel reads the highest number as "no id".
+    let id = text.parse().ok().filter(|&id| id != u32::MAX).or_else(|| look_up(&text));
+    id.map(Some).ok_or_else(|| malformed(format!("there is no {option} {text:?}")))
 }
 
 fn is_member(group: u32) -> bool {
