@@ -47,7 +47,7 @@ pub struct Hold<S: Seat + ?Sized = dyn Seat> {
 }
 
 impl Hold {
-    #[inline]
+    #[inline(always)]
     pub fn new(claim: Claim, seat: impl Seat + 'static) -> Rc<Self> {
         let hold: Rc<Self> = Rc::new(Hold {
             claim,
@@ -67,12 +67,12 @@ impl Hold {
         &self.claim
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn acquire(&self, mode: Mode, timeout: Option<Duration>) -> Result<()> {
         if self.take(mode, timeout)? { Ok(()) } else { Err(self.timed_out()) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn try_acquire(&self, mode: Mode, timeout: Option<Duration>) -> Result<bool> {
         match self.take(mode, timeout) {
             Err(error) if error.kind() == ErrorKind::Deadlock => Ok(false),
@@ -80,7 +80,7 @@ impl Hold {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn take(&self, mode: Mode, timeout: Option<Duration>) -> Result<bool> {
         if self.phase.get() == Phase::Held || self.is_waiting.get() {
             self.refuse_reentry()?;
@@ -88,7 +88,7 @@ impl Hold {
         Ok(self.attempt(mode, Patience::GivesUp)? || self.wait_to_take(mode, timeout)?)
     }
 
-    #[inline]
+    #[inline(always)]
     fn attempt(&self, mode: Mode, patience: Patience) -> Result<bool> {
         let taken = self.seat().try_take(&self.claim, mode, patience)?;
         if taken {
@@ -147,7 +147,7 @@ impl Hold {
         Err(Error::new(ErrorKind::Misuse, message))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn release(&self) -> Result<bool> {
         Ok(self.release_taken(Ending::Orderly)?
             || self.claim.detached && self.seat().release_by_owner(&self.claim)?)
@@ -204,7 +204,7 @@ impl Hold {
 
 impl<S: Seat + ?Sized> Hold<S> {
     /// Every use of the seat starts here, so that a forked child never acts on its parent's hold.
-    #[inline]
+    #[inline(always)]
     fn seat(&self) -> RefMut<'_, S> {
         if !self.epoch.get().is_current() {
             self.disown();
@@ -222,7 +222,7 @@ impl<S: Seat + ?Sized> Hold<S> {
     }
 
     /// Releases only a hold that this very object took in this process.
-    #[inline]
+    #[inline(always)]
     fn release_taken(&self, ending: Ending) -> Result<bool> {
         let mut seat = self.seat();
         if self.phase.get() != Phase::Held {

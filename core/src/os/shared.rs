@@ -120,6 +120,18 @@ impl Word32 {
     }
 }
 
+/// Starts fetching the first cache line of `target`. Only a hint.
+#[inline]
+pub fn prefetch(target: &impl Shared) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: it reads and changes nothing that a program can see.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(target).cast());
+    }
+    let _ = target;
+}
+
 /// Stores as many of `bytes` as fit, and pads the last word with zeros.
 #[cfg_attr(feature = "probe", track_caller)]
 #[cfg_attr(feature = "list-stores", deprecated = "a store to shared memory")]
@@ -127,13 +139,13 @@ pub fn store_bytes(words: &[Word64], bytes: &[u8]) {
     for (word, chunk) in words.iter().zip(bytes.chunks(8)) {
         let mut padded = [0; 8];
         padded[..chunk.len()].copy_from_slice(chunk);
-        word.store(u64::from_ne_bytes(padded), Relaxed);
+        word.store(u64::from_le_bytes(padded), Relaxed);
     }
 }
 
 /// Loads at most `length` bytes.
 pub fn load_bytes(words: &[Word64], length: usize) -> Vec<u8> {
-    words.iter().flat_map(|word| word.load(Relaxed).to_ne_bytes()).take(length).collect()
+    words.iter().flat_map(|word| word.load(Relaxed).to_le_bytes()).take(length).collect()
 }
 
 /// A byte of content, which is moved in bulk. Whoever reads content while another process may write

@@ -94,7 +94,8 @@ impl Shm {
 
 impl Backend for Shm {
     fn hold(self: Rc<Self>, claim: Claim) -> Result<Rc<Hold>> {
-        Ok(Hold::new(claim, ShmSeat::new(self)?))
+        let seat = ShmSeat::new(self, &claim)?;
+        Ok(Hold::new(claim, seat))
     }
 
     fn table(self: Rc<Self>, options: TableOptions) -> Result<Rc<dyn Store>> {

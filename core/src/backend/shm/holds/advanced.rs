@@ -46,7 +46,7 @@ impl ShmSeat {
                 ttl: None,
                 upgrades: Some(hold.at),
             };
-            self.upgrade = grant(&self.table, word, Company::Others, &filling)?;
+            self.upgrade = grant(&self.table, cell, word, Company::Others, &filling)?;
         }
         Ok(None)
     }

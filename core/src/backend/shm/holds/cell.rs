@@ -1,11 +1,12 @@
 //! What a name has for as long as it is in use, and until another name needs the room.
 
+use std::borrow::Cow;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 
 use super::record::RecordRef;
 use crate::backend::shm::segment::ProcessId;
 use crate::hold::{Claim, Kind};
-use crate::name::CUT_MARK;
+use crate::name::{CUT_MARK, Name};
 use crate::os::shared::{Word32, Word64, fence, load_bytes, shared_struct};
 
 const NAME_BYTES: usize = 64;
@@ -14,30 +15,31 @@ const KEPT_OF_A_LONG_NAME: usize = 40;
 const SEMAPHORE_LABEL: u32 = 1 << 16;
 
 shared_struct! {
+    /// With a name of up to 24 bytes, an uncontended acquire touches only the first cache line.
     #[repr(align(64))]
     pub struct Cell: 128 bytes {
         /// A [`Head`]. It never has the same value twice.
         pub head: Word64,
-        /// Which groups of records have been in this name's crowd.
-        pub crowd_groups: Word64,
         /// An [`Abandonment`].
         pub abandonment: Word64,
-        /// The ticket of the first waiter: see `line.rs`, as for the next two.
+        /// The ticket of the first waiter: see `line.rs`, as for `bell` and `turnstile`.
         pub front: Word64,
         pub bell: Word32,
-        pub turnstile: Word32,
         /// Counts the names that the cell has had.
         pub incarnation: Word32,
+        /// How far on any name that hashes to this cell was ever put.
+        pub reach: Word32,
         /// The kind and the length of the name.
         label: Word32,
+        name: [Word64; 8],
+        /// Which groups of records have been in this name's crowd.
+        pub crowd_groups: Word64,
+        pub turnstile: Word32,
         /// The cell that the name hashes to.
         pub home: Word32,
-        /// Of the names that hash to this cell: how far on any was ever put, and whether one that
-        /// was abandoned had to be forgotten.
-        pub reach: Word32,
+        /// Whether an abandoned name that hashes to this cell had to be forgotten.
         pub has_forgotten: Word32,
         _unused: Word32,
-        name: [Word64; 8],
     }
 }
 
@@ -122,33 +124,42 @@ impl Abandonment {
 }
 
 /// A kind and a name, in the form that a cell keeps.
-pub struct Key {
+pub struct Key<'a> {
     label: u32,
-    bytes: [u8; NAME_BYTES],
+    bytes: Cow<'a, [u8]>,
 }
 
-impl Key {
+impl<'a> Key<'a> {
     #[inline]
-    pub fn of(claim: &Claim) -> Self {
+    pub fn of(claim: &'a Claim) -> Self {
         let name = claim.name.as_bytes();
-        let mut bytes = [0; NAME_BYTES];
-        if name.len() <= NAME_BYTES {
-            bytes[..name.len()].copy_from_slice(name);
-        } else {
-            let (start, digest) = bytes.split_at_mut(KEPT_OF_A_LONG_NAME);
-            start.copy_from_slice(&name[..KEPT_OF_A_LONG_NAME]);
-            digest.copy_from_slice(&claim.name.digest()[..NAME_BYTES - KEPT_OF_A_LONG_NAME]);
-        }
         let kind = if claim.kind == Kind::Semaphore { SEMAPHORE_LABEL } else { 0 };
+        let bytes =
+            if name.len() <= NAME_BYTES { name.into() } else { shorten(&claim.name).into() };
         Self { label: kind | name.len() as u32, bytes }
     }
 
-    /// The words past the name's end mean nothing.
+    /// Little-endian, and the last one padded with zeros.
+    #[inline]
+    fn word(&self, position: usize) -> u64 {
+        let rest = &self.bytes[position * 8..];
+        match (rest.first_chunk(), self.bytes.last_chunk()) {
+            (Some(whole), _) => u64::from_le_bytes(*whole),
+            (None, Some(last)) => u64::from_le_bytes(*last) >> (64 - 8 * rest.len()),
+            (None, None) => rest.iter().rfold(0, |word, byte| word << 8 | u64::from(*byte)),
+        }
+    }
+
     #[inline]
     fn words(&self) -> impl Iterator<Item = u64> {
-        let used = (self.label as u16).div_ceil(8).into();
-        self.bytes.as_chunks().0.iter().take(used).map(|chunk| u64::from_ne_bytes(*chunk))
+        (0..self.bytes.len().div_ceil(8)).map(|position| self.word(position))
     }
+}
+
+#[cold]
+fn shorten(name: &Name) -> Vec<u8> {
+    let digest = &name.digest()[..NAME_BYTES - KEPT_OF_A_LONG_NAME];
+    [&name.as_bytes()[..KEPT_OF_A_LONG_NAME], digest].concat()
 }
 
 impl Cell {
@@ -158,7 +169,7 @@ impl Cell {
     }
 
     /// The head and the incarnation, if the cell has this name or is proposed for it.
-    #[inline]
+    #[inline(always)]
     pub fn matches(&self, key: &Key) -> Option<(Head, u32)> {
         let (is_equal, head, incarnation) = self.read_name(|| {
             self.label.load(Relaxed) == key.label
@@ -180,7 +191,7 @@ impl Cell {
     }
 
     /// Gives what `read` saw of one whole name.
-    #[inline]
+    #[inline(always)]
     fn read_name<T>(&self, read: impl Fn() -> T) -> Option<(T, Head, u32)> {
         loop {
             let incarnation = self.incarnation.load(Acquire);

@@ -12,6 +12,7 @@ use super::cell::{Abandonment, Cell, CellRef, Head, Key};
 use crate::Result;
 use crate::hold::{Claim, Mode};
 use crate::os::random;
+use crate::os::shared::prefetch;
 
 /// A new name takes a cell this close to its home if it can, so that look-ups stay short.
 const NEARBY: u32 = 8;
@@ -20,10 +21,14 @@ const SPARING: u32 = 64;
 
 impl HoldTable {
     /// `None` means that nobody holds the name.
-    #[inline]
     pub(super) fn find(&self, claim: &Claim) -> Result<Option<CellRef>> {
+        self.find_from(self.home_of(claim), claim)
+    }
+
+    #[inline(always)]
+    fn find_from(&self, home: u32, claim: &Claim) -> Result<Option<CellRef>> {
         let key = Key::of(claim);
-        for (index, cell) in self.cells_in_reach(self.home_of(claim))? {
+        for (index, cell) in self.cells_in_reach(home)? {
             if let Some((head, incarnation)) = cell.matches(&key)
                 && head.is_named()
             {
@@ -33,23 +38,36 @@ impl HoldTable {
         Ok(None)
     }
 
-    #[inline]
-    pub(super) fn find_or_add(&self, claim: &Claim) -> Result<CellRef> {
+    /// `home` is the claim's, where the caller knows it.
+    #[inline(never)]
+    pub(super) fn find_or_add(&self, claim: &Claim, home: Option<u32>) -> Result<CellRef> {
+        match self.find_from(home.unwrap_or_else(|| self.home_of(claim)), claim)? {
+            Some(cell) => Ok(cell),
+            None => self.add_or_find(claim),
+        }
+    }
+
+    #[cold]
+    fn add_or_find(&self, claim: &Claim) -> Result<CellRef> {
         loop {
-            if let Some(cell) = self.find(claim)? {
+            if let Some(cell) = self.add(claim)? {
                 return Ok(cell);
             }
-            if let Some(cell) = self.add(claim)? {
+            if let Some(cell) = self.find(claim)? {
                 return Ok(cell);
             }
         }
     }
 
+    /// Also starts fetching that cell, whose cache miss is most of a look-up.
     #[inline]
-    fn home_of(&self, claim: &Claim) -> u32 {
+    pub(super) fn home_of(&self, claim: &Claim) -> u32 {
         let seed = self.totals.seed.load(Relaxed) ^ claim.kind as u64;
         let hash = xxh3_64_with_seed(claim.name.as_bytes(), seed);
-        (((hash >> 32) * self.cells.len() as u64) >> 32) as u32
+        let home = (((hash >> 32) * self.cells.len() as u64) >> 32) as u32;
+        prefetch(&self.cells[home as usize]);
+        prefetch(self.cell_after(home, 1).1);
+        home
     }
 
     /// `distance` is less than the number of cells.

@@ -25,7 +25,7 @@ pub enum Company {
 
 impl HoldTable {
     /// `None` when live holders leave no room under this head.
-    #[inline]
+    #[inline(always)]
     pub(super) fn room_for(&self, mode: Mode, cell: u32, head: Head) -> Result<Option<Company>> {
         match head {
             Head::Alone(last) if self.record(last.index())?.role(last).is_none() => {
@@ -36,6 +36,7 @@ impl HoldTable {
     }
 
     /// Proof of life costs a system call, so this asks for no more of it than the answer needs.
+    #[inline(never)]
     fn room_among_holders(&self, mode: Mode, cell: u32, head: Head) -> Result<Option<Company>> {
         let room_beside = |holders: &Holders| {
             let company = if holders.is_empty() { Company::Nobody } else { Company::Others };

@@ -209,6 +209,7 @@ impl Record {
         RecordRef::new(index, generation)
     }
 
+    #[inline(never)]
     fn fill_given_owner(&self, owner: &[u8]) {
         self.owner_length.store(owner.len() as u32, Relaxed);
         store_bytes(&self.text, owner);
@@ -296,6 +297,17 @@ impl Record {
         self.change_role(at, |_| Role(0))
     }
 
+    /// The same without a swap: nobody else can start the next generation, and whoever ends this one
+    /// meanwhile stores the same value.
+    #[inline]
+    pub fn end_as_keeper(&self, at: RecordRef) -> bool {
+        let stands = self.role(at).is_some();
+        if stands {
+            self.state.store(State::new(at.generation(), Role(0)).0, Release);
+        }
+        stands
+    }
+
     /// Turns a shared hold exclusive, or the reverse. False when it has ended.
     pub fn convert(&self, at: RecordRef, kind: Role) -> bool {
         self.change_role(at, |role| kind.with(Role::DETACHED, role.has(Role::DETACHED)))
@@ -323,6 +335,7 @@ impl Record {
         self.expires.load(SeqCst) & NONE == 0 && self.has_run_out(at)
     }
 
+    #[inline(never)]
     fn has_run_out(&self, at: RecordRef) -> bool {
         loop {
             let Some((expires, _)) = self.read(at, || self.expires.load(SeqCst)) else {
@@ -374,10 +387,13 @@ impl Record {
 fn expiry(generation: u64, ttl: Option<Duration>) -> u64 {
     match ttl {
         None => NONE | generation,
-        Some(ttl) => {
-            ((Moment::now() + ttl).0 | EXPIRY_TAG_MASK) + 1 + (generation & EXPIRY_TAG_MASK)
-        }
+        Some(ttl) => rounded_end_of(ttl) + (generation & EXPIRY_TAG_MASK),
     }
+}
+
+#[inline(never)]
+fn rounded_end_of(ttl: Duration) -> u64 {
+    ((Moment::now() + ttl).0 | EXPIRY_TAG_MASK) + 1
 }
 
 /// No later than the moment that [`expiry`] rounded.

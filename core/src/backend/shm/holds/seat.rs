@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use super::HoldTable;
-use super::cell::{Abandonment, CellRef, Head};
+use super::cell::{Abandonment, Cell, CellRef, Head};
 use super::holders::Company;
 use super::line::Ticket;
 use super::record::{Filling, RecordRef, Role, Standing};
@@ -22,6 +22,8 @@ const DEADLOCK_CHECK_INTERVAL: Duration = Duration::from_millis(90);
 pub struct ShmSeat {
     shm: Rc<Shm>,
     pub(super) table: Rc<HoldTable>,
+    /// Where the search for the name starts.
+    home: Option<u32>,
     /// Where the name was last seen.
     cell: Option<CellRef>,
     /// The hold that this seat took, which may have ended since.
@@ -42,9 +44,11 @@ pub(super) struct Granted {
 
 impl ShmSeat {
     #[inline]
-    pub fn new(shm: Rc<Shm>) -> Result<Self> {
+    pub fn new(shm: Rc<Shm>, claim: &Claim) -> Result<Self> {
+        let table = shm.hold_table()?;
         Ok(Self {
-            table: shm.hold_table()?,
+            home: Some(table.home_of(claim)),
+            table,
             shm,
             cell: None,
             hold: None,
@@ -56,7 +60,7 @@ impl ShmSeat {
     }
 
     /// Follows the namespace to a new segment, where this seat holds nothing. Gives the rough time.
-    #[inline]
+    #[inline(always)]
     pub(super) fn catch_up(&mut self) -> Result<Moment> {
         let now = Moment::roughly();
         if !self.table.segment.is_current(now) {
@@ -70,58 +74,55 @@ impl ShmSeat {
         // Processes that have not noticed yet may still wait in the old segment.
         self.step_out();
         self.hold.take().map(|hold| self.end(hold));
-        self.cell = None;
+        (self.home, self.cell) = (None, None);
         self.table = self.shm.hold_table()?;
         Ok(())
     }
 
-    /// One attempt. The swap of the head commits it: a process that dies before leaves a record that
-    /// no cell knows of, and one that dies after leaves a hold.
+    /// The swap of the head commits: a process that dies before leaves a record that no cell knows
+    /// of, and one that dies after leaves a hold. `None` when another process got in the way.
     #[inline(always)]
-    fn admit(&mut self, claim: &Claim, mode: Mode, now: Moment) -> Result<bool> {
+    fn try_admit(&mut self, claim: &Claim, mode: Mode, now: Moment) -> Result<Option<bool>> {
         let table = &*self.table;
-        loop {
-            let at = match self.cell {
-                Some(at) => at,
-                None => *self.cell.insert(table.find_or_add(claim)?),
-            };
-            let cell = table.cell(at.index)?;
-            let word = cell.head.load(SeqCst);
-            let head = Head::from_word(word);
-            if !head.is_named() || cell.incarnation.load(SeqCst) != at.incarnation {
-                self.cell = None;
-                continue;
-            }
-            if table.must_defer(cell, self.ticket.as_deref())? {
-                return Ok(false);
-            }
-            let Some(company) = table.room_for(mode, at.index, head)? else {
-                // A crowd that changed while it was read may never have been that large.
-                if matches!(head, Head::Crowded(_)) && cell.head() != head {
-                    continue;
-                }
-                return Ok(false);
-            };
-            let abandonment = Abandonment(cell.abandonment.load(SeqCst));
-            let role = Role::of(mode).with(Role::DETACHED, claim.detached);
-            let (owner, ttl) = (&claim.owner, claim.ttl);
-            let filling = Filling { role, mode, cell: at, owner, since: now, ttl, upgrades: None };
-            // A ticket that outlived its wait would look like part of a cycle.
-            self.ticket.iter().for_each(|ticket| table.set_blocked(ticket, false));
-            if let Some(hold) = grant(table, word, company, &filling)? {
-                self.hold = Some(hold);
-                self.was_abandoned = abandonment.answer();
-                if mode == Mode::Exclusive && self.was_abandoned != Some(false) {
-                    cell.abandonment.replace(abandonment.0, abandonment.cleared());
-                }
-                return Ok(true);
-            }
-            self.ticket.iter().for_each(|ticket| table.set_blocked(ticket, true));
+        let at = match self.cell {
+            Some(at) => at,
+            None => *self.cell.insert(table.find_or_add(claim, self.home)?),
+        };
+        let cell = table.cell(at.index)?;
+        let word = cell.head.load(SeqCst);
+        let head = Head::from_word(word);
+        if !head.is_named() || cell.incarnation.load(SeqCst) != at.incarnation {
+            self.cell = None;
+            return Ok(None);
         }
+        if table.must_defer(cell, self.ticket.as_deref())? {
+            return Ok(Some(false));
+        }
+        let Some(company) = table.room_for(mode, at.index, head)? else {
+            // A crowd that changed while it was read may never have been that large.
+            let is_certain = !matches!(head, Head::Crowded(_)) || cell.head() == head;
+            return Ok(is_certain.then_some(false));
+        };
+        let abandonment = Abandonment(cell.abandonment.load(SeqCst));
+        let role = Role::of(mode).with(Role::DETACHED, claim.detached);
+        let (owner, ttl) = (&claim.owner, claim.ttl);
+        let filling = Filling { role, mode, cell: at, owner, since: now, ttl, upgrades: None };
+        // A ticket that outlived its wait would look like part of a cycle.
+        self.ticket.iter().for_each(|ticket| table.set_blocked(ticket, false));
+        let Some(hold) = grant(table, cell, word, company, &filling)? else {
+            self.ticket.iter().for_each(|ticket| table.set_blocked(ticket, true));
+            return Ok(None);
+        };
+        self.hold = Some(hold);
+        self.was_abandoned = abandonment.answer();
+        if mode == Mode::Exclusive && self.was_abandoned != Some(false) {
+            cell.abandonment.replace(abandonment.0, abandonment.cleared());
+        }
+        Ok(Some(true))
     }
 
-    #[cold]
-    fn admit_in_line(
+    #[inline(never)]
+    fn admit(
         &mut self,
         claim: &Claim,
         mode: Mode,
@@ -129,11 +130,11 @@ impl ShmSeat {
         now: Moment,
     ) -> Result<bool> {
         loop {
-            let cell = self.table.find_or_add(claim)?;
-            self.cell = Some(cell);
-            self.wait_in_line(claim, Role::of(mode), mode, cell, patience)?;
-            let admitted = self.admit(claim, mode, now)?;
-            if admitted || self.cell == Some(cell) {
+            if patience != Patience::GivesUp {
+                let cell = *self.cell.insert(self.table.find_or_add(claim, self.home)?);
+                self.wait_in_line(claim, Role::of(mode), mode, cell, patience)?;
+            }
+            if let Some(admitted) = self.try_admit(claim, mode, now)? {
                 return Ok(admitted);
             }
         }
@@ -177,14 +178,15 @@ impl ShmSeat {
         }
     }
 
-    /// The swap of the record's state commits. If this process dies before it rings, the front
-    /// finds out at its next check. False when the hold had ended or expired.
+    /// The change of the record's state commits. If this process dies before it rings, or reads the
+    /// bell before that change is visible, the front finds out at its next check. False when the
+    /// hold had ended or expired.
     #[inline(always)]
     fn end(&self, hold: Granted) -> bool {
         let table = &*self.table;
         let record = &table.records[hold.at.index() as usize];
         let had_expired = record.has_expired(hold.at);
-        let stood = record.end(hold.at);
+        let stood = if hold.is_kept { record.end_as_keeper(hold.at) } else { record.end(hold.at) };
         table.ring(&table.cells[hold.cell as usize]);
         if hold.is_kept {
             table.put_back(hold.at.index());
@@ -218,11 +220,11 @@ impl ShmSeat {
 #[inline(always)]
 pub(super) fn grant(
     table: &HoldTable,
+    cell: &Cell,
     word: u64,
     company: Company,
     filling: &Filling,
 ) -> Result<Option<Granted>> {
-    let cell = table.cell(filling.cell.index)?;
     if company == Company::Others {
         table.enter_in_crowd(filling.cell.index, Head::from_word(word))?;
     }
@@ -249,10 +251,14 @@ impl Seat for ShmSeat {
 
     fn try_take(&mut self, claim: &Claim, mode: Mode, patience: Patience) -> Result<bool> {
         let now = self.catch_up()?;
-        match patience {
-            Patience::GivesUp => self.admit(claim, mode, now),
-            _ => self.admit_in_line(claim, mode, patience, now),
+        // The same attempt as any other, but compiled with all of this known.
+        let is_usual = (patience, mode) == (Patience::GivesUp, Mode::Exclusive)
+            && !claim.detached
+            && self.ticket.is_none();
+        if is_usual && let Some(admitted) = self.try_admit(claim, Mode::Exclusive, now)? {
+            return Ok(admitted);
         }
+        self.admit(claim, mode, patience, now)
     }
 
     fn sleep(&mut self, at_most: Duration) -> Result<()> {
