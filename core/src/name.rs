@@ -51,7 +51,7 @@ pub enum Owner {
 impl Owner {
     pub const MAX: usize = 255;
 
-    #[inline]
+    #[inline(always)]
     pub fn new(given: Option<&[u8]>) -> Result<Self> {
         let Some(bytes) = given else { return Ok(Self::random()) };
         check_length("owner", bytes, 1, Self::MAX)?;

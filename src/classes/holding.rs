@@ -1,5 +1,6 @@
 //! What `RsLock` and `RsSemaphore` have in common.
 
+use std::cell::Cell;
 use std::ops::Deref;
 use std::rc::Rc;
 
@@ -15,8 +16,15 @@ pub struct Holding {
     backend: Rc<dyn Backend>,
 }
 
+type Closed = (Rc<Hold>, Rc<dyn Backend>);
+
+thread_local! {
+    /// The state of the last object to be destroyed. Making one costs more than locking it.
+    static CLOSED: Cell<Option<Closed>> = const { Cell::new(None) };
+}
+
 impl Holding {
-    #[inline]
+    #[inline(always)]
     pub fn new(
         kind: Kind,
         name: &[u8],
@@ -29,8 +37,14 @@ impl Holding {
         Self::open(open_backend(backend)?, Claim { kind, name, ttl, detached, owner })
     }
 
-    #[inline]
-    fn open(backend: Rc<dyn Backend>, claim: Claim) -> Result<Self> {
+    #[inline(always)]
+    fn open(backend: Rc<dyn Backend>, mut claim: Claim) -> Result<Self> {
+        if let Some((hold, _)) = CLOSED.take().filter(|(_, its)| Rc::ptr_eq(its, &backend)) {
+            match hold.reopen(claim) {
+                Some(refused) => claim = refused,
+                None => return Ok(Self { hold, backend }),
+            }
+        }
         Ok(Self { hold: backend.clone().hold(claim)?, backend })
     }
 
@@ -47,7 +61,7 @@ impl Holding {
     #[inline]
     pub fn lasting<T>(&self, this: &This<T>) -> Result<&Hold> {
         if this.is_temporary() && !self.claim().detached {
-            return Err(on_a_temporary(self.claim()));
+            return Err(on_a_temporary(&self.claim()));
         }
         Ok(self)
     }
@@ -64,11 +78,20 @@ impl Holding {
     }
 
     pub fn refresh(&self, ttl: Option<f64>) -> Result<bool> {
-        self.hold.refresh(if ttl.is_some() { time::ttl("ttl", ttl)? } else { self.claim().ttl })
+        let ttl = if ttl.is_some() { time::ttl("ttl", ttl)? } else { self.claim().ttl };
+        self.hold.refresh(ttl)
     }
 
     pub fn owner(&self) -> Result<Vec<u8>> {
         Ok(self.claim().owner.text().into_owned())
+    }
+}
+
+impl Drop for Holding {
+    #[inline]
+    fn drop(&mut self) {
+        self.hold.close();
+        let _ = CLOSED.try_with(|it| it.set(Some((self.hold.clone(), self.backend.clone()))));
     }
 }
 

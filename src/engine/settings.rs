@@ -43,7 +43,7 @@ unsafe extern "C" fn remember(
 }
 
 /// The back end of a `$backend` argument.
-#[inline]
+#[inline(always)]
 pub fn open_backend(dsn: Option<&[u8]>) -> Result<Rc<dyn Backend>> {
     match dsn {
         Some(dsn) => backend::open(dsn),

@@ -78,7 +78,7 @@ thread_local! {
 }
 
 /// A DSN that this thread has used before costs no parsing and no system call.
-#[inline]
+#[inline(always)]
 pub fn open(dsn: &[u8]) -> Result<Rc<dyn Backend>> {
     OPEN.with_borrow_mut(|open| {
         if open.first().is_none_or(|(text, _)| **text != *dsn) {
@@ -88,6 +88,7 @@ pub fn open(dsn: &[u8]) -> Result<Rc<dyn Backend>> {
     })
 }
 
+#[cold]
 fn bring_to_front(open: &mut Vec<Remembered>, dsn: &[u8]) -> Result<()> {
     if let Some(position) = open.iter().position(|(text, _)| **text == *dsn) {
         open[..=position].rotate_right(1);

@@ -53,7 +53,9 @@ impl Mode {
 
     #[inline]
     pub fn of_lock(shared: bool) -> Self {
-        if shared { Self::Shared } else { Self::Exclusive }
+        // Copied whole: a tag that is written alone stalls the wider load that follows.
+        static MODES: [Mode; 2] = [Mode::Exclusive, Mode::Shared];
+        MODES[usize::from(shared)]
     }
 
     pub fn check_limit(limit: i64) -> Result<u32> {

@@ -10,7 +10,7 @@ impl Hold {
     pub fn upgrade(&self, timeout: Option<Duration>) -> Result<bool> {
         self.refuse_second_wait()?;
         let attempt = |patience| {
-            let outcome = self.seat().advanced()?.try_upgrade(&self.claim, patience)?;
+            let outcome = self.ask(|seat, claim| seat.advanced()?.try_upgrade(claim, patience))?;
             match outcome {
                 Upgrade::Done => Ok(Some(true)),
                 Upgrade::Rival => Ok(Some(false)),
@@ -22,23 +22,27 @@ impl Hold {
     }
 
     pub fn downgrade(&self) -> Result<()> {
-        if self.seat().advanced()?.downgrade(&self.claim)? { Ok(()) } else { Err(self.lost()) }
+        if self.ask(|seat, claim| seat.advanced()?.downgrade(claim))? {
+            Ok(())
+        } else {
+            Err(self.lost())
+        }
     }
 
     pub fn fence(&self) -> Result<u64> {
-        if let Some(token) = self.seat().advanced()?.fence(&self.claim)? {
+        if let Some(token) = self.ask(|seat, claim| seat.advanced()?.fence(claim))? {
             return Ok(token);
         }
         if self.is_held()? {
             let message =
-                format!("The hold on the {} is shared, so it has no fencing token", self.claim);
+                format!("The hold on the {} is shared, so it has no fencing token", self.claim());
             return Err(Error::new(ErrorKind::Misuse, message));
         }
         Err(self.lost())
     }
 
     pub fn force_release(&self) -> Result<bool> {
-        self.seat().advanced()?.force_release(&self.claim)
+        self.ask(|seat, claim| seat.advanced()?.force_release(claim))
     }
 
     pub fn is_locked(&self) -> Result<bool> {
@@ -47,6 +51,6 @@ impl Hold {
 
     /// As of this object's last acquire.
     pub fn was_abandoned(&self) -> Option<bool> {
-        self.seat().was_abandoned()
+        self.ask(|seat, _| seat.was_abandoned())
     }
 }

@@ -6,7 +6,7 @@ mod registry;
 mod scope;
 mod seat;
 
-use std::cell::{Cell, RefCell, RefMut};
+use std::cell::{Cell, Ref, RefCell};
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -33,8 +33,9 @@ enum Phase {
 
 /// The state of one lock or semaphore object. Methods take `&self`, because signal handlers and
 /// other fibers can call the object while it waits.
-pub struct Hold<S: Seat + ?Sized = dyn Seat> {
-    claim: Claim,
+pub struct Hold {
+    /// Never borrowed while the user's code runs.
+    parts: RefCell<Parts>,
     phase: Cell<Phase>,
     is_waiting: Cell<bool>,
     /// Whether the present hold has an expiry.
@@ -43,28 +44,48 @@ pub struct Hold<S: Seat + ?Sized = dyn Seat> {
     is_scoped: Cell<bool>,
     epoch: Cell<Epoch>,
     registration: Cell<usize>,
-    seat: RefCell<S>,
+}
+
+struct Parts {
+    claim: Claim,
+    seat: Box<dyn Seat>,
 }
 
 impl Hold {
-    #[inline(always)]
     pub fn new(claim: Claim, seat: impl Seat + 'static) -> Rc<Self> {
-        let hold: Rc<Self> = Rc::new(Hold {
-            claim,
+        let hold = Rc::new(Hold {
+            parts: RefCell::new(Parts { claim, seat: Box::new(seat) }),
             phase: Cell::new(Phase::Idle),
             is_waiting: Cell::new(false),
             expires: Cell::new(false),
             is_scoped: Cell::new(false),
             epoch: Cell::new(Epoch::current()),
             registration: Cell::new(0),
-            seat: RefCell::new(seat),
         });
         hold.registration.set(registry::add(&hold));
         hold
     }
 
-    pub fn claim(&self) -> &Claim {
-        &self.claim
+    /// Makes an object that was closed as good as a new one, which is cheaper. Gives the claim back
+    /// where the back end cannot.
+    #[inline(always)]
+    pub fn reopen(&self, claim: Claim) -> Option<Claim> {
+        if self.phase.get() == Phase::Held || !self.ask(|seat, _| seat.reassign(&claim)) {
+            return Some(claim);
+        }
+        self.parts.borrow_mut().claim = claim;
+        self.phase.set(Phase::Idle);
+        self.is_scoped.set(false);
+        None
+    }
+
+    #[inline]
+    pub fn claim(&self) -> Ref<'_, Claim> {
+        Ref::map(self.parts.borrow(), |parts| &parts.claim)
+    }
+
+    fn namespace(&self) -> Ref<'_, str> {
+        Ref::map(self.parts.borrow(), |parts| parts.seat.namespace())
     }
 
     #[inline(always)]
@@ -90,10 +111,12 @@ impl Hold {
 
     #[inline(always)]
     fn attempt(&self, mode: Mode, patience: Patience) -> Result<bool> {
-        let taken = self.seat().try_take(&self.claim, mode, patience)?;
+        let taken = self.ask(|seat, claim| {
+            self.expires.set(claim.ttl.is_some());
+            seat.try_take(claim, mode, patience)
+        })?;
         if taken {
             self.phase.set(Phase::Held);
-            self.expires.set(self.claim.ttl.is_some());
         }
         Ok(taken)
     }
@@ -118,12 +141,12 @@ impl Hold {
             if std::mem::take(&mut may_wait_on_itself) {
                 registry::refuse_wait_on_itself(self, mode)?;
             }
-            self.seat().sleep(at_most)
+            self.ask(|seat, _| seat.sleep(at_most))
         };
         self.is_waiting.set(true);
         let outcome = wait::until(Deadline::after(timeout), attempt, sleep);
         self.is_waiting.set(false);
-        self.seat().leave_line(&self.claim);
+        self.ask(|seat, claim| seat.leave_line(claim));
         outcome
     }
 
@@ -132,7 +155,7 @@ impl Hold {
         self.refuse_second_wait()?;
         if self.is_held()? && self.phase.get() == Phase::Held {
             let message =
-                format!("This object already holds the {}: it is not re-entrant", self.claim);
+                format!("This object already holds the {}: it is not re-entrant", self.claim());
             return Err(Error::new(ErrorKind::Misuse, message));
         }
         // The back end ended the hold, but the seat may still keep resources for it.
@@ -143,44 +166,44 @@ impl Hold {
         if !self.is_waiting.get() {
             return Ok(());
         }
-        let message = format!("This object is already waiting for the {}", self.claim);
+        let message = format!("This object is already waiting for the {}", self.claim());
         Err(Error::new(ErrorKind::Misuse, message))
     }
 
     #[inline(always)]
     pub fn release(&self) -> Result<bool> {
         Ok(self.release_taken(Ending::Orderly)?
-            || self.claim.detached && self.seat().release_by_owner(&self.claim)?)
+            || self.claim().detached && self.ask(|seat, claim| seat.release_by_owner(claim))?)
     }
 
     /// Restarts the expiry. `None` removes it.
     pub fn refresh(&self, ttl: Option<Duration>) -> Result<bool> {
-        let stands = self.seat().refresh(&self.claim, ttl)?;
+        let stands = self.ask(|seat, claim| seat.refresh(claim, ttl))?;
         self.expires.set(ttl.is_some());
         Ok(stands)
     }
 
     pub fn is_held(&self) -> Result<bool> {
-        Ok(self.seat().held_mode(&self.claim)?.is_some())
+        Ok(self.ask(|seat, claim| seat.held_mode(claim))?.is_some())
     }
 
     pub fn holders(&self) -> Result<Vec<Holder>> {
-        self.seat().holders(&self.claim)
+        self.ask(|seat, claim| seat.holders(claim))
     }
 
     pub fn available(&self, limit: u32) -> Result<u32> {
-        self.seat().available(&self.claim, limit)
+        self.ask(|seat, claim| seat.available(claim, limit))
     }
 
     fn is_on_same_name_as(&self, other: &Self) -> bool {
-        (self.claim.kind, &self.claim.name) == (other.claim.kind, &other.claim.name)
-            && self.seat.borrow().namespace() == other.seat.borrow().namespace()
+        (self.claim().kind, &self.claim().name) == (other.claim().kind, &other.claim().name)
+            && *self.namespace() == *other.namespace()
     }
 
     #[cold]
     fn timed_out(&self) -> Error {
         let holders = self.holders().unwrap_or_default();
-        let mut message = format!("Timed out waiting for the {}", self.claim);
+        let mut message = format!("Timed out waiting for the {}", self.claim());
         for (position, holder) in holders.iter().take(HOLDERS_IN_A_MESSAGE).enumerate() {
             message += &format!(", {} {holder}", if position == 0 { "held by" } else { "and" });
         }
@@ -198,24 +221,26 @@ impl Hold {
                 "the hold expired, was forced, or was lost by the back end"
             }
         };
-        Error::new(ErrorKind::Lost, format!("This object does not hold the {}: {why}", self.claim))
+        Error::new(
+            ErrorKind::Lost,
+            format!("This object does not hold the {}: {why}", self.claim()),
+        )
     }
-}
 
-impl<S: Seat + ?Sized> Hold<S> {
     /// Every use of the seat starts here, so that a forked child never acts on its parent's hold.
     #[inline(always)]
-    fn seat(&self) -> RefMut<'_, S> {
+    fn ask<T>(&self, question: impl FnOnce(&mut dyn Seat, &Claim) -> T) -> T {
         if !self.epoch.get().is_current() {
             self.disown();
         }
-        self.seat.borrow_mut()
+        let Parts { claim, seat } = &mut *self.parts.borrow_mut();
+        question(&mut **seat, claim)
     }
 
     #[cold]
     fn disown(&self) {
         self.epoch.set(Epoch::current());
-        self.seat.borrow_mut().disown();
+        self.parts.borrow_mut().seat.disown();
         if self.phase.get() == Phase::Held {
             self.phase.set(Phase::Lost);
         }
@@ -224,36 +249,43 @@ impl<S: Seat + ?Sized> Hold<S> {
     /// Releases only a hold that this very object took in this process.
     #[inline(always)]
     fn release_taken(&self, ending: Ending) -> Result<bool> {
-        let mut seat = self.seat();
-        if self.phase.get() != Phase::Held {
-            return Ok(false);
-        }
-        self.phase.set(Phase::Lost);
-        let stood = seat.release(&self.claim, ending)?;
-        if stood {
-            self.phase.set(Phase::Idle);
-        }
-        Ok(stood)
+        self.ask(|seat, claim| {
+            if self.phase.get() != Phase::Held {
+                return Ok(false);
+            }
+            self.phase.set(Phase::Lost);
+            let stood = seat.release(claim, ending)?;
+            if stood {
+                self.phase.set(Phase::Idle);
+            }
+            Ok(stood)
+        })
     }
 
     /// The object or its request is over.
-    #[inline]
-    fn end(&self) {
-        if self.is_waiting.take() {
-            self.seat().leave_line(&self.claim);
+    #[inline(always)]
+    pub fn close(&self) {
+        if self.is_waiting.get() || self.phase.get() == Phase::Held {
+            self.let_go();
         }
-        if self.phase.get() == Phase::Held && (!self.claim.detached || self.is_scoped.get()) {
+    }
+
+    fn let_go(&self) {
+        if self.is_waiting.take() {
+            self.ask(|seat, claim| seat.leave_line(claim));
+        }
+        if !self.claim().detached || self.is_scoped.get() {
             let ending = if host().has_crashed() { Ending::Abandoned } else { Ending::Orderly };
             if let Err(error) = self.release_taken(ending) {
-                host().log(&format!("the {} was not released: {error}", self.claim));
+                host().log(&format!("the {} was not released: {error}", self.claim()));
             }
         }
     }
 }
 
-impl<S: Seat + ?Sized> Drop for Hold<S> {
+impl Drop for Hold {
     fn drop(&mut self) {
         registry::remove(self.registration.get());
-        self.end();
+        self.close();
     }
 }

@@ -31,8 +31,8 @@ fn matching(wanted: impl Fn(&Hold) -> bool) -> Vec<Rc<Hold>> {
 /// Ends the holds and waits of objects that were never dropped, as happens when a fatal error
 /// jumps over the frames that own them.
 pub fn end_request() {
-    for hold in matching(|hold| hold.seat.try_borrow_mut().is_ok()) {
-        hold.end();
+    for hold in matching(|hold| hold.parts.try_borrow_mut().is_ok()) {
+        hold.close();
     }
 }
 
@@ -41,9 +41,11 @@ pub fn is_held_by_this_thread(claim: &Claim, namespace: &str) -> bool {
     let holds = matching(|other| {
         other.phase.get() == Phase::Held
             && other.epoch.get().is_current()
-            && !other.claim.detached
-            && (other.claim.kind, &other.claim.name) == (claim.kind, &claim.name)
-            && other.seat.try_borrow().is_ok_and(|seat| seat.namespace() == namespace)
+            && other.parts.try_borrow().is_ok_and(|other| {
+                !other.claim.detached
+                    && (other.claim.kind, &other.claim.name) == (claim.kind, &claim.name)
+                    && other.seat.namespace() == namespace
+            })
     });
     !holds.is_empty()
 }
@@ -52,19 +54,19 @@ pub fn is_held_by_this_thread(claim: &Claim, namespace: &str) -> bool {
 pub(super) fn refuse_wait_on_itself(waiter: &Hold, mode: Mode) -> Result<()> {
     let lasting = matching(|other| {
         other.phase.get() == Phase::Held
-            && !other.claim.detached
+            && !other.claim().detached
             && !other.expires.get()
             && !std::ptr::addr_eq(other, waiter)
             && other.is_on_same_name_as(waiter)
     });
     let mut weights = Vec::new();
     for hold in lasting {
-        weights.extend(hold.seat().held_mode(&hold.claim)?.map(Mode::weight));
+        weights.extend(hold.ask(|seat, claim| seat.held_mode(claim))?.map(Mode::weight));
     }
     if mode.fits_beside(weights) {
         return Ok(());
     }
-    let (pid, claim) = (std::process::id(), &waiter.claim);
+    let (pid, claim) = (std::process::id(), waiter.claim());
     let message =
         format!("Deadlock: process {pid} waits for the {claim}, held by process {pid} itself");
     Err(Error::new(ErrorKind::Deadlock, message))

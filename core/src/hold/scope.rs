@@ -30,7 +30,7 @@ pub fn synchronized_all<T>(
     timeout: Option<Duration>,
     callback: impl FnOnce() -> Result<T>,
 ) -> Result<Scoped<T>> {
-    locks.sort_by_cached_key(|lock| (lock.claim.name.clone(), lock.seat().namespace().to_owned()));
+    locks.sort_by_cached_key(|lock| (lock.claim().name.clone(), lock.namespace().to_owned()));
     locks.dedup_by(|one, other| one.is_on_same_name_as(other));
 
     let deadline = Deadline::after(timeout);
@@ -45,8 +45,9 @@ pub fn synchronized_all<T>(
 
 /// The wait for later locks must not use up the ttl of earlier ones.
 fn restart_expiries(locks: &[&Hold]) -> Result<()> {
-    for lock in locks.iter().rev().skip(1).filter(|lock| lock.claim.ttl.is_some()) {
-        if !lock.refresh(lock.claim.ttl)? {
+    for lock in locks.iter().rev().skip(1).filter(|lock| lock.claim().ttl.is_some()) {
+        let ttl = lock.claim().ttl;
+        if !lock.refresh(ttl)? {
             return Err(lock.lost());
         }
     }

@@ -32,6 +32,11 @@ pub trait Seat {
         Ok(false)
     }
 
+    /// Turns a seat that holds and awaits nothing to another claim. False where it cannot.
+    fn reassign(&mut self, _claim: &Claim) -> bool {
+        false
+    }
+
     /// In a forked child: forgets the parent's hold and place in line, and touches neither.
     fn disown(&mut self);
 

@@ -5,7 +5,7 @@ use std::cell::Cell;
 use super::fork::Epoch;
 
 thread_local! {
-    static SEEDS: Cell<Option<(Epoch, [u64; 2])>> = const { Cell::new(None) };
+    static SEEDS: (Cell<Option<Epoch>>, Cell<[u64; 2]>) = const { (Cell::new(None), Cell::new([0; 2])) };
 }
 
 #[inline]
@@ -14,14 +14,16 @@ pub fn token() -> [u64; 2] {
     if let Some(token) = super::probe::ask(|probe| probe.token()) {
         return token;
     }
-    let seeds = match SEEDS.get() {
-        Some((epoch, seeds)) if epoch.is_current() => seeds,
-        _ => fresh_seeds(),
-    };
-    let mut generators = seeds.map(fastrand::Rng::with_seed);
-    let token = generators.each_mut().map(|generator| generator.u64(..));
-    SEEDS.set(Some((Epoch::current(), generators.map(|generator| generator.get_seed()))));
-    token
+    SEEDS.with(|(epoch, seeds)| {
+        if !epoch.get().is_some_and(Epoch::is_current) {
+            seeds.set(fresh_seeds());
+            epoch.set(Some(Epoch::current()));
+        }
+        let mut generators = seeds.get().map(fastrand::Rng::with_seed);
+        let token = generators.each_mut().map(|generator| generator.u64(..));
+        seeds.set(generators.map(|generator| generator.get_seed()));
+        token
+    })
 }
 
 #[cold]

@@ -25,18 +25,21 @@ pub enum Company {
 
 impl HoldTable {
     /// `None` when live holders leave no room under this head.
-    #[inline(always)]
     pub(super) fn room_for(&self, mode: Mode, cell: u32, head: Head) -> Result<Option<Company>> {
-        match head {
-            Head::Alone(last) if self.record(last.index())?.role(last).is_none() => {
-                Ok(Some(Company::Nobody))
-            }
-            _ => self.room_among_holders(mode, cell, head),
+        if self.has_ended_alone(head)? {
+            return Ok(Some(Company::Nobody));
         }
+        self.room_among_holders(mode, cell, head)
+    }
+
+    /// Whether the last hold has ended, and had no company.
+    #[inline(always)]
+    pub(super) fn has_ended_alone(&self, head: Head) -> Result<bool> {
+        let Head::Alone(last) = head else { return Ok(false) };
+        Ok(self.record(last.index())?.role(last).is_none())
     }
 
     /// Proof of life costs a system call, so this asks for no more of it than the answer needs.
-    #[inline(never)]
     fn room_among_holders(&self, mode: Mode, cell: u32, head: Head) -> Result<Option<Company>> {
         let room_beside = |holders: &Holders| {
             let company = if holders.is_empty() { Company::Nobody } else { Company::Others };

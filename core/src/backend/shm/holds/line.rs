@@ -126,18 +126,10 @@ impl HoldTable {
     }
 
     /// Whether someone else's turn comes first.
-    #[inline]
     pub(super) fn must_defer(&self, cell: &Cell, ticket: Option<&Ticket>) -> Result<bool> {
         let front = cell.front.load(Relaxed);
-        if front & RESERVED == 0 {
-            return Ok(false);
-        }
-        self.must_defer_to(front, cell, ticket)
-    }
-
-    #[cold]
-    fn must_defer_to(&self, front: u64, cell: &Cell, ticket: Option<&Ticket>) -> Result<bool> {
-        if ticket.is_some_and(|ticket| ticket.may_jump || ticket.at.0 == front & !RESERVED) {
+        let is_mine = |ticket: &Ticket| ticket.may_jump || ticket.at.0 == front & !RESERVED;
+        if front & RESERVED == 0 || ticket.is_some_and(is_mine) {
             return Ok(false);
         }
         let is_active = self.active_ticket(cell, front)?.is_some();
@@ -190,6 +182,13 @@ impl HoldTable {
         }
         self.records[ticket.at.index() as usize].end(ticket.at);
         self.put_back(ticket.at.index());
+    }
+}
+
+impl Cell {
+    #[inline]
+    pub(super) fn is_reserved(&self) -> bool {
+        self.front.load(Relaxed) & RESERVED != 0
     }
 }
 

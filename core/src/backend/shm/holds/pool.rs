@@ -27,8 +27,14 @@ impl HoldTable {
         self.totals.records_used.load(SeqCst).min(self.records.len() as u32)
     }
 
-    /// Gives the index of a record that has ended, and that this process now keeps.
+    /// Whether `take_record` will need no search.
     #[inline]
+    pub(super) fn has_spare(&self) -> bool {
+        self.spares.kept[0].get().is_some()
+    }
+
+    /// Gives the index of a record that has ended, and that this process now keeps.
+    #[inline(always)]
     pub(super) fn take_record(&self) -> Result<u32> {
         match self.spares.kept.iter().find_map(Cell::take) {
             Some(index) => Ok(index),
@@ -37,7 +43,7 @@ impl HoldTable {
     }
 
     /// For a record that this process keeps, and that has ended.
-    #[inline]
+    #[inline(always)]
     pub(super) fn put_back(&self, index: u32) {
         match self.spares.kept.iter().find(|spare| spare.get().is_none()) {
             Some(spare) if self.records[index as usize].is_signed() => spare.set(Some(index)),
@@ -46,6 +52,7 @@ impl HoldTable {
     }
 
     /// The record is free from now on, or from the end of the detached hold in it.
+    #[inline(never)]
     pub(super) fn give_up(&self, index: u32) {
         self.records[index as usize].keeper.store(0, SeqCst);
         self.spares.last_given_up.set(index);

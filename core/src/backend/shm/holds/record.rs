@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use super::cell::CellRef;
 use crate::backend::shm::segment::ProcessId;
-use crate::hold::{Holder, Mode};
+use crate::hold::{Claim, Holder, Mode};
 use crate::name::Owner;
 use crate::os::clock::Moment;
 use crate::os::shared::{Word32, Word64, fence, load_bytes, shared_struct, store_bytes};
@@ -143,6 +143,14 @@ pub struct Filling<'a> {
     pub since: Moment,
     pub ttl: Option<Duration>,
     pub upgrades: Option<RecordRef>,
+}
+
+impl<'a> Filling<'a> {
+    #[inline(always)]
+    pub fn of_hold(claim: &'a Claim, mode: Mode, cell: CellRef, since: Moment) -> Self {
+        let role = Role::of(mode).with(Role::DETACHED, claim.detached);
+        Self { role, mode, cell, owner: &claim.owner, since, ttl: claim.ttl, upgrades: None }
+    }
 }
 
 /// A record's fields, read while it stood.

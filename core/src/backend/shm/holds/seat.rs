@@ -79,15 +79,38 @@ impl ShmSeat {
         Ok(())
     }
 
-    /// The swap of the head commits: a process that dies before leaves a record that no cell knows
-    /// of, and one that dies after leaves a hold. `None` when another process got in the way.
     #[inline(always)]
-    fn try_admit(&mut self, claim: &Claim, mode: Mode, now: Moment) -> Result<Option<bool>> {
+    fn locate(&mut self, claim: &Claim) -> Result<CellRef> {
+        match self.cell {
+            Some(at) => Ok(at),
+            None => Ok(*self.cell.insert(self.table.find_or_add(claim, self.home)?)),
+        }
+    }
+
+    /// The usual acquire. It decides nothing: in any doubt it leaves the answer to `admit`.
+    #[inline(always)]
+    fn admit_if_idle(&mut self, claim: &Claim, now: Moment) -> Result<bool> {
+        let at = self.locate(claim)?;
         let table = &*self.table;
-        let at = match self.cell {
-            Some(at) => at,
-            None => *self.cell.insert(table.find_or_add(claim, self.home)?),
-        };
+        let cell = table.cell(at.index)?;
+        let word = cell.head.load(SeqCst);
+        let is_idle = table.has_ended_alone(Head::from_word(word))?
+            && cell.incarnation.load(SeqCst) == at.incarnation
+            && !cell.is_reserved()
+            && Abandonment(cell.abandonment.load(SeqCst)).answer() == Some(false);
+        if !is_idle || !table.has_spare() {
+            return Ok(false);
+        }
+        let filling = Filling::of_hold(claim, Mode::Exclusive, at, now);
+        self.hold = grant(table, cell, word, Company::Nobody, &filling)?;
+        self.was_abandoned = Some(false);
+        Ok(self.hold.is_some())
+    }
+
+    /// `None` when another process got in the way.
+    fn try_admit(&mut self, claim: &Claim, mode: Mode, now: Moment) -> Result<Option<bool>> {
+        let at = self.locate(claim)?;
+        let table = &*self.table;
         let cell = table.cell(at.index)?;
         let word = cell.head.load(SeqCst);
         let head = Head::from_word(word);
@@ -104,16 +127,13 @@ impl ShmSeat {
             return Ok(is_certain.then_some(false));
         };
         let abandonment = Abandonment(cell.abandonment.load(SeqCst));
-        let role = Role::of(mode).with(Role::DETACHED, claim.detached);
-        let (owner, ttl) = (&claim.owner, claim.ttl);
-        let filling = Filling { role, mode, cell: at, owner, since: now, ttl, upgrades: None };
         // A ticket that outlived its wait would look like part of a cycle.
         self.ticket.iter().for_each(|ticket| table.set_blocked(ticket, false));
-        let Some(hold) = grant(table, cell, word, company, &filling)? else {
+        self.hold = grant(table, cell, word, company, &Filling::of_hold(claim, mode, at, now))?;
+        if self.hold.is_none() {
             self.ticket.iter().for_each(|ticket| table.set_blocked(ticket, true));
             return Ok(None);
-        };
-        self.hold = Some(hold);
+        }
         self.was_abandoned = abandonment.answer();
         if mode == Mode::Exclusive && self.was_abandoned != Some(false) {
             cell.abandonment.replace(abandonment.0, abandonment.cleared());
@@ -187,11 +207,17 @@ impl ShmSeat {
         let record = &table.records[hold.at.index() as usize];
         let had_expired = record.has_expired(hold.at);
         let stood = if hold.is_kept { record.end_as_keeper(hold.at) } else { record.end(hold.at) };
-        table.ring(&table.cells[hold.cell as usize]);
         if hold.is_kept {
             table.put_back(hold.at.index());
         }
+        table.ring(&table.cells[hold.cell as usize]);
         stood && !had_expired
+    }
+
+    #[cold]
+    fn abandon(&self, hold: Granted) -> Result<bool> {
+        self.table.note_abandoned(self.table.cell(hold.cell)?, hold.at)?;
+        Ok(self.end(hold))
     }
 
     /// "The hold" of [`Seat`], if it stands.
@@ -216,7 +242,8 @@ impl ShmSeat {
     }
 }
 
-/// Swaps a new record into a head that is still `word`. `None` when it has changed.
+/// Swaps a new record into a head that is still `word`. `None` when it has changed. The swap
+/// commits: a process that dies before leaves a record that no cell knows of, and after, a hold.
 #[inline(always)]
 pub(super) fn grant(
     table: &HoldTable,
@@ -233,7 +260,7 @@ pub(super) fn grant(
     let at = record.fill(index, filling);
     let head = if company == Company::Others { Head::Crowded(at) } else { Head::Alone(at) };
     if !cell.head.replace(word, head.word()) {
-        record.end(at);
+        record.end_as_keeper(at);
         table.put_back(index);
         return Ok(None);
     }
@@ -251,12 +278,12 @@ impl Seat for ShmSeat {
 
     fn try_take(&mut self, claim: &Claim, mode: Mode, patience: Patience) -> Result<bool> {
         let now = self.catch_up()?;
-        // The same attempt as any other, but compiled with all of this known.
         let is_usual = (patience, mode) == (Patience::GivesUp, Mode::Exclusive)
             && !claim.detached
+            && claim.ttl.is_none()
             && self.ticket.is_none();
-        if is_usual && let Some(admitted) = self.try_admit(claim, Mode::Exclusive, now)? {
-            return Ok(admitted);
+        if is_usual && self.admit_if_idle(claim, now)? {
+            return Ok(true);
         }
         self.admit(claim, mode, patience, now)
     }
@@ -280,7 +307,7 @@ impl Seat for ShmSeat {
         self.catch_up()?;
         let Some(hold) = self.hold.take() else { return Ok(false) };
         if ending == Ending::Abandoned {
-            self.table.note_abandoned(self.table.cell(hold.cell)?, hold.at)?;
+            return self.abandon(hold);
         }
         Ok(self.end(hold))
     }
@@ -293,6 +320,12 @@ impl Seat for ShmSeat {
             }
         }
         Ok(false)
+    }
+
+    fn reassign(&mut self, claim: &Claim) -> bool {
+        (self.home, self.cell) = (Some(self.table.home_of(claim)), None);
+        self.was_abandoned = Some(false);
+        true
     }
 
     fn disown(&mut self) {
