@@ -8,7 +8,11 @@ function cleanUps(): ArrayObject
     static $byProcess = [];
     if (!isset($byProcess[getmypid()])) {
         $byProcess[getmypid()] = new ArrayObject();
-        register_shutdown_function(cleanUpTo(...), 0);
+        register_shutdown_function(function () {
+            // Objects that outlive their namespace would report its deletion.
+            ini_set('error_log', '/dev/null');
+            cleanUpTo(0);
+        });
     }
     return $byProcess[getmypid()];
 }
