@@ -9,13 +9,13 @@ use Generator;
 use RsFullException;
 use RsSharedTable;
 
-/** One process gets and sets each of $count keys in turn. */
+/** One process gets and sets each of $count keys in turn. APCu is given all that the table holds. */
 $besideApcu = static function (string $work, RsSharedTable $table, int $count, mixed $value): Generator {
     $keys = array_map(static fn (int $i): string => "user:$i", range(1, $count));
     apcu_clear_cache();
-    apcu_store(array_fill_keys($keys, $value));
     $table->setMany(array_fill_keys($keys, $value));
-    assertSame($count, count((array) apcu_fetch($keys)), 'keys in APCu');
+    apcu_store(array_fill_keys($keys, $value) + iterator_to_array($table));
+    assertSame(count($table), (apcu_cache_info(true) ?: [])['num_entries'] ?? 0, 'entries in APCu');
     yield Measure::speed(
         "get $work",
         static function (int $n) use ($table, $keys): void {

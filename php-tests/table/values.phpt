@@ -65,6 +65,10 @@ onEachBackend('table', function (string $dsn) {
         assertTrue(serialize($value) === serialize($roundTrip($value)), get_debug_type($value));
     }
 
+    // More keys than are shared between arrays, and some that differ in only one byte.
+    $wide = array_flip(array_map(fn (int $n) => sprintf('a%04d-----z', $n), range(0, 999)));
+    assertSame([$wide, $wide], $roundTrip([$wide, $wide]));
+
     // What comes back is an ordinary array of the caller's own.
     foreach ([[], [1, 2], ['a' => 1, 5 => 2]] as $array) {
         $copy = $roundTrip($array);

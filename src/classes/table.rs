@@ -207,7 +207,7 @@ fn lifespan(ttl: Option<f64>) -> Result<Option<Duration>> {
     time::ttl("ttl", ttl)
 }
 
-#[inline]
+#[inline(always)]
 fn encoded(value: &Zval, argument: &'static str) -> Result<Scratch> {
     let mut bytes = Scratch::take();
     encode(value, argument, &mut bytes)?;

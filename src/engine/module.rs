@@ -64,6 +64,7 @@ extern "C" fn sweep() -> c_int {
     host::forget_wait_hook();
     // SAFETY: the request has ended.
     unsafe { values::reclaim_scratch() };
+    values::forget_keys();
     let _ = catch_unwind(rsipc_core::hold::end_request);
     let _ = catch_unwind(rsipc_core::queue::end_request);
     SUCCESS

@@ -55,7 +55,7 @@ fn raw(type_info: u32, value: zend_value) -> Zval {
 }
 
 /// `zend_string_init`. The caller owns the one reference.
-#[inline]
+#[inline(always)]
 pub(super) fn new_string(bytes: &[u8]) -> *mut ffi::zend_string {
     const HEADER: usize = std::mem::offset_of!(ffi::zend_string, val);
     let memory = ffi::allocate((HEADER + bytes.len() + 1).next_multiple_of(8));

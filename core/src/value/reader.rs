@@ -128,7 +128,7 @@ impl<'a> Reader<'a> {
         Ok(*bytes)
     }
 
-    #[inline]
+    #[inline(always)]
     fn varint(&mut self) -> Result<u64> {
         let (mut number, mut shift) = (0, 0);
         while shift < u64::BITS {
@@ -153,7 +153,7 @@ impl<'a> Reader<'a> {
         self.take(usize::try_from(length).map_err(|_| cut_short())?)
     }
 
-    #[inline]
+    #[inline(always)]
     fn count(&mut self) -> Result<u32> {
         let count = u32::try_from(self.varint()?).map_err(|_| cut_short())?;
         self.unannounced = self.unannounced.checked_sub(count as usize).ok_or_else(cut_short)?;

@@ -6,8 +6,8 @@ use ext_php_rs::types::{ZendHashTable, Zval};
 use rsipc_core::Result;
 use rsipc_core::value::Key;
 
+use super::keys::shared_key;
 use crate::engine::ffi::{self, Bucket, IS_UNDEF, type_of};
-use crate::engine::output::new_string;
 use crate::engine::{Array, Output};
 
 const PACKED: u32 = 1 << 2;
@@ -46,22 +46,18 @@ pub(super) fn is_list(array: &ZendHashTable) -> bool {
 }
 
 /// Takes a string key as it is: see [`Key::of`] for one that may be numeric.
-#[inline]
+#[inline(always)]
 pub fn insert(array: &mut ZendHashTable, key: Key<'_>, value: Zval) {
     let value = &mut *ManuallyDrop::new(value);
     // SAFETY: the array is ours alone. It takes over the value, and its own reference to the key.
     unsafe {
         match key {
-            Key::Int(index) => _ = ffi::zend_hash_index_update(array, index as u64, value),
-            Key::String(name) => {
-                let name = new_string(name);
-                ffi::zend_hash_update(array, name, value);
-                (*name).gc.refcount -= 1;
-                if (*name).gc.refcount == 0 {
-                    ext_php_rs::alloc::efree(name.cast());
-                }
-            }
-        }
+            Key::Int(index) => ffi::zend_hash_index_update(array, index as u64, value),
+            Key::String(name) => match shared_key(name) {
+                Some(name) => ffi::zend_hash_update(array, name, value),
+                None => ffi::zend_hash_str_update(array, name.as_ptr().cast(), name.len(), value),
+            },
+        };
     }
 }
 

@@ -15,7 +15,7 @@ const UNCHECKED: usize = 128 << 10;
 const LIST_SLOT: usize = 16;
 const MAP_SLOT: usize = 40;
 
-#[inline]
+#[inline(always)]
 pub fn decode(value: &[u8], allowed: &AllowedClasses) -> Result<Zval> {
     let mut decoder = Decoder { reader: Reader::new(value)?, allowed, allocated: 0 };
     let decoded = decoder.next(0)?;

@@ -12,7 +12,7 @@ use super::survey::check_before_serializing;
 use crate::engine::ffi::{self, type_of};
 
 /// Appends to `out`. An error names `argument` as the culprit, and may leave part of a value there.
-#[inline]
+#[inline(always)]
 pub fn encode(value: &Zval, argument: &'static str, out: &mut Vec<u8>) -> Result<()> {
     let start = out.len();
     let mut compact = Compact { writer: Writer::new(out), end: start + MAX_SIZE, references: None };
@@ -49,11 +49,14 @@ enum Obstacle {
 
 type Written = std::result::Result<(), Obstacle>;
 
+#[derive(Default)]
+struct References(BTreeSet<*mut ffi::zend_reference>);
+
 /// Runs no PHP code, so the value cannot change under it.
 struct Compact<'a> {
     writer: Writer<'a>,
     end: usize,
-    references: Option<BTreeSet<*mut ffi::zend_reference>>,
+    references: Option<Box<References>>,
 }
 
 impl Compact<'_> {
@@ -117,7 +120,7 @@ impl Compact<'_> {
         value: &Zval,
         depth: usize,
     ) -> Written {
-        if !self.references.get_or_insert_default().insert(variable) {
+        if !self.references.get_or_insert_default().0.insert(variable) {
             return Err(Obstacle::NotPlain);
         }
         self.value(value, depth)

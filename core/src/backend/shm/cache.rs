@@ -1,7 +1,7 @@
 //! The segments that this thread keeps open across requests, by name.
 
 use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::segment::Segment;
@@ -18,7 +18,7 @@ pub trait Cached {
 
 pub struct Cache<T> {
     /// With the time of its last use, counted in uses.
-    open: RefCell<HashMap<Name, (Rc<T>, u64)>>,
+    open: RefCell<BTreeMap<Name, (Rc<T>, u64)>>,
     uses: Cell<u64>,
 }
 

@@ -11,8 +11,9 @@ use crate::{Error, ErrorKind, Result};
 const SLEEPERS: u32 = 1 << 31;
 /// Taken, but by nobody: the next holder finds a write half done.
 const ORPHANED: u32 = SLEEPERS;
-/// A running holder is done sooner than a sleep could begin.
-const SPINS: u32 = 100;
+/// Pauses before each look at the latch. A running holder is done sooner than a sleep could begin.
+/// Each look takes the cache line from it, and one that is left alone gets many writes done.
+const SPINS: [u32; 5] = [16, 32, 64, 128, 256];
 /// How long a sleeper trusts the holder to be alive.
 const NAP: Duration = Duration::from_millis(2);
 /// A holder that takes longer than this is not merely preempted.
@@ -77,11 +78,11 @@ impl Latch {
         segment: &Segment,
         timeout: Duration,
     ) -> Result<Option<LatchGuard<'_>>> {
-        for _ in 0..SPINS {
+        for pauses in SPINS {
+            (0..pauses).for_each(|_| std::hint::spin_loop());
             if self.word.load(Relaxed) == 0 && self.word.replace(0, segment.me()) {
                 return Ok(Some(LatchGuard { latch: self, is_inherited: false }));
             }
-            std::hint::spin_loop();
         }
         let deadline = Deadline::after(Some(timeout));
         loop {

@@ -44,7 +44,7 @@ impl<'a> Place<'a> {
     }
 
     /// Moves to the key's entry, or else to where it belongs. It may have expired.
-    #[inline]
+    #[inline(always)]
     pub fn seek(&mut self, arena: &'a Arena, hash: u32, key: &[u8]) -> Checked<Option<Stored<'a>>> {
         while let Some(entry) = self.entry(arena)? {
             let found = entry.hash();

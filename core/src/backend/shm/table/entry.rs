@@ -31,10 +31,11 @@ impl<'a> Cursor<'a> {
     }
 
     /// Moves on by `length` bytes, and shows `visit` each piece of them with its offset.
-    #[inline]
+    #[inline(always)]
     fn advance(&mut self, length: usize, mut visit: impl FnMut(&[Byte], usize)) -> Checked<()> {
         let mut done = 0;
         while length - done > self.rest.len() {
+            std::hint::cold_path();
             visit(self.rest, done);
             done += self.rest.len();
             let tail = self.arena.tail(self.link.load(Relaxed))?;
@@ -46,20 +47,20 @@ impl<'a> Cursor<'a> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn write(&mut self, bytes: &[u8]) -> Checked<()> {
         self.advance(bytes.len(), |piece, at| copy_in(piece, &bytes[at..][..piece.len()]))
     }
 
     /// Replaces the contents of `bytes`.
-    #[inline]
+    #[inline(always)]
     pub fn read(&mut self, length: usize, bytes: &mut Vec<u8>) -> Checked<()> {
         bytes.clear();
         bytes.reserve(length);
         self.advance(length, |piece, _| copy_out(piece, bytes))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn matches(&mut self, bytes: &[u8]) -> Checked<bool> {
         let mut is_equal = true;
         self.advance(bytes.len(), |piece, at| {
@@ -70,7 +71,7 @@ impl<'a> Cursor<'a> {
 }
 
 impl<'a> Stored<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn has_key(self, arena: &Arena, key: &[u8]) -> Checked<bool> {
         Ok(self.head.key_length.load(Relaxed) as usize == key.len()
             && Cursor::new(arena, self.head).matches(key)?)
@@ -80,7 +81,7 @@ impl<'a> Stored<'a> {
         Cursor::new(arena, self.head).read(self.lengths(arena)?.0, key)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn read_value(self, arena: &Arena, value: &mut Vec<u8>) -> Checked<()> {
         let (mut cursor, length) = self.value(arena)?;
         cursor.read(length, value)
@@ -91,7 +92,7 @@ impl<'a> Stored<'a> {
         Ok(length == value.len() && cursor.matches(value)?)
     }
 
-    #[inline]
+    #[inline(always)]
     fn value(self, arena: &'a Arena) -> Checked<(Cursor<'a>, usize)> {
         let (key, value) = self.lengths(arena)?;
         let mut cursor = Cursor::new(arena, self.head);

@@ -57,7 +57,7 @@ impl ShmTable {
     }
 
     /// Not a borrow, since a signal handler may use this object during a wait.
-    #[inline]
+    #[inline(always)]
     pub fn current(&self) -> Result<(Rc<Arena>, Moment)> {
         loop {
             let now = Moment::roughly();
@@ -147,7 +147,7 @@ impl ShmTable {
     }
 
     /// Stores a value, after making what room this object may.
-    #[inline]
+    #[inline(always)]
     pub fn put<'a>(
         &self,
         writer: &Writer<'a>,

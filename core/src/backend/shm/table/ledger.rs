@@ -48,7 +48,7 @@ impl Ledger {
     }
 
     /// Until this ledger is in force the entry stays whole: nobody follows its last block's link.
-    #[inline]
+    #[inline(always)]
     pub fn free(&mut self, arena: &Arena, entry: Stored<'_>) -> Checked<()> {
         let blocks = entry.blocks(arena)?;
         check(blocks <= self.used && self.entries > 0)?;
@@ -100,7 +100,7 @@ impl Arena {
     }
 
     /// Makes `place` lead to `target`, and puts `ledger` in force. Needs the latch.
-    #[inline]
+    #[inline(always)]
     pub fn commit(&self, place: &Place<'_>, target: BlockId, ledger: Ledger) {
         let turn = self.turn().wrapping_add(1);
         let draft = self.ledger_of(turn);
@@ -112,6 +112,8 @@ impl Arena {
         place.link.store(target, Release);
         place.bucket.turn_readers_back();
         self.root.desk.turn.store(turn, Release);
+        // The next draft overwrites the old ledger, which must not be seen before the new turn is.
+        fence(Release);
     }
 
     /// Finishes a dead writer's commit if it got as far as the link, and else voids its draft.

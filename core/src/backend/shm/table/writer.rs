@@ -70,7 +70,7 @@ impl<'a> Writer<'a> {
         repaired.transpose().map(|_| None)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn slot<'k>(&self, key: &'k [u8]) -> Checked<Slot<'a, 'k>> {
         let (hash, shape) = (self.arena.hash(key), self.arena.shape());
         check(shape.buckets() != 0)?;
@@ -81,7 +81,7 @@ impl<'a> Writer<'a> {
 
     /// The entry is built in free blocks, so until the commit a survivor finds the old one, and
     /// those blocks still free. There must be room.
-    #[inline]
+    #[inline(always)]
     pub fn put(&self, slot: &Slot<'a, '_>, value: &[u8], expiry: u64) -> Checked<()> {
         let arena = self.arena;
         let mut ledger = arena.ledger()?;

@@ -1,0 +1,76 @@
+//! The array keys that this request has decoded lately. Rows repeat theirs, so sharing one string
+//! saves its memory, its allocation and its hashing.
+
+use std::cell::Cell;
+use std::ptr::null_mut;
+
+use crate::engine::ffi::{self, zend_string};
+use crate::engine::output::new_string;
+
+const SLOTS: usize = 256;
+const LONGEST: usize = 64;
+
+struct Recent {
+    /// Each is null, or owns one reference.
+    slots: [Cell<*mut zend_string>; SLOTS],
+    /// Spares a request that decodes nothing the sweep.
+    is_used: Cell<bool>,
+}
+
+thread_local! {
+    static RECENT: Recent = const {
+        Recent { slots: [const { Cell::new(null_mut()) }; SLOTS], is_used: Cell::new(false) }
+    };
+}
+
+/// A string of these bytes, which lasts until the next call. `None` for a key too long to keep.
+#[inline(always)]
+pub(super) fn shared_key(bytes: &[u8]) -> Option<*mut zend_string> {
+    if bytes.len() > LONGEST {
+        return None;
+    }
+    // SAFETY: this thread's own, which has no destructor.
+    let recent = unsafe { &*RECENT.with(std::ptr::from_ref) };
+    let slot = &recent.slots[slot_of(bytes)];
+    // SAFETY: a slot keeps its string alive, until it gives up its reference here.
+    unsafe {
+        if slot.get().is_null() || ffi::bytes_of(slot.get()) != bytes {
+            std::hint::cold_path();
+            recent.is_used.set(true);
+            release(slot.replace(new_string(bytes)));
+        }
+    }
+    Some(slot.get())
+}
+
+/// After the last code of a request has run, and before PHP frees the request's heap.
+pub(in crate::engine) fn forget_keys() {
+    RECENT.with(|recent| {
+        if recent.is_used.take() {
+            // SAFETY: each slot gives up its reference.
+            recent.slots.iter().for_each(|slot| unsafe { release(slot.take()) });
+        }
+    });
+}
+
+/// Keys that collide only take turns in the slot.
+#[inline]
+fn slot_of(bytes: &[u8]) -> usize {
+    let byte = |index: usize| bytes.get(index).map_or(0, |&byte| usize::from(byte));
+    let length = bytes.len();
+    (length + 31 * byte(0) + 7 * byte(length / 2) + 101 * byte(length.wrapping_sub(1))) % SLOTS
+}
+
+/// # Safety
+/// The caller gives up one reference to a string from [`new_string`], or passes null.
+#[inline]
+unsafe fn release(string: *mut zend_string) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        match string.as_mut() {
+            Some(shared) if shared.gc.refcount > 1 => shared.gc.refcount -= 1,
+            Some(_) => ext_php_rs::alloc::efree(string.cast()),
+            None => {}
+        }
+    }
+}
