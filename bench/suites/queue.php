@@ -95,14 +95,14 @@ $onRedis = static function (RedisServer $server) use ($cycles, $payload): Genera
 
 $backlogs = static function (string $name, string $dsn) use ($cycles, $payload): Generator {
     // The last falls due at once, so that each job goes through the delayed ones' order.
-    $kinds = ['ready' => [0.0, 0.0], 'delayed' => [3600.0, 0.0], 'delayed and due' => [1e-6, 1e-6]];
+    $kinds = ['ready' => [0.0, 0.0], 'delayed' => [3600.0, 0.0], 'fallen due' => [1e-6, 1e-6]];
     foreach ($kinds as $kind => [$waiting, $delay]) {
         $full = new RsQueue('backlog', size: 40 << 20, backend: $dsn);
         $empty = new RsQueue('empty', backend: $dsn);
         for ($i = 0; $i < 100_000; $i++) {
             $full->push($payload, $waiting * (1 + mt_rand() / mt_getrandmax()));
         }
-        $work = "push + pop + ack on $name with 100,000 $kind";
+        $work = "a job on $name, 100,000 $kind";
         yield Measure::speed($work, $cycles($full, $delay), 'an empty queue', $cycles($empty), Target::times(0.5));
         $full->destroy();
         $empty->destroy();
@@ -149,7 +149,7 @@ $recovery = static function (): Row {
         $worker->signal(SIGKILL);
         $samples[] = $successor->number() - $start;
     }
-    $work = "a killed worker's job to another worker on shm, worst of 15";
+    $work = "a killed worker's job back on shm, worst of 15";
     return new Row($work, Unit::Seconds, max($samples), Target::atMost(0.05));
 };
 

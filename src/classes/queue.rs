@@ -12,7 +12,7 @@ use super::job::{Job, decode_result, encode_result};
 use crate::engine::values::{AllowedClasses, Scratch, decode, encode, insert};
 use crate::engine::{
     Array, ArrayOrBool, Callable, Class, Function, Instance, Output, Registration, ZendHashTable,
-    Zval, argument_type_error, catch, functions, open_backend, record, state_of,
+    Zval, argument_type_error, catch, expect_memory, functions, open_backend, record, state_of,
 };
 
 pub struct Queue {
@@ -178,6 +178,7 @@ impl Queue {
             // That may be why it failed, and must not hide the others.
             let payload = decode(&job.payload, &self.allowed)
                 .or_else(|undecodable| catch(undecodable).map(|_| Zval::new()))?;
+            expect_memory(0)?;
             let entry = record([("payload", payload), ("error", job.error.into_zval())]);
             insert(&mut jobs, Key::of(job.id.as_bytes()), entry.into_zval());
         }

@@ -13,7 +13,7 @@ use crate::backend::shm::cache::Cached;
 use crate::backend::shm::segment::{BODY, Segment};
 use crate::name::Name;
 use crate::os::mapping::{Mapping, View};
-use crate::os::shared::Word32;
+use crate::os::shared::{Word32, prefetch};
 use crate::os::{file_name, random};
 use crate::queue::JobId;
 use crate::table::Table;
@@ -112,6 +112,16 @@ impl Arena {
     pub fn tail(&self, block: BlockId) -> Result<&Tail> {
         let (page, place) = self.locate(&self.pages_of_tails, block.wrapping_sub(1))?;
         Ok(&page.tails[place])
+    }
+
+    /// Any number will do.
+    #[inline]
+    pub fn prefetch(&self, block: BlockId) {
+        let number = block.wrapping_sub(1);
+        if let Some(page) = self.pages_of_tails.get((number / PER_PAGE) as usize) {
+            let content = &page.tails[(number % PER_PAGE) as usize].content;
+            [0, 64, 124].into_iter().for_each(|place| prefetch(&content[place]));
+        }
     }
 
     #[inline]

@@ -21,7 +21,7 @@ impl Text {
         Self((first as u64) << 32 | length as u64)
     }
 
-    fn first(self) -> BlockId {
+    pub fn first(self) -> BlockId {
         (self.0 >> 32) as u32
     }
 
@@ -103,12 +103,18 @@ impl Writer<'_> {
     /// Frees the text that the field had.
     #[inline]
     pub fn replace(&self, field: &Word64, text: Text) -> Result<()> {
-        let old = self.text(field);
+        self.free_text(self.text(field))?;
         self.set(field, text.0);
-        if old.length() == 0 { Ok(()) } else { self.free(old.first(), old.blocks()) }
+        Ok(())
+    }
+
+    #[inline]
+    pub fn free_text(&self, text: Text) -> Result<()> {
+        if text.length() == 0 { Ok(()) } else { self.free(text.first(), text.blocks()) }
     }
 
     /// The list stays whole: nobody follows its last block's link.
+    #[inline]
     pub fn free(&self, first: BlockId, blocks: u32) -> Result<()> {
         let used = self.root.used.read();
         self.arena.check(blocks <= used.min(self.arena.capacity))?;
@@ -136,7 +142,7 @@ impl Writer<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn restock(&self, stock: Stock) {
         self.set(&self.root.used, stock.used);
         self.set(&self.root.touched, stock.touched);

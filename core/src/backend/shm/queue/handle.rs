@@ -45,7 +45,7 @@ impl ShmQueue {
     }
 
     /// Not a borrow, since a signal handler may use this object during a wait.
-    #[inline]
+    #[inline(always)]
     fn current_at(&self, now: Moment) -> Result<Rc<Arena>> {
         let arena = self.arena.borrow().clone();
         let is_usable = arena.segment.is_current(now) && arena.segment.is_unchanged();

@@ -1,10 +1,11 @@
 //! From an id to its job: linear hashing, which grows by a bucket at a time and never rehashes in bulk.
 
 use super::arena::Stored;
+use super::blocks::Text;
 use super::journal::{Access, Mode, Word, Writer};
 use super::layout::{NO_BLOCK, SHORT_ID, Stage};
 use crate::Result;
-use crate::os::shared::{Word32, copy_out, equals};
+use crate::os::shared::Word32;
 use crate::queue::JobId;
 
 /// With about one job to a bucket, a chain this long is a cycle.
@@ -23,17 +24,22 @@ impl<'a, M: Mode> Access<'a, M> {
     /// It may be done and no longer kept.
     #[inline]
     pub fn find(&self, id: &JobId, hash: u32) -> Result<Option<Stored<'a>>> {
-        let is_it = |job: Stored<'_>| Ok(self.get(&job.head.hash) == hash && self.has_id(job, id)?);
+        let is_it =
+            |job: Stored<'_>| Ok(self.get(&job.head.hash) == hash && self.id_of(job)? == *id);
         self.arena.job_if_any(self.get(self.link_to(hash, is_it)?))
+    }
+
+    #[inline]
+    pub fn bucket_of(&self, hash: u32) -> Result<&'a Word32> {
+        let last = self.get(&self.root.last_bucket);
+        let mask = mask_for(last);
+        self.arena.bucket(hash & if hash & mask > last { mask >> 1 } else { mask })
     }
 
     /// In the chain of `hash`: the link to the first job that `is_it` accepts, or else the last link.
     #[inline]
     fn link_to(&self, hash: u32, is_it: impl Fn(Stored<'a>) -> Result<bool>) -> Result<&'a Word32> {
-        let last = self.get(&self.root.last_bucket);
-        let mask = mask_for(last);
-        let mut link =
-            self.arena.bucket(hash & if hash & mask > last { mask >> 1 } else { mask })?;
+        let mut link = self.bucket_of(hash)?;
         for _ in 0..LONGEST_CHAIN {
             match self.arena.job_if_any(self.get(link))? {
                 Some(job) if !is_it(job)? => link = &job.head.next_in_bucket,
@@ -43,22 +49,15 @@ impl<'a, M: Mode> Access<'a, M> {
         Err(self.arena.damaged())
     }
 
-    fn has_id(&self, job: Stored<'_>, id: &JobId) -> Result<bool> {
-        let id = id.as_bytes();
-        let (start, rest) = id.split_at(id.len().min(SHORT_ID));
-        Ok(self.get(&job.head.id_length) as usize == id.len()
-            && equals(&job.head.id[..start.len()], start)
-            && self.read(self.text(&job.head.rest_of_id))?.unwrap_or_default() == rest)
-    }
-
     #[inline]
     pub fn id_of(&self, job: Stored<'_>) -> Result<JobId> {
-        let mut id = Vec::with_capacity(SHORT_ID);
-        copy_out(&job.head.id[..SHORT_ID.min(self.get(&job.head.id_length) as usize)], &mut id);
-        if let Some(rest) = self.read(self.text(&job.head.rest_of_id))? {
-            id.extend(rest);
-        }
-        JobId::new(&id).map_err(|_| self.arena.damaged())
+        let words = job.head.id.each_ref().map(|word| word.read().to_ne_bytes());
+        let start = &words.as_flattened()[..SHORT_ID.min(self.get(&job.head.id_length) as usize)];
+        let id = match self.text(&job.head.rest_of_id) {
+            Text::ABSENT => JobId::new(start),
+            rest => JobId::new(&[start, &self.read(rest)?.unwrap_or_default()].concat()),
+        };
+        id.map_err(|_| self.arena.damaged())
     }
 }
 

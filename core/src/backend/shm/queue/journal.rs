@@ -155,7 +155,7 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn set<W: Word>(&self, word: &W, value: W::Value) {
         let old = word.read();
         if old != value {
@@ -170,7 +170,7 @@ impl<'a> Writer<'a> {
     }
 
     /// For counts, which damage must not make overflow.
-    #[inline]
+    #[inline(always)]
     pub fn add(&self, word: &Word32, amount: i32) {
         self.set(word, word.read().saturating_add_signed(amount));
     }

@@ -143,7 +143,7 @@ shared_struct! {
         pub message: Word64,
         pub error: Word64,
         pub rest_of_id: Word64,
-        pub id: [Byte; SHORT_ID],
+        pub id: [Word64; SHORT_ID / 8],
     }
 }
 

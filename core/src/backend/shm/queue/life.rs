@@ -8,7 +8,7 @@ use super::blocks::{Text, blocks_for};
 use super::journal::{Word, Writer};
 use super::layout::{NEVER, NO_BLOCK, SHORT_ID, Stage};
 use crate::Result;
-use crate::os::shared::copy_in;
+use crate::os::shared::store_bytes;
 use crate::queue::{Answer, NewJob, backoff};
 
 #[inline]
@@ -57,7 +57,7 @@ impl<'a> Writer<'a> {
         head.error.write(Text::ABSENT.0);
         head.id_length.write(id.len() as u32);
         let (start, rest) = id.split_at(id.len().min(SHORT_ID));
-        copy_in(&head.id, start);
+        store_bytes(&head.id, start);
         head.rest_of_id.write(if rest.is_empty() { Text::ABSENT } else { self.store(rest)? }.0);
         Ok(job)
     }

@@ -6,7 +6,7 @@ use super::blocks::{Text, blocks_for};
 use super::journal::{Access, Mode, Word, Writer};
 use super::layout::{Head, Stage, TAIL_CONTENT};
 use crate::Result;
-use crate::os::shared::Word64;
+use crate::os::shared::{Word64, prefetch};
 use crate::queue::cut_to;
 
 impl Head {
@@ -40,8 +40,20 @@ impl<'a> Writer<'a> {
         }
         while self.free_blocks() < blocks {
             self.remove(self.first(Stage::Done)?.ok_or_else(|| self.arena.damaged())?)?;
+            self.prefetch_first(Stage::Done);
         }
         Ok(true)
+    }
+
+    /// In a long line, the job that leaves next has long gone from the processor's caches.
+    #[inline]
+    pub fn prefetch_first(&self, stage: Stage) {
+        let Ok(Some(Stored { head, .. })) = self.first(stage) else { return };
+        if let Ok(bucket) = self.bucket_of(head.hash.read()) {
+            prefetch(bucket);
+        }
+        let blocks = [self.text(&head.value).first(), head.parent.read(), head.children[1].read()];
+        blocks.into_iter().for_each(|block| self.arena.prefetch(block));
     }
 
     /// Begins a step with a message or a reason. What has no room is cut, or dropped, and says so.
@@ -67,7 +79,7 @@ impl<'a> Writer<'a> {
         self.leave(job)?;
         self.remove_from_index(job)?;
         for field in job.head.texts() {
-            self.replace(field, Text::ABSENT)?;
+            self.free_text(self.text(field))?;
         }
         self.free(job.block, 1)?;
         self.commit();

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::arena::{Arena, Stored};
 use super::handle::{ShmQueue, Wait};
 use super::journal::{Word, Writer};
-use super::layout::BlockId;
+use super::layout::{BlockId, Stage};
 use crate::Result;
 use crate::os::clock::Moment;
 use crate::os::random;
@@ -35,6 +35,8 @@ pub fn take(queue: Rc<ShmQueue>, ttl: Option<Duration>) -> Result<Taken> {
         // Random, so that whatever reuses the block cannot be mistaken for this delivery.
         let token = random::token()[0].max(2) & !1;
         writer.start(job, token, ttl)?;
+        writer.prefetch_first(Stage::Ready);
+        writer.prefetch_first(Stage::Delayed);
         let ticket = Box::new(ShmTicket {
             queue: queue.clone(),
             arena: arena.clone(),
