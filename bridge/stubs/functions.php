@@ -8,8 +8,13 @@
  * keys of stats() and counts(). 'servers' lists the Redis masters, with null for what an ACL hides.
  *
  * @return array{
- *     locks: list<array{name: string, holders: list<array<string, scalar|null>>, waiters: int}>,
- *     semaphores: list<array{name: string, holders: list<array<string, scalar|null>>, waiters: int}>,
+ *     locks: list<array{name: string, waiters: int, holders: list<array{
+ *         owner: ?string, pid: ?int, host: ?string, shared: bool, detached: bool, age: ?float, ttl: ?float,
+ *     }>}>,
+ *     semaphores: list<array{name: string, waiters: int, holders: list<array{
+ *         owner: ?string, pid: ?int, host: ?string, shared: bool, detached: bool, age: ?float, ttl: ?float,
+ *         permits: int,
+ *     }>}>,
  *     atomics: list<array{name: string, value: int}>,
  *     tables: list<array{name: string, entries: int, size: ?int, used: ?int, evictions: ?int, maxValueSize: int}>,
  *     queues: list<array{name: string, ready: int, delayed: int, running: int, failed: int, oldestReadyAt: ?float}>,

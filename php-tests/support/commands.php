@@ -17,3 +17,13 @@ function runCommand(array $command, ?string $in = null, array $env = [], int $st
     assertSame($status, $child->wait(), "the status of $command[0], which said:\n$output");
     return $output;
 }
+
+/**
+ * The command line that runs `rsipc` on this back end.
+ *
+ * @return list<string>
+ */
+function rsipcCommand(string $dsn, string ...$words): array
+{
+    return [PHP_BINARY, dirname(__DIR__, 2) . '/bridge/bin/rsipc', "--backend=$dsn", ...$words];
+}

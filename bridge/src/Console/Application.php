@@ -1,0 +1,33 @@
+<?php
+
+declare(strict_types=1);
+
+namespace RsIpc\Console;
+
+use Symfony\Component\Console\Application as BaseApplication;
+use Symfony\Component\Console\Input\InputOption;
+
+/** @internal The command `rsipc`. */
+final class Application extends BaseApplication
+{
+    public function __construct()
+    {
+        parent::__construct('rsipc', phpversion('rsipc') ?: 'UNKNOWN');
+        $backend = 'A DSN. By default $RSIPC_BACKEND, else the INI setting rsipc.backend';
+        $this->getDefinition()->addOptions([
+            new InputOption('backend', 'b', InputOption::VALUE_REQUIRED, $backend),
+            new InputOption('json', null, InputOption::VALUE_NONE, 'Answer in JSON'),
+        ]);
+        $this->addCommands([
+            new Commands\Status(),
+            new Commands\Top(),
+            new Commands\Unlock(),
+            new Commands\Destroy(),
+            new Commands\Failed(),
+            new Commands\Requeue(),
+            new Commands\Run(),
+            new Commands\Metrics(),
+            new Commands\Doctor(),
+        ]);
+    }
+}

@@ -1,0 +1,40 @@
+<?php
+
+declare(strict_types=1);
+
+namespace RsIpc\Console\Commands;
+
+use RsIpc\Console\Answer;
+use RsIpc\Console\Arguments;
+use RsIpc\Console\Command;
+use RsIpc\Console\Existing;
+use RsIpc\Console\Text;
+use Symfony\Component\Console\Input\InputArgument;
+use ValueError;
+
+/** @internal */
+final class Destroy extends Command
+{
+    protected function configure(): void
+    {
+        $this->setName('destroy')
+            ->setDescription('Delete a table, a queue or an atomic, with all that it holds')
+            ->addArgument('kind', InputArgument::REQUIRED, 'table, queue or atomic')
+            ->addArgument('name', InputArgument::REQUIRED, 'Its name');
+    }
+
+    protected function handle(Arguments $arguments, Answer $answer, string $backend): int
+    {
+        $kind = strtolower(trim($arguments->word('kind')));
+        $name = $arguments->word('name');
+        $doomed = match ($kind) {
+            'table' => Existing::table($name, $backend),
+            'queue' => Existing::queue($name, $backend),
+            'atomic' => Existing::atomic($name, $backend),
+            default => throw new ValueError("The kind must be table, queue or atomic, not \"$kind\""),
+        };
+        $doomed->destroy();
+        $answer->give(['kind' => $kind, 'name' => $name], sprintf('Destroyed the %s "%s".', $kind, Text::escaped($name)));
+        return self::SUCCESS;
+    }
+}

@@ -1,0 +1,26 @@
+<?php
+
+declare(strict_types=1);
+
+namespace RsIpc\Console\Commands;
+
+use RsIpc\Console\Answer;
+use RsIpc\Console\Arguments;
+use RsIpc\Console\Command;
+use RsIpc\Console\Overview;
+
+/** @internal */
+final class Status extends Command
+{
+    protected function configure(): void
+    {
+        $this->setName('status')->setDescription('Show holders, waiters, atomics, tables and queues');
+    }
+
+    protected function handle(Arguments $arguments, Answer $answer, string $backend): int
+    {
+        $overview = Overview::of($backend);
+        $answer->give($overview->inventory, $overview->text);
+        return self::SUCCESS;
+    }
+}

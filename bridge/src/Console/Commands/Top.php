@@ -1,0 +1,57 @@
+<?php
+
+declare(strict_types=1);
+
+namespace RsIpc\Console\Commands;
+
+use RsIpc\Console\Answer;
+use RsIpc\Console\Arguments;
+use RsIpc\Console\Command;
+use RsIpc\Console\Overview;
+use Symfony\Component\Console\Input\InputOption;
+use Symfony\Component\Console\Terminal;
+
+/** @internal */
+final class Top extends Command
+{
+    /** Long lines are cut off, not wrapped, while this is written. */
+    private const SCREEN = "\e[H\e[J\e[?7l%s\e[?7h";
+
+    protected function configure(): void
+    {
+        $this->setName('top')
+            ->setDescription('Show the status again and again, until Ctrl-C')
+            ->addOption('interval', 'i', InputOption::VALUE_REQUIRED, 'Seconds between two looks', '1')
+            ->addOption('count', 'c', InputOption::VALUE_REQUIRED, 'Stop after this many; 0 never stops', '0');
+    }
+
+    protected function handle(Arguments $arguments, Answer $answer, string $backend): int
+    {
+        $interval = $arguments->seconds('interval', 0.01);
+        $left = $arguments->integer('count', 0);
+        // PHP would otherwise go on writing to a pipe that `head` has closed.
+        if (function_exists('pcntl_signal')) {
+            pcntl_signal(SIGPIPE, SIG_DFL);
+        }
+        while (true) {
+            $overview = Overview::of($backend);
+            $text = 'rsipc at ' . date('H:i:s') . "\n\n$overview->text";
+            $answer->give($overview->inventory, $answer->isTerminal() ? self::screen($text) : "$text\n");
+            if (--$left === 0) {
+                return self::SUCCESS;
+            }
+            usleep(max(0, (int) ($interval * 1e6)));
+        }
+    }
+
+    private static function screen(string $text): string
+    {
+        $lines = explode("\n", $text);
+        $room = max(4, (new Terminal())->getHeight() - 1);
+        if (count($lines) > $room) {
+            $hidden = count($lines) - $room + 1;
+            $lines = [...array_slice($lines, 0, $room - 1), "$hidden more lines: see `rsipc status`"];
+        }
+        return sprintf(self::SCREEN, implode("\n", $lines));
+    }
+}

@@ -1,0 +1,50 @@
+<?php
+
+declare(strict_types=1);
+
+namespace RsIpc\Console\Doctor;
+
+use RsBackendException;
+
+/** @internal The checks that ask the back end itself. */
+final class Contents
+{
+    private const NEARLY_FULL = 0.9;
+
+    /** @return list<Finding> */
+    public static function check(string $backend): array
+    {
+        try {
+            $inventory = rsipc_inspect($backend);
+        } catch (RsBackendException $refusal) {
+            // The extension's messages put the remedy, where there is one, after the first sentence.
+            $parts = preg_split('/\. (?=[A-Z])/', $refusal->getMessage(), 2) ?: [];
+            $fix = $parts[1] ?? 'Check the DSN, and that what it names is there and lets this user in';
+            return [new Finding('access', $parts[0] ?? '', $fix)];
+        }
+
+        $findings = [new Finding('access', 'this user can read the namespace')];
+        foreach ($inventory['tables'] as $table) {
+            if ($table['size'] && !$table['evictions'] && (int) $table['used'] > self::NEARLY_FULL * $table['size']) {
+                $fix = 'Construct it with a larger $size, or with evict: true';
+                $findings[] = new Finding('room', "the table \"{$table['name']}\" is nearly full", $fix);
+            }
+        }
+        foreach ($inventory['servers'] as ['address' => $at, 'evictionPolicy' => $policy, 'maxMemory' => $limit]) {
+            $findings[] = match (true) {
+                $policy === null => new Finding(
+                    'eviction',
+                    "$at does not tell its policy",
+                    'Allow this ACL user INFO, or see for yourself that maxmemory-policy is noeviction',
+                ),
+                $policy === 'noeviction' || $limit === 0 => new Finding('eviction', "$at evicts nothing"),
+                default => new Finding(
+                    'eviction',
+                    "$at has the policy $policy, so when it is full it drops locks that are held",
+                    'Set maxmemory-policy noeviction, or give rsipc a server of its own',
+                ),
+            };
+        }
+        return $findings;
+    }
+}

@@ -1,0 +1,104 @@
+<?php
+
+declare(strict_types=1);
+
+namespace RsIpc\Console\Doctor;
+
+use RsIpc\Console\Text;
+
+/** @internal The checks of what a local back end stands on. */
+final class Machine
+{
+    /** The lock segment, a table and a queue, each of its default size. */
+    private const ROOM_FOR_DEFAULTS = 32 * 2 ** 20;
+    /** systemd spares the users below this. */
+    private const FIRST_ORDINARY_USER = 1000;
+
+    /** @return list<Finding> */
+    public static function check(string $backend): array
+    {
+        $match = [];
+        if (!preg_match('#^(shm|flock|sysv)://([^?]*)#i', $backend, $match)) {
+            return [];
+        }
+        $scheme = strtolower($match[1] ?? '');
+        $place = rawurldecode(rtrim(trim($match[2] ?? ''), '/'));
+        $actsForAnother = preg_match('/[?&]\s*(user|group|keep|key)\s*=/i', $backend) === 1;
+        if ($scheme === 'sysv') {
+            return [self::removeIpc(posix_geteuid())];
+        }
+
+        $folder = str_starts_with($place, '/') ? $place : '/dev/shm/rsipc' . ($place === '' ? '' : "-$place");
+        $existing = $folder;
+        while (!file_exists($existing)) {
+            $existing = dirname($existing);
+        }
+        $owner = $existing === $folder ? (int) fileowner($folder) : posix_geteuid();
+        $findings = [self::permissions($folder, $existing, $owner === 0 && !$actsForAnother)];
+        if ($scheme === 'shm') {
+            $findings[] = self::room($existing);
+        }
+        if (str_starts_with((string) realpath($existing) . '/', '/dev/shm/')) {
+            $findings[] = self::removeIpc($owner);
+        }
+        return $findings;
+    }
+
+    private static function permissions(string $folder, string $existing, bool $isOnlyRoots): Finding
+    {
+        return match (true) {
+            !is_dir($existing) || !is_writable($existing) => new Finding(
+                'permissions',
+                "this user cannot create files in $existing",
+                "Create $folder as root and chown it to this user, or name another folder in the DSN",
+            ),
+            $isOnlyRoots => new Finding(
+                'permissions',
+                "$folder is for root alone, so FPM's workers are refused",
+                "Run as FPM's user, or add user=www-data to the DSN. If root's folder exists, remove it while unused",
+            ),
+            default => new Finding('permissions', "this user can write to $folder"),
+        };
+    }
+
+    private static function room(string $folder): Finding
+    {
+        $free = (float) disk_free_space($folder);
+        $fix = 'Enlarge it: mount -o remount,size=256M on its mount point, or --shm-size=256m in Docker';
+        $found = Text::mebibytes($free) . " are free for $folder";
+        return new Finding('room', $found, $free < self::ROOM_FOR_DEFAULTS ? $fix : null);
+    }
+
+    private static function removeIpc(int $owner): Finding
+    {
+        return match (true) {
+            !is_dir('/run/systemd/seats') => new Finding('RemoveIPC', 'systemd-logind is not running'),
+            $owner < self::FIRST_ORDINARY_USER => new Finding('RemoveIPC', "it spares the system user $owner"),
+            !self::logindRemovesIpc() => new Finding('RemoveIPC', 'it is off'),
+            default => new Finding(
+                'RemoveIPC',
+                "systemd deletes the shared memory and semaphores of user $owner at that user's last logout",
+                'Set RemoveIPC=no in /etc/systemd/logind.conf and restart systemd-logind, or use a system user',
+            ),
+        };
+    }
+
+    /** The main file, then drop-ins by name. A later folder's file replaces one of the same name. */
+    private static function logindRemovesIpc(): bool
+    {
+        $files = [];
+        foreach (['/usr/lib', '/usr/local/lib', '/run', '/etc'] as $root) {
+            foreach (glob("$root/systemd/logind.conf") ?: [] as $file) {
+                $files[''] = $file;
+            }
+            foreach (glob("$root/systemd/logind.conf.d/*.conf") ?: [] as $file) {
+                $files[basename($file)] = $file;
+            }
+        }
+        ksort($files, SORT_STRING);
+        $values = [];
+        $settings = implode("\n", array_map(static fn (string $it): string => (string) @file_get_contents($it), $files));
+        preg_match_all('/^\s*RemoveIPC\s*=\s*(\S+)/m', $settings, $values);
+        return filter_var(array_reverse($values[1] ?? [])[0] ?? 'yes', FILTER_VALIDATE_BOOL);
+    }
+}

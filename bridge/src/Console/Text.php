@@ -1,0 +1,61 @@
+<?php
+
+declare(strict_types=1);
+
+namespace RsIpc\Console;
+
+use Symfony\Component\Console\Helper\Helper;
+
+/** @internal Users' bytes, and figures, as a terminal shows them. */
+final class Text
+{
+    /** As printable(), and different bytes stay different. */
+    public static function escaped(string $bytes): string
+    {
+        return self::printable(str_replace('\\', '\\\\', $bytes));
+    }
+
+    /** Writes as \xNN whatever could steer a terminal, break a line or is not UTF-8. */
+    public static function printable(string $bytes): string
+    {
+        return (string) preg_replace_callback(
+            preg_match('//u', $bytes) ? '/[\p{C}\p{Zl}\p{Zp}]/u' : '/[^ -~]/',
+            static fn (array $match): string => '\x' . implode('\x', str_split(bin2hex($match[0] ?? ''), 2)),
+            $bytes,
+        );
+    }
+
+    /**
+     * @param list<string> $headings
+     * @param list<list<string|int|null>> $rows
+     */
+    public static function columns(array $headings, array $rows): string
+    {
+        $shown = static fn (string|int|null $cell): string => self::escaped((string) ($cell ?? '-'));
+        $rows = [$headings, ...array_map(static fn (array $row): array => array_map($shown, $row), $rows)];
+        $lines = array_fill(0, count($rows), '');
+        foreach (array_keys($headings) as $column) {
+            $cells = array_column($rows, $column);
+            $width = max(0, ...array_map(Helper::width(...), $cells));
+            foreach ($cells as $line => $cell) {
+                $lines[$line] .= $cell . str_repeat(' ', max(0, $width - Helper::width($cell)) + 2);
+            }
+        }
+        return implode("\n", array_map(rtrim(...), $lines));
+    }
+
+    public static function duration(?float $seconds): ?string
+    {
+        return match (true) {
+            $seconds === null => null,
+            $seconds < 120 => sprintf('%.1F s', max(0.0, $seconds)),
+            $seconds < 7200 => sprintf('%d min', $seconds / 60),
+            default => sprintf('%.1F h', $seconds / 3600),
+        };
+    }
+
+    public static function mebibytes(int|float|null $bytes): ?string
+    {
+        return $bytes === null ? null : sprintf('%.1F MiB', $bytes / 2 ** 20);
+    }
+}

@@ -1,0 +1,61 @@
+--TEST--
+status, top and metrics show everything, and hostile names stay text
+--FILE--
+<?php
+
+require __DIR__ . '/../support/bootstrap.php';
+
+onEachBackend('lock semaphore table atomic queue', function (string $dsn) {
+    $rsipc = fn (string ...$words) => runCommand(rsipcCommand($dsn, ...$words));
+    assertSame("Nothing is held or stored.\n", $rsipc('status'));
+
+    $name = "<info>\e[2J\"a\"\\\n\u{202e}é";
+    $holder = spawnHolder($dsn, $name);
+    spawnWaiter($dsn, $name);
+    awaitWaiters($dsn, $name, 1);
+    spawnPermitHolder($dsn, "pool\xff", 3, 2);
+    (new RsAtomic('hits', PHP_INT_MAX, backend: $dsn))->get();
+    (new RsSharedTable('cache', backend: $dsn))->setMany(['a' => 1, 'b' => 2]);
+    $queue = new RsQueue('mail', backend: $dsn);
+    array_map(fn (int $delay) => $queue->push('job', $delay), [0, 0, 1000]);
+
+    $status = preg_replace('/ +/', ' ', $rsipc('status', '--ansi'));
+    $shown = '<info>\x1b[2J"a"\\\\\x0a\xe2\x80\xaeé';
+    $rows = ["$shown 1 exclusive $holder->pid ", 'pool\xff 0 2 permits', 'hits ' . PHP_INT_MAX, 'cache 2', 'mail 2 1 0'];
+    array_map(fn (string $row) => assertContains("\n$row", $status), $rows);
+
+    $json = json_decode($rsipc('status', '--json'), true);
+    assertSame([$name, $holder->pid], [$json['locks'][0]['name'], $json['locks'][0]['holders'][0]['pid']]);
+    assertSame(['pool\xff', PHP_INT_MAX], [$json['semaphores'][0]['name'], $json['atomics'][0]['value']]);
+
+    $metrics = $rsipc('metrics');
+    assertContains('rsipc_lock_waiters{name="' . addcslashes($shown, '\\"') . "\"} 1\n", $metrics);
+    assertContains("rsipc_queue_jobs{name=\"mail\",state=\"delayed\"} 1\n", $metrics);
+    assertContains("rsipc_table_entries{name=\"cache\"} 2\n", $metrics);
+    $sample = '/^rsipc_\w+\{(\w+="([^"\\\\\n]|\\\\["\\\\])*",?)+\} [\d.E+-]+$/u';
+    assertSame([], preg_grep($sample, preg_grep('/^[^#]/', explode("\n", $metrics)), PREG_GREP_INVERT));
+
+    $top = new RsIpc\Tests\Child(rsipcCommand($dsn, 'top', '--json', '--interval=0.01'));
+    assertSame(2, json_decode($top->line())->queues[0]->ready);
+    $queue->push('job');
+    eventually(fn () => json_decode($top->line())->queues[0]->ready === 3, 'top to show the new job');
+    $screen = runCommand(rsipcCommand($dsn, 'top', '--ansi', '--count=1'), env: ['LINES' => '7']);
+    assertSame([6, 4], [substr_count($screen, "\n"), substr_count($screen, "\e")], 'lines and escapes');
+});
+
+$dsn = shmDsn();
+assertContains('--interval', runCommand(rsipcCommand($dsn, 'top', '--help')));
+assertContains('--count takes', runCommand(rsipcCommand($dsn, 'top', '--count=many'), status: 2));
+$refusal = runCommand(rsipcCommand('nosuch://me:hunter2@host', 'status', '--json'), status: 2);
+assertContains('The backend is not a valid DSN', json_decode($refusal)->error);
+assertFalse(str_contains($refusal, 'hunter2'));
+
+[$php, $script] = rsipcCommand($dsn);
+spawnHolder($dsn, 'job');
+assertContains('job', runCommand([$php, $script, 'status'], env: ['RSIPC_BACKEND' => " $dsn "]));
+$without = runCommand([$php, $script, 'status'], env: ['PHP_INI_SCAN_DIR' => ''], status: 1);
+assertContains('needs the rsipc extension', $without);
+echo "ok\n";
+?>
+--EXPECT--
+ok
