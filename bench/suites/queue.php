@@ -110,13 +110,14 @@ $backlogs = static function (string $name, string $dsn) use ($cycles, $payload):
 };
 
 /** A process that says when it got each job: from our queue for a DSN, with BLPOP for a port. */
-$sleeper = static fn (string|int $where): Child
-    => spawn(static function () use ($where): never {
+$sleeper = static fn (string|int $where, bool $several = false): Child
+    => spawn(static function () use ($where, $several): never {
         $source = is_string($where) ? new RsQueue('wake', backend: $where) : new Redis();
         $source instanceof Redis && $source->connect('127.0.0.1', (int) $where);
+        $others = $several ? [new RsQueue('other', backend: (string) $where)] : [];
         while (true) {
             say('waiting');
-            $job = $source instanceof Redis ? $source->blPop(['wake'], 0) : $source->pop();
+            $job = $source instanceof Redis ? $source->blPop(['wake'], 0) : RsQueue::popAny([...$others, $source]);
             say(now());
             is_object($job) && $job->ack();
         }
@@ -163,8 +164,12 @@ return static function () use ($connect, $onShm, $onRedis, $backlogs, $sleeper, 
     foreach (['shm' => [shmDsn(), 0.0003], 'Redis' => [$server->dsn(), 0.002]] as $name => [$dsn, $most]) {
         yield from $backlogs($name, $dsn);
         $queue = new RsQueue('wake', backend: $dsn);
-        $ours = $wakeUps($sleeper($dsn), static fn (): string => $queue->push('job'));
-        yield Measure::latency("push to a sleeping worker on $name", $ours, 'BLPOP', $blpop, Target::atMost($most));
+        foreach (["push to a sleeping worker on $name" => false, '  in popAny()' => true] as $work => $several) {
+            $worker = $sleeper($dsn, $several);
+            $ours = $wakeUps($worker, static fn (): string => $queue->push('job'));
+            yield Measure::latency($work, $ours, 'BLPOP', $blpop, Target::atMost($most));
+            $worker->expect('waiting')->kill();
+        }
     }
     yield $recovery();
 };

@@ -69,6 +69,23 @@ impl Segment {
         }
     }
 
+    /// As [`Self::open`], and grows a file that is shorter.
+    pub fn open_at_least(
+        shm: &Shm,
+        file: &OsStr,
+        format: &Format,
+        length: usize,
+        initialise: impl Fn(&Rc<Mapping>),
+    ) -> Result<Self> {
+        loop {
+            let segment = Self::open(shm, file, format, length, &initialise)?;
+            if segment.length >= length {
+                return Ok(segment);
+            }
+            segment.grow(length)?;
+        }
+    }
+
     pub fn open_existing(shm: &Shm, file: &OsStr, format: &Format) -> Result<Option<Self>> {
         shm.place.open_existing()?.map_or(Ok(None), |folder| Self::attach(&folder, file, format))
     }
@@ -182,7 +199,7 @@ impl Segment {
 
     /// Appends zero bytes, which are seen by whoever opens the segment again. The header's length
     /// commits: a file that is longer than that is harmless.
-    pub fn grow(&self, length: usize) -> Result<()> {
+    fn grow(&self, length: usize) -> Result<()> {
         allocate(self.presence(), &self.path, length)?;
         self.header.length.fetch_max(length as u64);
         Ok(())

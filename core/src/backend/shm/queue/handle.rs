@@ -27,17 +27,9 @@ pub struct ShmQueue {
 
 impl ShmQueue {
     pub fn open(shm: Rc<Shm>, address: Address) -> Result<Self> {
-        let arena = Self::at_full_size(&shm, &address, shm.queues.get(&address.name))?;
+        let Address { name, size } = &address;
+        let arena = shm.queues.at_least(name, *size, None, || Arena::open(&shm, name, *size))?;
         Ok(Self { arena: RefCell::new(arena), address, shm })
-    }
-
-    /// Whoever opened the one that was found may have asked for less.
-    fn at_full_size(shm: &Shm, address: &Address, found: Option<Rc<Arena>>) -> Result<Rc<Arena>> {
-        let Address { name, size } = address;
-        match found.filter(|arena| arena.segment.length() >= *size) {
-            Some(arena) => Ok(arena),
-            None => Ok(shm.queues.insert(name, Arena::open(shm, name, *size)?)),
-        }
     }
 
     pub fn current(&self) -> Result<Rc<Arena>> {
@@ -55,8 +47,8 @@ impl ShmQueue {
     #[cold]
     fn reopen(&self, stale: &Rc<Arena>) -> Result<Rc<Arena>> {
         let Address { name, size } = &self.address;
-        let found = self.shm.queues.renew(name, stale, || Arena::open(&self.shm, name, *size))?;
-        self.arena.replace(Self::at_full_size(&self.shm, &self.address, Some(found))?);
+        let open = || Arena::open(&self.shm, name, *size);
+        self.arena.replace(self.shm.queues.at_least(name, *size, Some(stale), open)?);
         self.current()
     }
 

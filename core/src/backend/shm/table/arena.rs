@@ -66,13 +66,7 @@ impl Arena {
             root.seed.store(random::token()[0], Relaxed);
         };
         let file = file_name::encode(name, SUFFIX);
-        loop {
-            let segment = Segment::open(shm, &file, &FORMAT, size, initialise)?;
-            if segment.length() >= size {
-                return Self::over(segment);
-            }
-            segment.grow(size)?;
-        }
+        Self::over(Segment::open_at_least(shm, &file, &FORMAT, size, initialise)?)
     }
 
     pub fn open_existing(shm: &Shm, name: &Name) -> Result<Option<Self>> {

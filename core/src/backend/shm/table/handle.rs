@@ -49,10 +49,7 @@ pub struct ShmTable {
 impl ShmTable {
     pub fn open(shm: Rc<Shm>, options: TableOptions) -> Result<Self> {
         let TableOptions { name, size, .. } = &options;
-        let arena = match shm.tables.get(name).filter(|arena| arena.segment.length() >= *size) {
-            Some(arena) => arena,
-            None => shm.tables.insert(name, Arena::open(&shm, name, *size)?),
-        };
+        let arena = shm.tables.at_least(name, *size, None, || Arena::open(&shm, name, *size))?;
         Ok(Self { arena: RefCell::new(arena), scratch: Cell::default(), options, shm })
     }
 
@@ -72,13 +69,8 @@ impl ShmTable {
     #[cold]
     fn reopen(&self, stale: &Rc<Arena>) -> Result<()> {
         let TableOptions { name, size, .. } = &self.options;
-        let arena = self.shm.tables.renew(name, stale, || Arena::open(&self.shm, name, *size))?;
-        // Whoever made it anew may have asked for less.
-        let arena = match arena.segment.length() < *size {
-            true => self.shm.tables.insert(name, Arena::open(&self.shm, name, *size)?),
-            false => arena,
-        };
-        self.arena.replace(arena);
+        let open = || Arena::open(&self.shm, name, *size);
+        self.arena.replace(self.shm.tables.at_least(name, *size, Some(stale), open)?);
         Ok(())
     }
 
