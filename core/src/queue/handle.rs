@@ -17,6 +17,9 @@ pub struct QueueOptions {
     pub keep: Option<Duration>,
 }
 
+/// A job, behind the position of the queue that had it.
+pub type Popped = (usize, Rc<Job>);
+
 /// Methods take `&self`, because signal handlers and other fibers can call the object while it waits.
 pub struct Queue {
     name: Rc<Name>,
@@ -58,12 +61,11 @@ impl Queue {
         Ok(Self::pop_first(&[self], timeout, ttl)?.map(|(_, job)| job))
     }
 
-    /// Also gives the position of the queue that had the job.
     pub fn pop_any(
         queues: &[&Self],
         timeout: Option<Duration>,
         ttl: Option<Duration>,
-    ) -> Result<Option<(usize, Rc<Job>)>> {
+    ) -> Result<Option<Popped>> {
         let Some((first, others)) = queues.split_first() else {
             return Err(Error::invalid("queues", "must not be empty"));
         };
@@ -78,7 +80,7 @@ impl Queue {
         queues: &[&Self],
         timeout: Option<Duration>,
         ttl: Option<Duration>,
-    ) -> Result<Option<(usize, Rc<Job>)>> {
+    ) -> Result<Option<Popped>> {
         let attempt = || Self::try_pop(queues, ttl);
         let watch = || {
             let others: Vec<_> = queues[1..].iter().map(|queue| queue.store.clone()).collect();
@@ -92,10 +94,7 @@ impl Queue {
 
     /// Ends with `None` when one of the queues is stopping.
     #[inline]
-    fn try_pop(
-        queues: &[&Self],
-        ttl: Option<Duration>,
-    ) -> Result<Attempt<Option<(usize, Rc<Job>)>>> {
+    fn try_pop(queues: &[&Self], ttl: Option<Duration>) -> Result<Attempt<Option<Popped>>> {
         if queues.iter().any(|queue| queue.is_stopping.get()) {
             return Ok(Attempt::Ended(None));
         }
