@@ -33,10 +33,10 @@ final class Crowd
         $row = static fn (string $label, string $figure, Unit $unit, ?Target $target): Row => new Row(
             $label,
             $unit,
-            Measure::median(array_column($ourRounds, $figure)),
+            Measure::median(array_map(static fn (array $round): float => $round[$figure], $ourRounds)),
             $target,
             $peerName,
-            Measure::median(array_column($peerRounds, $figure)),
+            Measure::median(array_map(static fn (array $round): float => $round[$figure], $peerRounds)),
         );
         $throughput = $row("$work, $size processes", 'throughput', Unit::PerSecond, Target::times(1));
         yield $throughput;
@@ -85,7 +85,6 @@ final class Crowd
 
         $operations = 0;
         $histogram = [];
-        $status = 0;
         foreach ($lines as $pid => $line) {
             /** @var array{int, array<int, int>} $report */
             $report = json_decode((string) fgets($line), true, flags: JSON_THROW_ON_ERROR);
@@ -93,7 +92,7 @@ final class Crowd
             foreach ($report[1] as $nanoseconds => $count) {
                 $histogram[$nanoseconds] = ($histogram[$nanoseconds] ?? 0) + $count;
             }
-            pcntl_waitpid($pid, $status);
+            self::reap($pid);
         }
         return [
             'throughput' => $operations * 1e9 / self::PHASE_NANOSECONDS,
@@ -101,6 +100,12 @@ final class Crowd
             'p99.9' => self::percentile($histogram, 0.999),
             'longest' => self::percentile($histogram, 1.0),
         ];
+    }
+
+    private static function reap(int $pid): void
+    {
+        $status = 0;
+        assertSame([$pid, 0], [pcntl_waitpid($pid, $status), $status], 'how a process ended');
     }
 
     /**

@@ -15,7 +15,8 @@ use RsSharedTable;
  */
 $skewedKeys = static function (int $keys, int $draws): array {
     mt_srand(1);
-    return array_map(static fn (): string => 'user:' . (int) ($keys ** (mt_rand() / mt_getrandmax())), range(1, $draws));
+    $draw = static fn (): string => 'user:' . (int) ($keys ** (mt_rand() / mt_getrandmax()));
+    return array_map($draw, range(1, $draws));
 };
 
 $contended = static function (int $percentOfReads) use ($skewedKeys): Generator {
@@ -27,27 +28,33 @@ $contended = static function (int $percentOfReads) use ($skewedKeys): Generator 
     apcu_store(array_fill_keys($keys, $value));
 
     // Each process starts at its own place in the one sequence.
-    $ours = static fn (int $at): Closure
-        => static function (int $n) use ($table, $keys, $reads, $value, &$at): void {
+    $ours = static function (int $process) use ($table, $keys, $reads, $value): Closure {
+        $at = 1021 * $process;
+        return static function (int $n) use ($table, $keys, $reads, $value, &$at): void {
             for ($i = 0; $i < $n; $i++) {
-                $step = $at++ * 1021 & 65_535;
+                $step = $at++ & 65_535;
                 $reads[$step] ? $table->get($keys[$step]) : $table->set($keys[$step], $value);
             }
         };
-    $apcu = static fn (int $at): Closure
-        => static function (int $n) use ($keys, $reads, $value, &$at): void {
+    };
+    $apcu = static function (int $process) use ($keys, $reads, $value): Closure {
+        $at = 1021 * $process;
+        return static function (int $n) use ($keys, $reads, $value, &$at): void {
             for ($i = 0; $i < $n; $i++) {
-                $step = $at++ * 1021 & 65_535;
+                $step = $at++ & 65_535;
                 $reads[$step] ? apcu_fetch($keys[$step]) : apcu_store($keys[$step], $value);
             }
         };
-    $spread = static fn (Closure $loopFrom): Closure => static fn (int $process): mixed => $loopFrom(1000 * $process);
+    };
 
-    $work = "$percentOfReads% reads";
-    $ofTwo = yield from Crowd::compare($work, 2, $spread($ours), 'APCu', $spread($apcu));
-    yield from Crowd::compare($work, 8, $spread($ours), 'APCu', $spread($apcu));
-    $ofMany = yield from Crowd::compare($work, 64, $spread($ours), 'APCu', $spread($apcu));
-    yield new Row('  throughput of 64 as a share of 2', Unit::Percent, 100 * $ofMany / $ofTwo, Target::atLeast(50));
+    $throughput = [];
+    foreach ([2, 8, 64] as $size) {
+        $rows = Crowd::compare("$percentOfReads% reads", $size, $ours, 'APCu', $apcu);
+        yield from $rows;
+        $throughput[$size] = $rows->getReturn();
+    }
+    $share = 100 * $throughput[64] / $throughput[2];
+    yield new Row('  throughput of 64 as a share of 2', Unit::Percent, $share, Target::atLeast(50));
     apcu_clear_cache();
 };
 
@@ -103,7 +110,7 @@ return static function () use ($contended, $evicting, $pauses): Generator {
     yield from $contended(50);
     yield from $evicting();
     yield from $pauses('16 MiB', 16 << 20);
-    if (disk_free_space('/dev/shm') > 1.1 * (1 << 30)) {
+    if ((float) disk_free_space('/dev/shm') > 1.1 * (1 << 30)) {
         yield from $pauses('1 GiB', 1 << 30);
     } else {
         fwrite(STDERR, "/dev/shm has no room for the table of 1 GiB.\n");
