@@ -8,15 +8,17 @@ use RsIpc\Tests\RedisServer;
 require __DIR__ . '/../support/bootstrap.php';
 
 [$tls, $tlsOptions] = startTlsRedis();
-[$plain, $sentinels, $cluster] = [RedisServer::start(), startSentinels('sentinel-secret'), startCluster()];
+[$plain, $local] = [RedisServer::start(), RedisServer::start()];
+[$sentinels, $cluster] = [startSentinels('sentinel-secret'), startCluster()];
 $setUps = [
     "redis://{$plain->address()}/3" . redisOptions() => [$plain],
-    "redis+unix://$plain->socket" . redisOptions(['db' => 3]) => [$plain],
+    "redis+unix://$local->socket" . redisOptions(['db' => 3]) => [$local],
     "rediss://{$tls->address()}" . redisOptions($tlsOptions) => [$tls],
     $sentinels->dsn() => [$sentinels->master],
     $cluster->dsn() => $cluster->nodes,
 ];
 $plain->command('SELECT', 3);
+$local->command('SELECT', 3);
 
 foreach ($setUps as $dsn => $masters) {
     useEveryPrimitive($dsn);
@@ -55,7 +57,7 @@ foreach ($setUps as $dsn => $masters) {
     spawnWaiter($dsn, 'orphan')->kill();
 }
 
-foreach ([$plain, $tls, $sentinels->master, ...$cluster->nodes] as $master) {
+foreach ([$plain, $local, $tls, $sentinels->master, ...$cluster->nodes] as $master) {
     eventually(fn () => $master->command('DBSIZE') === 0, 'the server to free every key');
 }
 echo "ok\n";

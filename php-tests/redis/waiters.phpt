@@ -31,20 +31,7 @@ array_map(fn ($waiter) => assertTrue($waiter->result()), [
 ]);
 
 $lock->acquire();
-$crowd = spawn(function () use ($dsn) {
-    // Forks start faster than new processes. They end with their server, at the latest.
-    for ($pids = []; count($pids) < 500;) {
-        if (($pids[] = pcntl_fork()) === 0) {
-            $lock = new RsLock('job', backend: $dsn);
-            $lock->acquire();
-            say('held');
-            hear();
-            exit(0);
-        }
-    }
-    hear();
-});
-awaitWaiters($dsn, 'job', 500);
+$crowd = spawnCrowdOfWaiters($dsn, 'job', 500);
 $calls = $server->calls('publish');
 $lock->release();
 $crowd->expect('held');
@@ -52,8 +39,7 @@ assertSame(1, $server->calls('publish') - $calls, 'waiters called');
 awaitWaiters($dsn, 'job', 499);
 
 // More dead waiters than one script works on do not make a free lock look busy.
-$pids = explode(' ', trim(file_get_contents("/proc/$crowd->pid/task/$crowd->pid/children")));
-array_map(fn (string $pid) => posix_kill((int) $pid, SIGKILL), $pids);
+$crowd->send();
 eventually(fn () => $server->command('PUBSUB', 'CHANNELS') === []);
 assertTrue($lock->forceRelease() && canAcquire($dsn, 'job'));
 echo "ok\n";

@@ -119,3 +119,28 @@ function nextFence(string $dsn, string $name): int
 {
     return (new RsLock($name, backend: $dsn))->synchronized(fn (RsLock $lock) => $lock->fence(), PATIENCE);
 }
+
+/**
+ * Forks that all wait for a lock by the time this returns. One that gets it says "held" and keeps it.
+ * They are killed by a send(), and at clean-up.
+ */
+function spawnCrowdOfWaiters(string $dsn, string $name, int $count): Child
+{
+    $crowd = spawn(function () use ($dsn, $name, $count) {
+        posix_setsid();
+        for ($i = 0; $i < $count; $i++) {
+            if (pcntl_fork() === 0) {
+                $lock = new RsLock($name, backend: $dsn);
+                $lock->acquire();
+                say('held');
+                time_nanosleep((int) PATIENCE, 0);
+                exit(0);
+            }
+        }
+        hear();
+        posix_kill(0, SIGKILL);
+    });
+    defer(fn () => posix_kill(-$crowd->pid, SIGKILL));
+    awaitWaiters($dsn, $name, $count);
+    return $crowd;
+}
