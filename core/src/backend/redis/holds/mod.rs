@@ -2,11 +2,13 @@
 //!
 //! `lua/holds.lua` keeps the holds and `lua/line.lua` the waiters. docs/formats/redis.md has the keys.
 
+mod draft;
 mod keys;
 mod place;
 mod report;
 mod scripts;
 mod seat;
 
-pub use report::{inspect, this_process};
+pub use draft::this_process;
+pub use report::inspect;
 pub use seat::RedisSeat;

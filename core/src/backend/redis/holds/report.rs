@@ -16,12 +16,7 @@ use crate::inventory::HoldsReport;
 
 type Bytes = Vec<u8>;
 /// The id, owner, weight, lease, age, ttl and process of a hold.
-type Row = (Bytes, Bytes, u64, u64, Option<u64>, Option<u64>, Option<Bytes>);
-
-/// What a hold records of the process that took it.
-pub fn this_process() -> Bytes {
-    [&std::process::id().to_le_bytes(), rustix::system::uname().nodename().to_bytes()].concat()
-}
+type Row = (Bytes, Bytes, u64, u64, Option<u64>, Option<u64>, Bytes);
 
 /// The oldest comes first.
 pub fn holders(redis: &Redis, keys: &HoldKeys) -> Result<Vec<Holder>> {
@@ -49,7 +44,7 @@ pub fn inspect(redis: &Redis, kind: Kind) -> Result<Vec<HoldsReport>> {
 }
 
 fn holder((id, owner, weight, lease, age, ttl, process): Row) -> (Bytes, Holder) {
-    let process = process.as_deref().and_then(<[u8]>::split_first_chunk);
+    let process = process.split_first_chunk();
     let holder = Holder {
         owner: Some(owner),
         pid: process.map(|(pid, _)| u32::from_le_bytes(*pid)),

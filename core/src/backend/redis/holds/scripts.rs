@@ -10,15 +10,19 @@ pub const WHOLE: u64 = 1 << 40;
 /// The most lapsed holds, and the most waiters, that one run of a script works on.
 const BATCH: usize = 64;
 
+pub static TAKE: LazyLock<Script> =
+    LazyLock::new(|| assemble(include_str!("lua/take_idle.lua"), include_str!("lua/take.lua")));
+pub static RELEASE: LazyLock<Script> = LazyLock::new(|| {
+    assemble(include_str!("lua/release_idle.lua"), include_str!("lua/release.lua"))
+});
+
 macro_rules! scripts {
     ($($name:ident: $file:literal),* $(,)?) => {$(
-        pub static $name: LazyLock<Script> = LazyLock::new(|| assemble(include_str!($file)));
+        pub static $name: LazyLock<Script> = LazyLock::new(|| assemble("", include_str!($file)));
     )*};
 }
 
 scripts! {
-    TAKE: "lua/take.lua",
-    RELEASE: "lua/release.lua",
     LEAVE: "lua/leave.lua",
     REFRESH: "lua/refresh.lua",
     WEIGH: "lua/weigh.lua",
@@ -30,8 +34,11 @@ scripts! {
     WAITERS: "lua/waiters.lua",
 }
 
-fn assemble(body: &str) -> Script {
+/// A shortcut comes first, because each run defines the shared functions anew.
+fn assemble(shortcut: &str, body: &str) -> Script {
     let constants = format!("local WHOLE, BATCH = {WHOLE}, {BATCH}\n");
     let (holds, line) = (include_str!("lua/holds.lua"), include_str!("lua/line.lua"));
-    Script::new([&constants, include_str!("../announce.lua"), holds, line, body].concat().leak())
+    Script::new(
+        [shortcut, &constants, include_str!("../announce.lua"), holds, line, body].concat().leak(),
+    )
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use redis::{FromRedisValue, Value};
 
+use super::draft::Draft;
 use super::keys::HoldKeys;
 use super::place::{FIRST_TICKET, Place};
 use super::report;
@@ -15,11 +16,7 @@ use crate::backend::redis::call::{Call, Script, millis};
 use crate::backend::redis::link::{decode, harmless, unconfirmed};
 use crate::backend::redis::renewal::Lease;
 use crate::hold::{self, AdvancedSeat, Claim, Ending, Holder, Kind, Mode, Seat, Upgrade};
-use crate::os::random;
 use crate::wait::Patience;
-
-/// Tells a hold from every other, whatever their owners.
-type HoldId = [u8; 16];
 
 pub struct RedisSeat {
     redis: Rc<Redis>,
@@ -29,7 +26,7 @@ pub struct RedisSeat {
 }
 
 struct Taken {
-    id: HoldId,
+    draft: Draft,
     /// `None` for a detached hold.
     lease: Option<Lease>,
 }
@@ -46,7 +43,7 @@ impl RedisSeat {
 
     /// Adds what a script needs to find the hold.
     fn on_hold(&self, call: Call, claim: &Claim) -> Call {
-        let call = call.arg(self.taken.as_ref().map_or(&[][..], |taken| &taken.id));
+        let call = call.arg(self.taken.as_ref().map_or(&[][..], |taken| taken.draft.id()));
         if claim.detached { call.arg(&*claim.owner.text()) } else { call.arg("") }
     }
 
@@ -99,21 +96,21 @@ impl RedisSeat {
     }
 
     /// Starts the lease of a hold that the server has granted, and waits for the replicas.
-    fn secure(&self, claim: &Claim, id: HoldId) -> Result<Taken> {
-        let renew = || self.redis.lease(self.on_id(&scripts::REFRESH, &id));
+    fn secure(&self, claim: &Claim, draft: &Draft) -> Result<Option<Lease>> {
+        let renew = || self.redis.lease(self.on_id(&scripts::REFRESH, draft.id()));
         let lease = (!claim.detached).then(renew).transpose()?;
         self.redis.await_replicas()?;
-        Ok(Taken { id, lease })
+        Ok(lease)
+    }
+
+    fn release_call(&self, draft: &Draft) -> Call {
+        self.on_id(&scripts::RELEASE, draft.id()).arg(&draft.record).arg(draft.owner())
     }
 
     /// After a failure it goes on trying in the background.
-    fn give_back(&self, id: &HoldId) -> Result<bool> {
-        let release = self.on_id(&scripts::RELEASE, id);
+    fn give_back(&self, draft: &Draft) -> Result<bool> {
+        let release = self.release_call(draft);
         self.redis.call(&release).inspect_err(|_| self.redis.send_later(release))
-    }
-
-    fn lease_millis(&self) -> u64 {
-        millis(self.redis.lease_time())
     }
 }
 
@@ -137,24 +134,32 @@ impl Seat for RedisSeat {
             Mode::Shared => (1, WHOLE),
             Mode::Permits { count, limit } => (count.into(), limit.into()),
         };
-        let id = new_id();
-        let call = self.keys.call(&scripts::TAKE).arg(&id[..]).arg(&*claim.owner.text());
-        let call = call.arg(weight).arg(limit);
-        let call = call.arg(if claim.detached { 0 } else { self.lease_millis() });
-        let call = call.arg(claim.ttl.map_or(0, millis)).arg(&self.redis.session().process);
+        let lease = (!claim.detached).then(|| self.redis.lease_time());
+        let draft = Draft::new(
+            weight,
+            lease,
+            claim.ttl,
+            &self.redis.session().process,
+            &claim.owner.text(),
+        );
+        let call = self.keys.call(&scripts::TAKE).arg(&draft.record).arg(draft.owner());
+        let call = match lease.into_iter().chain(claim.ttl).min() {
+            Some(life) if mode == Mode::Exclusive => call.arg(millis(life)).arg(limit),
+            _ => call.arg("").arg(limit),
+        };
         match self.contend(claim, call, patience) {
             Ok(None) => return Ok(false),
             Ok(Some(_)) => {}
             Err(error) => {
                 if error.may_have_run() {
-                    self.redis.send_later(self.on_id(&scripts::RELEASE, &id));
+                    self.redis.send_later(self.release_call(&draft));
                 }
                 return Err(error);
             }
         }
-        match self.secure(claim, id) {
-            Ok(taken) => self.taken = Some(taken),
-            Err(error) => return Err(self.give_back(&id).err().unwrap_or(harmless(error))),
+        match self.secure(claim, &draft) {
+            Ok(lease) => self.taken = Some(Taken { draft, lease }),
+            Err(error) => return Err(self.give_back(&draft).err().unwrap_or(harmless(error))),
         }
         Ok(true)
     }
@@ -173,7 +178,7 @@ impl Seat for RedisSeat {
 
     fn release(&mut self, _claim: &Claim, _ending: Ending) -> Result<bool> {
         let Some(taken) = self.taken.take() else { return Ok(false) };
-        self.give_back(&taken.id)
+        self.give_back(&taken.draft)
             .or_else(|error| if taken.has_lapsed() { Ok(false) } else { Err(error) })
     }
 
@@ -235,20 +240,15 @@ impl AdvancedSeat for RedisSeat {
 
     fn downgrade(&mut self, claim: &Claim) -> Result<bool> {
         let downgrade = self.on_hold(self.keys.call(&scripts::DOWNGRADE), claim);
-        Ok(self.ask(claim, &downgrade.arg(&new_id()[..]))?.unwrap_or(false))
+        Ok(self.ask(claim, &downgrade)?.unwrap_or(false))
     }
 
     fn fence(&mut self, claim: &Claim) -> Result<Option<u64>> {
         let fence = self.on_hold(self.keys.call_with_last_fence(&scripts::FENCE), claim);
-        Ok(self.ask::<Option<u64>>(claim, &fence.arg(self.lease_millis()))?.flatten())
+        Ok(self.ask::<Option<u64>>(claim, &fence.arg(millis(self.redis.lease_time())))?.flatten())
     }
 
     fn force_release(&mut self, _claim: &Claim) -> Result<bool> {
         self.redis.call(&self.keys.call(&scripts::FORCE))
     }
-}
-
-fn new_id() -> HoldId {
-    let [high, low] = random::token();
-    (u128::from(high) << 64 | u128::from(low)).to_le_bytes()
 }

@@ -7,7 +7,7 @@ survey()
 local hold = find(id, owner)
 if not hold or hold.weight < WHOLE then return false end
 
-if not hold.fence then
+if hold.fence == 0 then
   read_clock()
   hold.fence = math.max(micros, (redis.call('GET', LAST_FENCE) or 0) + 1)
   set_until(LAST_FENCE, hold.fence, math.ceil(hold.fence / 1000) + lease)

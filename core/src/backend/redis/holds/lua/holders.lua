@@ -2,9 +2,9 @@
 
 local page = {}
 local function describe(hold)
-  local age = hold.since and math.max(now - hold.since, 0) or false
+  local age = hold.since ~= UNKNOWN and math.max(now - hold.since, 0)
   local ttl = hold.expiry < NEVER and math.max(hold.expiry - now, 0)
-  page[#page + 1] = { hold.id, hold.owner, hold.weight, hold.lease, age, ttl, hold.process or false }
+  page[#page + 1] = { hold.id, hold.owner, hold.weight, hold.lease, age, ttl, hold.process }
 end
 
 survey()

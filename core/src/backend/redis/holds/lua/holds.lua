@@ -4,7 +4,7 @@
 -- A server that is out of memory judges a script by its first write, and accepts a removal.
 
 local LOCK, HOLDER, SHARES, ENDS, LINE, PLACES = unpack(KEYS)
-local SHARED, NEVER, ID_BYTES = '\0shared', 2 ^ 46, 16
+local SHARED, NEVER, UNKNOWN, ID_BYTES, RECORD = '\0shared', 2 ^ 46, -1, 16, '<c16dddddBc0'
 
 -- Set by read_clock().
 local now, micros
@@ -19,17 +19,24 @@ local function read_clock()
   now = math.floor(micros / 1000)
 end
 
--- `lease` is 0 for a detached hold, and `expiry` is the end of the ttl.
+-- `lease` is 0 for a detached hold, and `expiry` is the end of the ttl. In a draft, which a client
+-- wrote, `since` is 0 and `expiry` is the ttl itself.
 local function decode(record)
-  local id, owner, weight, lease, since, expiry, process, fence = cmsgpack.unpack(record)
+  local id, weight, lease, since, expiry, fence, process, owner_at = struct.unpack(RECORD, record)
   return {
-    id = id, owner = owner, weight = weight, lease = lease,
-    since = since, expiry = expiry, process = process, fence = fence,
+    id = id, weight = weight, lease = lease, since = since, expiry = expiry,
+    fence = fence, process = process, owner = record:sub(owner_at),
   }
 end
 
-local function expiry_after(ttl)
-  return ttl == '0' and NEVER or now + ttl
+local function encode(hold)
+  return struct.pack(
+    RECORD, hold.id, hold.weight, hold.lease, hold.since, hold.expiry, hold.fence, #hold.process, hold.process
+  ) .. hold.owner
+end
+
+local function date(draft, since)
+  draft.since, draft.expiry = since, draft.expiry == 0 and NEVER or since + draft.expiry
 end
 
 local function set_until(key, text, ends)
@@ -52,8 +59,7 @@ end
 -- Writes a hold, and starts its lease afresh.
 local function save(hold)
   local ends = hold.lease == 0 and hold.expiry or math.min(hold.expiry, now + hold.lease)
-  local record = cmsgpack.pack(
-    hold.id, hold.owner, hold.weight, hold.lease, hold.since, hold.expiry, hold.process, hold.fence)
+  local record = encode(hold)
   if hold.weight == WHOLE then
     set_until(LOCK, hold.owner, ends)
     return set_until(HOLDER, record, ends)
@@ -108,16 +114,23 @@ local function survey()
   value, record = unpack(redis.call('MGET', LOCK, HOLDER))
   if not value then return end
   sole, load = record and decode(record), WHOLE
-  if sole and sole.owner == value then return end
-  if value ~= SHARED then
+  local is_ours = sole and sole.owner == value
+  if is_ours and sole.since ~= 0 then return end
+  local left = redis.call('PTTL', LOCK)
+  read_clock()
+  if is_ours then
+    -- The key still has its first expiry, which tells when it was set.
+    local life = math.min(sole.lease > 0 and sole.lease or NEVER, sole.expiry > 0 and sole.expiry or NEVER)
+    sole.is_stored_as_draft = true
+    return date(sole, now - math.max(life - left, 0))
+  elseif value ~= SHARED then
     -- Another program's SET NX, which is to us a detached hold.
-    read_clock()
-    local left = redis.call('PTTL', LOCK)
-    local expiry = left < 0 and NEVER or now + left
-    sole = { id = '-', owner = value, weight = WHOLE, lease = 0, expiry = expiry }
+    sole = {
+      id = string.rep('\0', ID_BYTES), weight = WHOLE, lease = 0, since = UNKNOWN,
+      expiry = left < 0 and NEVER or now + left, fence = 0, process = '', owner = value,
+    }
     return
   end
-  read_clock()
   sole, load = nil, tonumber(redis.call('HGET', SHARES, 'load')) or WHOLE
   local lapsed = redis.call('ZRANGEBYSCORE', ENDS, '-inf', now - 1, 'LIMIT', '0', BATCH)
   for _, id in ipairs(lapsed) do

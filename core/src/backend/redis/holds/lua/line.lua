@@ -59,6 +59,7 @@ local function wait_or_leave(waiter, will_wait, ticket, weight, limit)
   ticket = ticket == '+inf' and micros or tonumber(ticket)
   redis.call('ZADD', LINE, ticket, waiter)
   redis.call('HSET', PLACES, waiter, cmsgpack.pack(weight, limit, now + PLACE_KEPT, false))
+  if sole and sole.is_stored_as_draft then redis.call('SET', HOLDER, encode(sole), 'KEEPTTL') end
   redis.call('PEXPIRE', LINE, PLACE_KEPT)
   redis.call('PEXPIRE', PLACES, PLACE_KEPT)
   local rank = redis.call('ZRANK', LINE, waiter)

@@ -7,7 +7,7 @@ local hold = find(id, owner)
 if not hold then return 0 end
 
 read_clock()
-if ttl then hold.expiry = expiry_after(ttl) end
+if ttl then hold.expiry = ttl == '0' and NEVER or now + ttl end
 -- The removal that lets a full server run the rest.
 redis.call('DEL', HOLDER)
 save(hold)
