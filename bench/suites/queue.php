@@ -6,12 +6,13 @@ namespace RsIpc\Bench;
 
 use Closure;
 use Generator;
-use Illuminate\Container\Container;
+use Illuminate\Foundation\Application;
 use Illuminate\Queue\RedisQueue;
 use Illuminate\Redis\RedisManager;
 use Redis;
 use RsIpc\Tests\Child;
 use RsIpc\Tests\RedisServer;
+use RsJob;
 use RsQueue;
 
 $payload = str_repeat('p', 100);
@@ -62,11 +63,11 @@ $onShm = static function (Redis $redis) use ($cycles, $payload): Generator {
 };
 
 $onRedis = static function (RedisServer $server) use ($cycles, $payload): Generator {
-    require_once 'Illuminate/Queue/autoload.php';
-    require_once 'Illuminate/Redis/autoload.php';
+    require_once 'Illuminate/autoload.php';
+    $application = new Application();
     $connections = ['default' => ['host' => '127.0.0.1', 'port' => $server->port]];
-    $laravel = new RedisQueue(new RedisManager(null, 'phpredis', $connections));
-    $laravel->setContainer(new Container());
+    $laravel = new RedisQueue(new RedisManager($application, 'phpredis', $connections));
+    $laravel->setContainer($application);
     $body = json_encode(['id' => 'id', 'attempts' => 0, 'data' => $payload], JSON_THROW_ON_ERROR);
 
     $dsn = $server->dsn();
@@ -113,13 +114,17 @@ $backlogs = static function (string $name, string $dsn) use ($cycles, $payload):
 $sleeper = static fn (string|int $where, bool $several = false): Child
     => spawn(static function () use ($where, $several): never {
         $source = is_string($where) ? new RsQueue('wake', backend: $where) : new Redis();
-        $source instanceof Redis && $source->connect('127.0.0.1', (int) $where);
+        if ($source instanceof Redis) {
+            $source->connect('127.0.0.1', (int) $where);
+        }
         $others = $several ? [new RsQueue('other', backend: (string) $where)] : [];
         while (true) {
             say('waiting');
             $job = $source instanceof Redis ? $source->blPop(['wake'], 0) : RsQueue::popAny([...$others, $source]);
             say(now());
-            is_object($job) && $job->ack();
+            if ($job instanceof RsJob) {
+                $job->ack();
+            }
         }
     });
 

@@ -55,10 +55,10 @@ final class Services
         while (!$this->wereInterrupted) {
             $ready = $this->outputs;
             $none = null;
-            if (!@stream_select($ready, $none, $none, 1)) {
+            if (!@stream_select($ready, $none, $none, 1, 0)) {
                 continue;
             }
-            foreach ($ready ?? [] as $output) {
+            foreach ($ready as $output) {
                 $line = fgets($output);
                 if ($line === false) {
                     return;

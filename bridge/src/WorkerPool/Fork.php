@@ -58,8 +58,8 @@ final class Fork
     public function killAndReap(): void
     {
         $this->kill();
-        $status = 0;
-        while (pcntl_waitpid($this->pid, $status) < 0 && pcntl_get_last_error() === PCNTL_EINTR) {
+        $_status = 0;
+        while (pcntl_waitpid($this->pid, $_status) < 0 && pcntl_get_last_error() === PCNTL_EINTR) {
             continue;
         }
         fclose($this->socket);

@@ -43,7 +43,9 @@ final class Manager
         $handlers = [SIGTERM => $this->stop(...), SIGINT => $this->stop(...), SIGCHLD => static fn (): bool => true];
         $previous = [];
         foreach ($handlers as $signal => $handler) {
-            $previous[$signal] = pcntl_signal_get_handler($signal);
+            /** @var callable|int $earlier */
+            $earlier = pcntl_signal_get_handler($signal);
+            $previous[$signal] = $earlier;
             pcntl_signal($signal, $handler);
         }
         try {
@@ -56,7 +58,7 @@ final class Manager
             }
             $this->guard?->fork->killAndReap();
             foreach ($previous as $signal => $handler) {
-                pcntl_signal($signal, is_callable($handler) ? $handler : (int) $handler);
+                pcntl_signal($signal, $handler);
             }
             pcntl_async_signals($wasAsync);
         }
@@ -156,10 +158,10 @@ final class Manager
     /** Takes every child, since as a container's first process the manager also inherits orphans. */
     private function reap(): void
     {
-        $status = 0;
-        while (($pid = pcntl_waitpid(-1, $status, WNOHANG)) > 0) {
+        $_status = 0;
+        while (($pid = pcntl_waitpid(-1, $_status, WNOHANG)) > 0) {
             if (isset($this->workers[$pid])) {
-                $this->bury($this->workers[$pid], $status);
+                $this->bury($this->workers[$pid], (int) $_status);
             } elseif ($this->guard !== null && $pid === $this->guard->fork->pid) {
                 fclose($this->guard->fork->socket);
                 $this->guard = null;

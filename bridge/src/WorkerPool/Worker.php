@@ -19,6 +19,8 @@ final class Worker
     /**
      * Asks a worker to leave after the job in hand. It is blocked during a job, where it would cut a sleep() or a
      * select short. Programs that the job starts inherit the block, so it must be a signal that they can do without.
+     *
+     * @var int
      */
     public const LEAVE = SIGWINCH;
 
@@ -116,11 +118,12 @@ final class Worker
     /** @param Closure(): mixed $work */
     private static function undisturbed(Closure $work): mixed
     {
-        pcntl_sigprocmask(SIG_BLOCK, [self::LEAVE]);
+        $_before = [];
+        pcntl_sigprocmask(SIG_BLOCK, [self::LEAVE], $_before);
         try {
             return $work();
         } finally {
-            pcntl_sigprocmask(SIG_UNBLOCK, [self::LEAVE]);
+            pcntl_sigprocmask(SIG_UNBLOCK, [self::LEAVE], $_before);
             pcntl_signal_dispatch();
         }
     }
