@@ -81,7 +81,7 @@ final class Crowd
         }
         array_map(static fn ($line): string => fgets($line) ?: fail('a process did not start'), $lines);
         $start = (int) hrtime(true) + 20_000_000;
-        array_map(static fn ($line): int|false => fwrite($line, "$start\n"), $lines);
+        array_map(static fn ($line): int => (int) fwrite($line, "$start\n"), $lines);
 
         $operations = 0;
         $histogram = [];
@@ -105,6 +105,7 @@ final class Crowd
     private static function reap(int $pid): void
     {
         $status = 0;
+        // @mago-expect analysis:mixed-assignment (PHP declares no type for the status)
         assertSame([$pid, 0], [pcntl_waitpid($pid, $status), $status], 'how a process ended');
     }
 

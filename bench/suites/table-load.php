@@ -8,12 +8,8 @@ use Closure;
 use Generator;
 use RsSharedTable;
 
-/**
- * Close to Zipf's law: the key of rank r is drawn in proportion to 1 / r.
- *
- * @return list<string>
- */
-$skewedKeys = static function (int $keys, int $draws): array {
+// Close to Zipf's law: the key of rank r is drawn in proportion to 1 / r.
+$skewedKeys = /** @return list<string> */ static function (int $keys, int $draws): array {
     mt_srand(1);
     $draw = static fn (): string => 'user:' . (int) ($keys ** (mt_rand() / mt_getrandmax()));
     return array_map($draw, range(1, $draws));

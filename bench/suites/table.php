@@ -9,7 +9,7 @@ use Generator;
 use RsFullException;
 use RsSharedTable;
 
-/** One process gets and sets each of $count keys in turn. APCu is given all that the table holds. */
+// One process gets and sets each of $count keys in turn. APCu is given all that the table holds.
 $besideApcu = static function (string $work, RsSharedTable $table, int $count, mixed $value): Generator {
     $keys = array_map(static fn (int $i): string => "user:$i", range(1, $count));
     apcu_clear_cache();
