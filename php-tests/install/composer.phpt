@@ -17,12 +17,16 @@ foreach ($repositories as $type => $url) {
     $application = tempFolder();
     file_put_contents("$application/composer.json", json_encode([
         'repositories' => [['type' => $type, 'url' => $url], ['packagist.org' => false]],
+        // With no Packagist, the system's copy stands in.
+        'replace' => ['symfony/console' => '*'],
+        'autoload' => ['files' => [stream_resolve_include_path('Symfony/Component/Console/autoload.php')]],
     ]));
     runCommand(['composer', 'require', '--no-audit', 'rsipc/bridge'], $application, $env);
 
     $script = 'require "vendor/autoload.php"; echo json_encode(array_map("class_exists", array_slice($argv, 1)));';
     $classes = runCommand([PHP_BINARY, '-n', '-r', $script, 'RsIpc\WorkerPool', 'RsLock'], $application);
     assertSame('[true,false]', $classes, 'classes without the extension');
+    assertContains('Nothing is held', runCommand(["$application/vendor/bin/rsipc", 'status', '-b', shmDsn()]));
     assertSame(filesIn("$root/bridge/stubs"), filesIn("$application/vendor/rsipc/bridge/stubs"));
 }
 echo "ok\n";

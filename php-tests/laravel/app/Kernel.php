@@ -1,0 +1,28 @@
+<?php
+
+declare(strict_types=1);
+
+namespace RsIpc\Tests\Laravel;
+
+use Illuminate\Console\Scheduling\Schedule;
+use Illuminate\Foundation\Console\Kernel as BaseKernel;
+
+/** The setting `app.task` chooses the one scheduled task. */
+final class Kernel extends BaseKernel
+{
+    protected function schedule(Schedule $schedule): void
+    {
+        $talk = function (): void {
+            say('running');
+            hear();
+        };
+        // Logs its start, then waits for a line.
+        $background = 'sh -c \'echo started >>runs; read line <gate\'';
+        match (config('app.task')) {
+            'foreground' => $schedule->call($talk)->name('report')->withoutOverlapping(),
+            'background' => $schedule->exec($background)->withoutOverlapping()->runInBackground(),
+            'one server' => $schedule->call(fn () => say('running'))->name('report')->onOneServer(),
+            null => null,
+        };
+    }
+}

@@ -1,0 +1,25 @@
+<?php
+
+declare(strict_types=1);
+
+/**
+ * Loads libraries such as `Illuminate` or `Symfony/Component/Lock`: Composer's, after `composer install`
+ * in bridge/, and otherwise the distribution's from the include path.
+ */
+function loadLibraries(string ...$libraries): void
+{
+    $composer = __DIR__ . '/../../bridge/vendor/autoload.php';
+    foreach ($libraries as $library) {
+        require_once is_file($composer) ? $composer : "$library/autoload.php";
+    }
+    if (!is_file($composer) && !extension_loaded('redis')) {
+        include_once 'Predis/autoload.php';
+    }
+}
+
+// The Laravel application's classes extend the framework's, so they load only when used.
+spl_autoload_register(function (string $class): void {
+    if (str_starts_with($class, 'RsIpc\Tests\Laravel\\')) {
+        require __DIR__ . '/../laravel/app/' . substr(strrchr($class, '\\'), 1) . '.php';
+    }
+});

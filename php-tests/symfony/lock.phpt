@@ -1,0 +1,75 @@
+--TEST--
+The Lock store works through LockFactory: blocking, shared, expiring, bound and detached
+--FILE--
+<?php
+
+require __DIR__ . '/../support/bootstrap.php';
+
+use RsIpc\Symfony\LockStore;
+use Symfony\Component\Lock\Exception\LockAcquiringException;
+use Symfony\Component\Lock\Exception\LockConflictedException;
+use Symfony\Component\Lock\Exception\UnserializableKeyException;
+use Symfony\Component\Lock\Key;
+use Symfony\Component\Lock\LockFactory;
+
+
+loadLibraries('Symfony/Component/Lock');
+
+onEachBackend('convert ttl detached', function (string $dsn) {
+    $factory = new LockFactory(new LockStore($dsn));
+    [$one, $other] = [$factory->createLock('pdf'), $factory->createLock('pdf')];
+    assertSame([true, true, false, false], [$one->acquire(), $one->acquire(), $other->acquire(), $other->acquireRead()]);
+    assertBetween(200, 300, rsipc_inspect($dsn)['locks'][0]['holders'][0]['ttl']);
+    assertSame([true, true, false], [$one->acquireRead(), $other->acquireRead(), $one->acquire()], 'demoted');
+    $other->release();
+    assertSame([true, false, true], [$one->acquire(), $other->acquireRead(), $one->isAcquired()], 'promoted');
+
+    $one->refresh(0.5);
+    assertTrue($other->acquire(true));
+    assertThrows(LockConflictedException::class, fn () => $one->refresh());
+    $one->release();
+    assertTrue($other->isAcquired());
+    unset($other);
+
+    $holder = spawn(function () use ($dsn) {
+        loadLibraries('Symfony/Component/Lock');
+        $lock = (new LockFactory(new LockStore($dsn)))->createLock('pdf', null);
+        $lock->acquire();
+        // The child's destructor calls the store.
+        pcntl_fork() === 0 ? exit(0) : pcntl_wait($status);
+        say('held');
+        hear();
+    })->expect('held');
+    assertFalse($one->acquireRead());
+    $holder->kill();
+    assertTrue($one->acquireRead(true));
+    $one->release();
+
+    $key = new Key('video');
+    $lock = $factory->createLockFromKey($key, autoRelease: false);
+    assertTrue($lock->acquire());
+    assertThrows(UnserializableKeyException::class, fn () => serialize($key));
+    $lock->release();
+
+    $message = spawn(function () use ($dsn) {
+        loadLibraries('Symfony/Component/Lock');
+        $key = new Key('video');
+        (new LockFactory(new LockStore($dsn, detached: true)))->createLockFromKey($key, 600, false)->acquire();
+        return serialize($key);
+    })->result();
+    assertFalse($lock->acquire());
+    $handed = (new LockFactory(new LockStore($dsn, detached: true)))->createLockFromKey(unserialize($message), 600);
+    assertTrue($handed->isAcquired());
+    $handed->release();
+    assertTrue(canAcquire($dsn, 'video'));
+});
+
+$unreachable = (new LockFactory(new LockStore('redis+unix://' . tempPath())))->createLock('pdf');
+assertThrows(LockAcquiringException::class, $unreachable->acquire(...));
+
+$lock = (new LockFactory(new LockStore(flockDsn())))->createLock('pdf', null);
+assertSame([true, true], [$lock->acquire(), $lock->isAcquired()]);
+echo "ok\n";
+?>
+--EXPECT--
+ok
