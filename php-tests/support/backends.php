@@ -11,12 +11,13 @@ function backends(): array
 {
     // `fair`: no waiter starves. `instant`: a dead holder's hold ends at once, not after a lease.
     $fullLock = ['lock', 'ttl', 'detached', 'fence', 'force', 'convert', 'holders', 'fair'];
+    $everything = [...$fullLock, 'semaphore', 'table', 'atomic', 'queue'];
 
     return [
-        'shm' => [shmDsn(...), [...$fullLock, 'semaphore', 'table', 'atomic', 'queue', 'abandoned', 'instant', 'folder']],
+        'shm' => [shmDsn(...), [...$everything, 'abandoned', 'instant', 'folder']],
         'flock' => [flockDsn(...), ['lock', 'instant', 'folder']],
         'sysv' => [sysvDsn(...), ['semaphore', 'instant']],
-        ...array_map(fn ($newDsn) => [$newDsn, [...$fullLock, 'semaphore', 'table', 'atomic', 'queue']], redisBackends()),
+        ...array_map(fn ($newDsn) => [$newDsn, $everything], redisBackends()),
     ];
 }
 
