@@ -29,6 +29,7 @@ assertBetween(1000, $size / 100, $room);
 assertThrows(RsFullException::class, fn () => $table->set("a$room", str_repeat('x', 100)));
 assertTrue($stored == iterator_to_array($table), 'everything is kept');
 assertSame([$room, 0], [count($table), $table->stats()['evictions']]);
+assertSame($size, $table->stats()['used']);
 
 // A value of the same size replaces another even now.
 $table->setMany($stored);

@@ -9,9 +9,8 @@ use crate::tables::{Contents, LONG, contents, expire, get, open, random_key, ran
 suite!(table_room: follows_a_map_while_full, forgets_only_what_it_counts_as_evicted);
 
 const SMALLEST: i64 = *Table::SIZES.start();
-/// What a table may leave unused at its end.
-const SHORT_OF_A_PAGE: u64 = 45 << 10;
-const LARGEST_BATCH: u64 = 15_000;
+/// With its share of the overhead, in the smallest table.
+const LARGEST_BATCH: u64 = 22_000;
 
 /// The table's memory is written over about fifty times, and grows on the way.
 pub fn follows_a_map_while_full(namespace: &Namespace) {
@@ -41,8 +40,7 @@ pub fn follows_a_map_while_full(namespace: &Namespace) {
                     }
                     assert_eq!(failure(outcome), Some(ErrorKind::Full), "step {step}");
                     let stats = table.stats().unwrap();
-                    let usable = (size as u64 - SHORT_OF_A_PAGE) * 9 / 10;
-                    assert!(stats.used.unwrap() + LARGEST_BATCH > usable, "refused at {stats:?}");
+                    assert!(stats.used.unwrap() + LARGEST_BATCH > size as u64, "at {stats:?}");
                     refusals += 1;
                 }
             }

@@ -7,7 +7,6 @@ use super::arena::{Arena, Checked, check};
 use super::chain::{Place, Reading};
 use super::entry::Stored;
 use super::handle::ShmTable;
-use super::layout::Head;
 use super::shape::{Shape, rank};
 use crate::Result;
 use crate::os::clock::Moment;
@@ -123,11 +122,14 @@ impl Arena {
         Ok(self.stats_with(entries, blocks))
     }
 
+    /// Each block counts with its share of the overhead, so a full table has used all of its size.
     fn stats_with(&self, entries: u64, blocks: u64) -> TableStats {
+        let (size, allowance) = (self.segment.length() as u64, u64::from(self.allowance));
+        let used = u128::from(size) * u128::from(blocks.min(allowance)) / u128::from(allowance);
         TableStats {
             entries,
-            size: Some(self.segment.length() as u64),
-            used: Some(blocks * size_of::<Head>() as u64),
+            size: Some(size),
+            used: Some(used as u64),
             evictions: Some(self.root.desk.evictions.load(Relaxed)),
             max_value_size: self.max_value as u64,
         }
