@@ -14,7 +14,7 @@
 
     <!-- The extension's classes are global, and a test is one file that declares what it needs. -->
     <rule ref="PSR1.Classes.ClassDeclaration">
-        <exclude-pattern type="relative">^(bridge/)?stubs/*</exclude-pattern>
+        <exclude-pattern>*/stubs/*</exclude-pattern>
         <exclude-pattern>*\.phpt$</exclude-pattern>
     </rule>
     <rule ref="PSR1.Files.SideEffects">

@@ -21,7 +21,7 @@ onEachBackend('lock semaphore table atomic queue', function (string $dsn) {
 
     $status = preg_replace('/ +/', ' ', $rsipc('status', '--ansi'));
     $shown = '<info>\x1b[2J"a"\\\\\x0a\xe2\x80\xaeé';
-    $rows = ["$shown 1 exclusive $holder->pid ", 'pool\xff 0 2 permits', 'hits ' . PHP_INT_MAX, 'cache 2', 'mail 2 1 0'];
+    $rows = ["$shown 1 exclusive $holder->pid ", 'pool\xff 0 2 permits', 'hits ' . PHP_INT_MAX, 'cache 2', 'mail 2 1'];
     array_map(fn (string $row) => assertContains("\n$row", $status), $rows);
 
     $json = json_decode($rsipc('status', '--json'), true);

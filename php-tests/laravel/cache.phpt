@@ -37,7 +37,8 @@ onEachBackend('table', function (string $dsn) {
 
         Cache::store('other')->forever('b', 'kept');
         assertTrue(Cache::lock('order')->get() && Cache::flush());
-        assertSame([null, 'kept', false], [Cache::get('b'), Cache::store('other')->get('b'), Cache::lock('order')->get()]);
+        assertSame([null, 'kept'], [Cache::get('b'), Cache::store('other')->get('b')]);
+        assertFalse(Cache::lock('order')->get());
     })->result();
 
     $count = function () use ($app) {

@@ -35,7 +35,8 @@ onEachBackend('detached', function (string $dsn) {
         assertSame([true, false], [$restored->isOwnedByCurrentProcess(), $rival->isOwnedByCurrentProcess()]);
         assertSame([true, true, false], [$restored->refresh(5), $restored->release(), $restored->release()]);
         assertSame('done', $rival->get(static fn () => 'done'));
-        assertThrows(DomainException::class, static fn () => $rival->block(1, static fn () => throw new DomainException()));
+        $failing = static fn () => throw new DomainException();
+        assertThrows(DomainException::class, static fn () => $rival->block(1, $failing));
         assertTrue($rival->block(0));
         Cache::lock('order_1')->forceRelease();
         assertFalse($rival->isLocked());

@@ -18,7 +18,8 @@ onEachBackend('queue', function (string $dsn) {
     $app = new App($dsn, ['queue.connections.rsipc.block_for' => 600]);
     spawn(function () use ($app) {
         $app->boot();
-        DB::statement('create table failed_jobs (id integer primary key, uuid, connection, queue, payload, exception, failed_at)');
+        $columns = 'id integer primary key, uuid, connection, queue, payload, exception, failed_at';
+        DB::statement("create table failed_jobs ($columns)");
         $work = static fn (string ...$options) => $app->worker('--queue=high,default', ...$options);
 
         TalkingJob::dispatch('first');
@@ -62,7 +63,7 @@ onEachBackend('queue', function (string $dsn) {
         )->result();
         array_map($request, ['unique', 'duplicate']);
         assertSame(1, Queue::size());
-        assertSame(0, $work('--once')->expect('unique 1')->send()->wait());
+        assertSame(0, $app->worker('--once')->expect('unique 1')->send()->wait());
         $request('again');
         $work()->expect('again 1');
     })->result();

@@ -16,10 +16,3 @@ function loadLibraries(string ...$libraries): void
         include_once 'Predis/autoload.php';
     }
 }
-
-// The Laravel application's classes extend the framework's, so they load only when used.
-spl_autoload_register(function (string $class): void {
-    if (str_starts_with($class, 'RsIpc\Tests\Laravel\\')) {
-        require __DIR__ . '/../laravel/app/' . substr(strrchr($class, '\\'), 1) . '.php';
-    }
-});

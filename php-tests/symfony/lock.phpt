@@ -18,7 +18,8 @@ loadLibraries('Symfony/Component/Lock');
 onEachBackend('convert ttl detached', function (string $dsn) {
     $factory = new LockFactory(new LockStore($dsn));
     [$one, $other] = [$factory->createLock('pdf'), $factory->createLock('pdf')];
-    assertSame([true, true, false, false], [$one->acquire(), $one->acquire(), $other->acquire(), $other->acquireRead()]);
+    assertSame([true, true], [$one->acquire(), $one->acquire()]);
+    assertSame([false, false], [$other->acquire(), $other->acquireRead()]);
     assertBetween(200, 300, rsipc_inspect($dsn)['locks'][0]['holders'][0]['ttl']);
     assertSame([true, true, false], [$one->acquireRead(), $other->acquireRead(), $one->acquire()], 'demoted');
     $other->release();

@@ -40,7 +40,8 @@ onEachBackend('semaphore ttl detached', function (string $dsn) {
         return serialize($key);
     })->result();
     assertFalse($light->acquire());
-    (new SemaphoreFactory(new SemaphoreStore($dsn, detached: true)))->createSemaphoreFromKey(unserialize($message))->release();
+    $detached = new SemaphoreFactory(new SemaphoreStore($dsn, detached: true));
+    $detached->createSemaphoreFromKey(unserialize($message))->release();
     assertTrue($light->acquire());
 });
 echo "ok\n";

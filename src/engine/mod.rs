@@ -19,7 +19,7 @@ mod settings;
 pub mod values;
 
 pub use arguments::ArrayOrBool;
-pub use call::{Call, Receiver, This};
+pub use call::{Receiver, This};
 pub use callable::Callable;
 pub use catching::{catch, reason_for};
 pub use class::{Class, Instance, Interface, Registration, Startup, state_of};

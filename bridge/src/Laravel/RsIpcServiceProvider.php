@@ -53,8 +53,9 @@ final class RsIpcServiceProvider extends ServiceProvider
         $manager->extend('rsipc', function (Application $app): CacheBasedSessionHandler {
             $config = $app->make(Config::class);
             $store = (string) $config->get('session.store');
+            $options = (array) $config->get('cache.stores.rsipc');
             $cache = $store === ''
-                ? new Repository((new StoreFactory($app))->create((array) $config->get('cache.stores.rsipc'), 'sessions'))
+                ? new Repository((new StoreFactory($app))->create($options, 'sessions'))
                 : $app->make(CacheManager::class)->store($store);
             return new CacheBasedSessionHandler($cache, (int) $config->get('session.lifetime'));
         });

@@ -34,7 +34,8 @@ final class Destroy extends Command
             default => throw new ValueError("The kind must be table, queue or atomic, not \"$kind\""),
         };
         $doomed->destroy();
-        $answer->give(['kind' => $kind, 'name' => $name], sprintf('Destroyed the %s "%s".', $kind, Text::escaped($name)));
+        $text = sprintf('Destroyed the %s "%s".', $kind, Text::escaped($name));
+        $answer->give(['kind' => $kind, 'name' => $name], $text);
         return self::SUCCESS;
     }
 }

@@ -41,8 +41,8 @@ final class Requeue extends Command
         }
 
         $unknown = array_values(array_diff($ids, $requeued));
-        $lines = array_map(static fn (string $id): string => 'No failed job is "' . Text::escaped($id) . '".', $unknown);
-        $text = implode("\n", ['Requeued: ' . count($requeued), ...$lines]);
+        $complain = static fn (string $id): string => 'No failed job is "' . Text::escaped($id) . '".';
+        $text = implode("\n", ['Requeued: ' . count($requeued), ...array_map($complain, $unknown)]);
         $answer->give(['requeued' => $requeued, 'unknown' => $unknown], $text);
         return $unknown === [] ? self::SUCCESS : self::FAILURE;
     }

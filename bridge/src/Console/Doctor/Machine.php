@@ -97,7 +97,8 @@ final class Machine
         }
         ksort($files, SORT_STRING);
         $values = [];
-        $settings = implode("\n", array_map(static fn (string $it): string => (string) @file_get_contents($it), $files));
+        $read = static fn (string $file): string => (string) @file_get_contents($file);
+        $settings = implode("\n", array_map($read, $files));
         preg_match_all('/^\s*RemoveIPC\s*=\s*(\S+)/m', $settings, $values);
         return filter_var(array_reverse($values[1] ?? [])[0] ?? 'yes', FILTER_VALIDATE_BOOL);
     }

@@ -129,7 +129,8 @@ final class Queue extends BaseQueue implements QueueContract, ClearableQueue
             $this->createPayload($job, $name, $data, $delay),
             $name,
             $delay,
-            fn (string $payload): string => $this->queue($name)->push($payload, max(0, $this->secondsUntil($delay ?? 0))),
+            fn (string $payload): string
+                => $this->queue($name)->push($payload, max(0, $this->secondsUntil($delay ?? 0))),
         );
     }
 
