@@ -20,7 +20,7 @@ $submit = static function () use ($order, $ledger): string {
 
 if (($_GET['lock'] ?? '1') === '1') {
     $lock = new RsLock("order:$order");
-    echo (string) $lock->synchronized($submit, timeout: 30), "\n";
+    echo $lock->synchronized($submit, timeout: 30), "\n";
 } else {
     echo $submit(), "\n";
 }

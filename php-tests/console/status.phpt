@@ -53,7 +53,7 @@ assertFalse(str_contains($refusal, 'hunter2'));
 [$php, $script] = rsipcCommand($dsn);
 spawnHolder($dsn, 'job');
 assertContains('job', runCommand([$php, $script, 'status'], env: ['RSIPC_BACKEND' => " $dsn "]));
-$without = runCommand([$php, $script, 'status'], env: ['PHP_INI_SCAN_DIR' => ''], status: 1);
+$without = runCommand([$php, $script, 'status'], env: withoutExtension(), status: 1);
 assertContains('needs the rsipc extension', $without);
 echo "ok\n";
 ?>

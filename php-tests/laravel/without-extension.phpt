@@ -10,10 +10,6 @@ use Illuminate\Support\Facades\Queue;
 use RsIpc\Tests\Laravel\App;
 
 
-$settings = tempFolder();
-foreach (preg_grep('/rsipc\.ini$/', glob(getenv('PHP_INI_SCAN_DIR') . '/*.ini'), PREG_GREP_INVERT) as $file) {
-    copy($file, "$settings/" . basename($file));
-}
 $app = new App(shmDsn());
 spawn(function () use ($app) {
     $app->boot();
@@ -28,7 +24,7 @@ spawn(function () use ($app) {
     foreach ($uses as $use) {
         assertThrows(LogicException::class, $use, 'needs the rsipc extension', 'docs/install.md');
     }
-}, env: ['PHP_INI_SCAN_DIR' => $settings])->result();
+}, env: withoutExtension())->result();
 echo "ok\n";
 ?>
 --EXPECT--

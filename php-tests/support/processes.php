@@ -22,6 +22,16 @@ function spawn(Closure $body, array $ini = [], array $under = [], array $env = [
     return adoptScript(new Child([...$command, Script::write($body)], $env));
 }
 
+/** @return array<string, string> the environment of a PHP that is like this one, but has no rsipc */
+function withoutExtension(): array
+{
+    $settings = tempFolder();
+    foreach (preg_grep('/rsipc\.ini$/', glob(getenv('PHP_INI_SCAN_DIR') . '/*.ini'), PREG_GREP_INVERT) as $file) {
+        copy($file, "$settings/" . basename($file));
+    }
+    return ['PHP_INI_SCAN_DIR' => $settings];
+}
+
 /** Reads the pid that a script announces first. */
 function adoptScript(Child $child): Child
 {

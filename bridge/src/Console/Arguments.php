@@ -22,7 +22,8 @@ final class Arguments
     /** @return list<string> */
     public function words(string $name): array
     {
-        return array_values(array_map(strval(...), (array) $this->input->getArgument($name)));
+        /** @var list<string> */
+        return $this->input->getArgument($name);
     }
 
     public function flag(string $name): bool

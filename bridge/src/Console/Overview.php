@@ -15,7 +15,7 @@ final class Overview
     public static function of(string $backend): self
     {
         $inventory = rsipc_inspect($backend);
-        $rows = ['LOCK' => [], 'SEMAPHORE' => [], 'ATOMIC' => [], 'TABLE' => [], 'QUEUE' => []];
+        $rows = [];
         foreach (['LOCK' => $inventory['locks'], 'SEMAPHORE' => $inventory['semaphores']] as $kind => $entries) {
             // What others wait for matters most, and `top` shows only the first lines.
             usort($entries, static fn (array $one, array $other): int => $other['waiters'] <=> $one['waiters']);
@@ -39,7 +39,7 @@ final class Overview
         }
 
         $sections = [];
-        foreach (array_filter($rows) as $kind => $section) {
+        foreach ($rows as $kind => $section) {
             $sections[] = Text::columns([$kind, ...self::headings($kind)], $section);
         }
         return new self($inventory, implode("\n\n", $sections) ?: 'Nothing is held or stored.');

@@ -25,9 +25,9 @@ final class Supervisor
         // A group takes in what the program starts, but could not read from our terminal.
         $hasOwnGroup = !stream_isatty(STDIN);
         $guard = new Guard();
-        $mask = [];
+        $before = [];
         pcntl_signal(SIGCHLD, SIG_DFL);
-        pcntl_sigprocmask(SIG_BLOCK, [SIGCHLD, ...self::PASSED_ON], $mask);
+        pcntl_sigprocmask(SIG_BLOCK, [SIGCHLD, ...self::PASSED_ON], $before);
         $pid = @pcntl_fork();
         if ($pid < 0) {
             throw new RuntimeException('Cannot fork: ' . pcntl_strerror(pcntl_get_last_error()));
@@ -39,7 +39,7 @@ final class Supervisor
         if ($pid === 0) {
             $guard->enlistSelf();
             pcntl_signal(SIGPIPE, SIG_DFL);
-            pcntl_sigprocmask(SIG_UNBLOCK, array_values(array_diff([SIGCHLD, ...self::PASSED_ON], $mask)));
+            pcntl_sigprocmask(SIG_UNBLOCK, [SIGCHLD, ...self::PASSED_ON], $before);
             // The shell only searches PATH: the words reach the program as they are.
             pcntl_exec('/bin/sh', ['-c', 'exec "$@"', 'rsipc', ...$command]);
             exit(126);
@@ -57,7 +57,7 @@ final class Supervisor
         $wasTold = false;
         while (pcntl_waitpid($pid, $status, WNOHANG) === 0) {
             $details = [];
-            $signal = @pcntl_sigtimedwait([SIGCHLD, ...self::PASSED_ON], $details, 1);
+            $signal = (int) @pcntl_sigtimedwait([SIGCHLD, ...self::PASSED_ON], $details, 1);
             $hasItAlready = $recipient === $pid && ($details['code'] ?? null) === self::FROM_THE_KERNEL;
             if (in_array($signal, self::PASSED_ON, true) && !$hasItAlready) {
                 posix_kill($recipient, $signal);
@@ -66,6 +66,6 @@ final class Supervisor
                 $wasTold = posix_kill($recipient, SIGTERM);
             }
         }
-        return $status;
+        return (int) $status;
     }
 }

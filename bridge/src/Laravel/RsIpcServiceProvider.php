@@ -27,7 +27,7 @@ final class RsIpcServiceProvider extends ServiceProvider
 {
     public function register(): void
     {
-        $config = $this->app->make(Config::class);
+        $config = Services::get($this->app, Config::class);
         foreach (['cache.stores.rsipc', 'queue.connections.rsipc'] as $key) {
             $config->set($key, $config->get($key, ['driver' => 'rsipc']));
         }
@@ -42,28 +42,29 @@ final class RsIpcServiceProvider extends ServiceProvider
     private function extendCache(CacheManager $manager): void
     {
         // Laravel binds these closures to its managers, so they cannot be static, nor use $this.
-        $manager->extend('rsipc', fn (Application $app, array $config): Repository => $manager->repository(
-            (new StoreFactory($app))->create($config),
-            $config,
-        ));
+        $manager->extend('rsipc', function (Application $app, array $config) use ($manager): Repository {
+            // @mago-expect analysis:too-many-arguments (later versions take the configuration too)
+            return $manager->repository((new StoreFactory($app))->create($config), $config);
+        });
     }
 
     private function extendSession(SessionManager $manager): void
     {
         $manager->extend('rsipc', function (Application $app): CacheBasedSessionHandler {
-            $config = $app->make(Config::class);
+            $config = Services::get($app, Config::class);
             $store = (string) $config->get('session.store');
-            $options = (array) $config->get('cache.stores.rsipc');
+            /** @var array<string, mixed> $options */
+            $options = $config->get('cache.stores.rsipc');
             $cache = $store === ''
                 ? new Repository((new StoreFactory($app))->create($options, 'sessions'))
-                : $app->make(CacheManager::class)->store($store);
+                : Services::get($app, CacheManager::class)->store($store);
             return new CacheBasedSessionHandler($cache, (int) $config->get('session.lifetime'));
         });
     }
 
     private function extendQueue(QueueManager $manager): void
     {
-        $config = $this->app->make(Config::class);
+        $config = Services::get($this->app, Config::class);
         $manager->extend('rsipc', fn (): Connector => new Connector((string) $config->get('app.name')));
 
         $beginRound = static function (Looping $event) use ($manager, $config): void {
@@ -74,6 +75,6 @@ final class RsIpcServiceProvider extends ServiceProvider
                 }
             }
         };
-        $this->app->make(Dispatcher::class)->listen(Looping::class, $beginRound);
+        Services::get($this->app, Dispatcher::class)->listen(Looping::class, $beginRound);
     }
 }

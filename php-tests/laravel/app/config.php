@@ -65,6 +65,7 @@ return fn (string $dsn, string $folder): array => [
         'expire_on_close' => false,
         'path' => '/',
         'domain' => null,
+        'secure' => false,
     ],
     'logging' => [
         'default' => 'file',

@@ -65,7 +65,7 @@ final class Machine
     {
         $free = (float) disk_free_space($folder);
         $fix = 'Enlarge it: mount -o remount,size=256M on its mount point, or --shm-size=256m in Docker';
-        $found = Text::mebibytes($free) . " are free for $folder";
+        $found = sprintf('%s are free for %s', Text::mebibytes($free), $folder);
         return new Finding('room', $found, $free < self::ROOM_FOR_DEFAULTS ? $fix : null);
     }
 

@@ -8,6 +8,7 @@ use Illuminate\Cache\Lock as BaseLock;
 use Illuminate\Contracts\Cache\LockTimeoutException;
 use RsDeadlockException;
 use RsException;
+use RsIpc\Laravel\Loose;
 use RsIpc\Support\BoundHolds;
 use RsIpc\Support\Names;
 use RsLock;
@@ -57,7 +58,7 @@ final class Lock extends BaseLock
     public function block(mixed $seconds, mixed $callback = null): mixed
     {
         try {
-            $this->take($this->bound || is_callable($callback), max(0.0, (float) $seconds));
+            $this->take($this->bound || is_callable($callback), max(0, Loose::number($seconds)));
         } catch (RsTimeoutException | RsDeadlockException $cause) {
             throw new LockTimeoutException($cause->getMessage(), previous: $cause);
         }
@@ -77,7 +78,7 @@ final class Lock extends BaseLock
     /** Restarts the expiry, by default with the lock's own seconds. Zero removes it. */
     public function refresh(mixed $seconds = null): bool
     {
-        $ttl = (float) ($seconds ?? $this->ttl);
+        $ttl = Loose::number($seconds ?? $this->ttl);
         $ttl = $ttl > 0 ? $ttl : INF;
         return BoundHolds::locks()->find($this->id())?->refresh($ttl) || $this->detached()->refresh($ttl);
     }

@@ -7,11 +7,12 @@ namespace RsIpc\Laravel\Cache;
 use Closure;
 use Illuminate\Cache\TaggableStore;
 use Illuminate\Contracts\Cache\LockProvider;
+use RsIpc\Laravel\Loose;
 use RsIpc\Support\Names;
 use RsSharedTable;
 use TypeError;
 
-/** Laravel's contracts have no types, and its callers pass integers as keys and strings as numbers: hence the casts. */
+/** Entries in an RsSharedTable, and locks beside it. */
 class Store extends TaggableStore implements LockProvider
 {
     private ?RsSharedTable $table = null;
@@ -73,14 +74,22 @@ class Store extends TaggableStore implements LockProvider
         return true;
     }
 
+    /**
+     * @return int|float|false
+     * @mago-expect analysis:incompatible-return-type (floats work, as on Laravel's array store)
+     */
     public function increment(mixed $key, mixed $value = 1): int|float|false
     {
-        return $this->addTo(self::key($key), +$value);
+        return $this->addTo(self::key($key), Loose::number($value));
     }
 
+    /**
+     * @return int|float|false
+     * @mago-expect analysis:incompatible-return-type (floats work, as on Laravel's array store)
+     */
     public function decrement(mixed $key, mixed $value = 1): int|float|false
     {
-        return $this->addTo(self::key($key), -$value);
+        return $this->addTo(self::key($key), -Loose::number($value));
     }
 
     public function touch(mixed $key, mixed $seconds): bool
@@ -106,7 +115,7 @@ class Store extends TaggableStore implements LockProvider
 
     public function lock(mixed $name, mixed $seconds = 0, mixed $owner = null): Lock
     {
-        return $this->locks->lock((string) $name, +$seconds, $owner === null ? null : (string) $owner);
+        return $this->locks->lock((string) $name, Loose::number($seconds), $owner === null ? null : (string) $owner);
     }
 
     public function restoreLock(mixed $name, mixed $owner): Lock
@@ -126,7 +135,7 @@ class Store extends TaggableStore implements LockProvider
                 if (!is_numeric($stored)) {
                     return false;
                 }
-                $table->compareAndSet($key, $stored, +$stored);
+                $table->compareAndSet($key, $stored, Loose::number($stored));
             }
         }
     }
@@ -138,6 +147,6 @@ class Store extends TaggableStore implements LockProvider
 
     private static function ttl(mixed $seconds): float
     {
-        return max(1.0, (float) $seconds);
+        return max(1.0, Loose::number($seconds));
     }
 }

@@ -9,6 +9,7 @@ use Illuminate\Contracts\Cache\CanFlushLocks;
 use Illuminate\Contracts\Config\Repository as Config;
 use Illuminate\Contracts\Foundation\Application;
 use RsIpc\Laravel\Options;
+use RsIpc\Laravel\Services;
 use RsIpc\Support\Extension;
 use RsIpc\Support\Names;
 use RsSharedTable;
@@ -27,7 +28,7 @@ final class StoreFactory
 
     public function __construct(private readonly Application $app)
     {
-        $this->config = $app->make(Config::class);
+        $this->config = Services::get($app, Config::class);
     }
 
     /**
@@ -43,6 +44,7 @@ final class StoreFactory
 
         $table = $this->tableOpener("laravel-$purpose:$prefix", $backend, $options);
         $locks = $this->locks($prefix, $backend, $options);
+        // @mago-expect analysis:non-existent-class-like
         return interface_exists(CanFlushLocks::class)
             ? new StoreThatFlushesLocks($table, $locks, $prefix)
             : new Store($table, $locks, $prefix);

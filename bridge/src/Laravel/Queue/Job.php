@@ -9,6 +9,8 @@ use Illuminate\Container\Container;
 use Illuminate\Contracts\Debug\ExceptionHandler;
 use Illuminate\Contracts\Queue\Job as JobContract;
 use Illuminate\Queue\Jobs\Job as BaseJob;
+use RsIpc\Laravel\Loose;
+use RsIpc\Laravel\Services;
 use RsJob;
 use RsLockLostException;
 
@@ -17,7 +19,7 @@ final class Job extends BaseJob implements JobContract
     private readonly string $body;
 
     /** @internal */
-    public function __construct(Container $container, private readonly RsJob $job, ?string $connection, string $queue)
+    public function __construct(Container $container, private readonly RsJob $job, string $connection, string $queue)
     {
         $this->container = $container;
         $this->connectionName = $connection;
@@ -51,9 +53,9 @@ final class Job extends BaseJob implements JobContract
 
     public function release(mixed $delay = 0): void
     {
-        $seconds = max(0, $this->secondsUntil($delay ?? 0));
+        $seconds = max(0, $this->secondsUntil(Loose::delay($delay)));
         $isFirstAnswer = !$this->isDeletedOrReleased();
-        parent::release($delay);
+        parent::release($seconds);
         if ($isFirstAnswer) {
             $this->answer(fn () => $this->job->retry($seconds));
         }
@@ -65,7 +67,7 @@ final class Job extends BaseJob implements JobContract
         try {
             $answer();
         } catch (RsLockLostException $lost) {
-            $this->container->make(ExceptionHandler::class)->report($lost);
+            Services::get($this->container, ExceptionHandler::class)->report($lost);
         }
     }
 }

@@ -11,6 +11,7 @@ use Illuminate\Contracts\Queue\Queue as QueueContract;
 use Illuminate\Queue\Attributes\Delay;
 use Illuminate\Queue\Queue as BaseQueue;
 use Illuminate\Queue\QueueManager;
+use RsIpc\Laravel\Loose;
 use RsQueue;
 use UnitEnum;
 
@@ -51,10 +52,15 @@ final class Queue extends BaseQueue implements QueueContract, ClearableQueue
         return $this->queue($queue)->push($payload);
     }
 
-    /** Unlike the inherited method, this honours each job's own delay. */
+    /**
+     * Unlike the inherited method, this honours each job's own delay.
+     *
+     * @mago-expect analysis:non-existent-class-like(2)
+     * @mago-expect analysis:non-existent-method
+     */
     public function bulk(mixed $jobs, mixed $data = '', mixed $queue = null): void
     {
-        foreach ((array) $jobs as $job) {
+        foreach (is_iterable($jobs) ? $jobs : [$jobs] as $job) {
             $delay = is_object($job) && class_exists(Delay::class)
                 ? $this->getAttributeValue($job, Delay::class, 'delay')
                 : $job->delay ?? null;
@@ -123,15 +129,13 @@ final class Queue extends BaseQueue implements QueueContract, ClearableQueue
 
     private function enqueue(mixed $job, mixed $data, mixed $queue, mixed $delay): mixed
     {
+        $job = is_object($job) ? $job : (string) $job;
         $name = $this->name($queue);
-        return $this->enqueueUsing(
-            $job,
-            $this->createPayload($job, $name, $data, $delay),
-            $name,
-            $delay,
-            fn (string $payload): string
-                => $this->queue($name)->push($payload, max(0, $this->secondsUntil($delay ?? 0))),
-        );
+        $delay = $delay === null ? null : Loose::delay($delay);
+        // @mago-expect analysis:too-many-arguments (later versions take the delay too)
+        $payload = $this->createPayload($job, $name, $data, $delay);
+        $push = fn (string $body): string => $this->queue($name)->push($body, max(0, $this->secondsUntil($delay ?? 0)));
+        return $this->enqueueUsing($job, $payload, $name, $delay, $push);
     }
 
     /** @param list<string> $names */
@@ -142,7 +146,10 @@ final class Queue extends BaseQueue implements QueueContract, ClearableQueue
             $byAddress[$this->address($name)] ??= $name;
         }
         $job = RsQueue::popAny(array_map($this->queue(...), array_values($byAddress)), $timeout ?? 0.0);
-        return $job === null ? null : new Job($this->container, $job, $this->connectionName, $byAddress[$job->queue()]);
+        if ($job === null) {
+            return null;
+        }
+        return new Job($this->container, $job, $this->connectionName, $byAddress[$job->queue()]);
     }
 
     private function queue(mixed $queue): RsQueue

@@ -20,7 +20,7 @@ final class OneServerMutex extends CacheSchedulingMutex
 
     public function create(Event $event, DateTimeInterface $time): bool
     {
-        return $this->lock($event, $time)?->acquire() ?? (bool) parent::create($event, $time);
+        return $this->lock($event, $time)?->acquire() ?? parent::create($event, $time);
     }
 
     public function exists(Event $event, DateTimeInterface $time): bool

@@ -23,7 +23,7 @@ final class OverlapMutex extends CacheEventMutex
         $name = $event->mutexName();
         $lock = $this->locks()?->lock($name, $event->expiresAt * 60, bound: !$event->runInBackground);
         if ($lock === null) {
-            return (bool) parent::create($event);
+            return parent::create($event);
         }
         if (!$lock->acquire()) {
             return false;
