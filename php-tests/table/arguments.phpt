@@ -35,6 +35,12 @@ assertThrows(TypeError::class, fn () => $table->update('n', 'no_such_function'),
 assertThrows(ArgumentCountError::class, fn () => $table->set('k'));
 assertSame(3, count($table));
 
+// The lowest integer is an integer key too.
+$lowest = (string) PHP_INT_MIN;
+$table->set($lowest, [$lowest => 5]);
+assertSame(6, $table->increment($lowest, field: $lowest));
+assertSame([PHP_INT_MIN => [PHP_INT_MIN => 6]], $table->getMany([$lowest]));
+
 assertThrows(Error::class, fn () => $table->__construct('other', backend: $dsn));
 assertThrows(RsUnsupportedException::class, fn () => new RsSharedTable('t', backend: flockDsn()), 'shm://', 'redis://');
 $copy = clone $table;

@@ -1,12 +1,13 @@
 //! `RsSharedTable`.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::time::Duration;
 
 use rsipc_core::name::Name;
 use rsipc_core::table::{Expiry, Lifetime, Remembered, Table, TableStats};
 use rsipc_core::value::{Key, Number, identical};
-use rsipc_core::{Result, time};
+use rsipc_core::{Error, Result, time};
 
 use super::table_iterator::TableIterator;
 use crate::engine::values::{AllowedClasses, Scratch, decode, encode, entries, insert};
@@ -17,6 +18,9 @@ use crate::engine::{
 
 /// Stands where an error would name an argument.
 const RESULT: &str = "The result of $callback";
+
+/// Bytes of encoded values in one `setMany()`. They are held where `memory_limit` does not count them.
+const LARGEST_BATCH: usize = 256 << 20;
 
 #[derive(Clone)]
 pub struct SharedTable {
@@ -113,7 +117,7 @@ impl SharedTable {
     }
 
     fn get_many(&self, keys: &ZendHashTable) -> Result<Array> {
-        let keys: Vec<_> = entries(keys).map(|(_, key)| listed_key(key)).collect::<Result<_>>()?;
+        let keys = distinct_keys(keys)?;
         let keys: Vec<&[u8]> = keys.iter().map(Vec::as_slice).collect();
         let mut found = ZendHashTable::new();
         for (key, stored) in keys.iter().zip(self.table.get_many(&keys)?) {
@@ -141,6 +145,10 @@ impl SharedTable {
         for (key, value) in entries(values) {
             let start = all.len();
             encode(value, "values", &mut all)?;
+            if all.len() > LARGEST_BATCH {
+                let limit = format!("is too large: one call stores at most {LARGEST_BATCH} bytes");
+                return Err(Error::invalid("values", limit));
+            }
             parts.push((text_of(key), start..all.len()));
         }
         let pairs = Vec::from_iter(parts.iter().map(|(key, part)| (&**key, &all[part.clone()])));
@@ -214,11 +222,24 @@ fn encoded(value: &Zval, argument: &'static str) -> Result<Scratch> {
     Ok(bytes)
 }
 
-/// A copy, since code that runs meanwhile may overwrite an element that is a reference.
-fn listed_key(key: &Zval) -> Result<Vec<u8>> {
+/// Copies, since code that runs meanwhile may overwrite an element that is a reference. A key that
+/// was repeated would have its value held as many times.
+fn distinct_keys(listed: &ZendHashTable) -> Result<Vec<Vec<u8>>> {
+    let (mut seen, mut keys) = (HashSet::with_capacity(listed.len()), Vec::new());
+    for (_, key) in entries(listed) {
+        let key = listed_key(key)?;
+        Table::check_among("keys", &key)?;
+        if seen.insert(key.clone()) {
+            keys.push(key.into_owned());
+        }
+    }
+    Ok(keys)
+}
+
+fn listed_key(key: &Zval) -> Result<Cow<'_, [u8]>> {
     let key = key.dereference();
     let key = key.long().map(Key::Int).or(key.zend_str().map(|it| Key::String(it.as_bytes())));
-    key.map(|key| text_of(key).into_owned())
+    key.map(text_of)
         .ok_or_else(|| argument_type_error("keys", "must contain only strings and integers"))
 }
 

@@ -40,6 +40,18 @@ impl Table {
         Ok(size as usize)
     }
 
+    /// For a key in the array that `argument` names.
+    pub fn check_among(argument: &'static str, key: &[u8]) -> Result<()> {
+        let (max, length) = (Self::MAX_KEY, key.len());
+        if length <= max {
+            return Ok(());
+        }
+        Err(Error::invalid(
+            argument,
+            format!("must have keys of at most {max} bytes, not {length}"),
+        ))
+    }
+
     pub fn open(backend: Rc<dyn Backend>, name: Name, size: i64, evict: bool) -> Result<Self> {
         let options = TableOptions { name: name.clone(), size: Self::check_size(size)?, evict };
         Ok(Self { store: backend.clone().table(options)?, backend, name })
@@ -57,7 +69,7 @@ impl Table {
 
     /// One answer for each key, in their order.
     pub fn get_many(&self, keys: &[&[u8]]) -> Result<Vec<Option<Vec<u8>>>> {
-        keys.iter().try_for_each(|key| check_among("keys", key))?;
+        keys.iter().try_for_each(|key| Self::check_among("keys", key))?;
         self.store.get_many(keys)
     }
 
@@ -76,7 +88,7 @@ impl Table {
     }
 
     pub fn set_many(&self, entries: &[(&[u8], &[u8])], ttl: Option<Duration>) -> Result<()> {
-        entries.iter().try_for_each(|(key, _)| check_among("values", key))?;
+        entries.iter().try_for_each(|(key, _)| Self::check_among("values", key))?;
         self.store.set_many(entries, ttl)
     }
 
@@ -174,12 +186,4 @@ impl Table {
 #[inline]
 fn checked(key: &[u8]) -> Result<&[u8]> {
     check_length("key", key, 0, Table::MAX_KEY).map(|()| key)
-}
-
-fn check_among(argument: &'static str, key: &[u8]) -> Result<()> {
-    let (max, length) = (Table::MAX_KEY, key.len());
-    if length <= max {
-        return Ok(());
-    }
-    Err(Error::invalid(argument, format!("must have keys of at most {max} bytes, not {length}")))
 }

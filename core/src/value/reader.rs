@@ -28,8 +28,7 @@ impl<'a> Key<'a> {
     /// As a PHP array takes it: "7" is the integer 7, but "07" and "+7" stay strings.
     pub fn of(text: &'a [u8]) -> Self {
         let int = str::from_utf8(text).ok().and_then(|text| text.parse::<i64>().ok());
-        int.filter(|int| *int != i64::MIN && int.to_string().as_bytes() == text)
-            .map_or(Self::String(text), Self::Int)
+        int.filter(|int| int.to_string().as_bytes() == text).map_or(Self::String(text), Self::Int)
     }
 }
 

@@ -27,6 +27,9 @@ unsafe extern "C" {
     fn rsipc_is_serializing() -> bool;
     fn rsipc_serialize_lock() -> *mut c_uint;
 
+    fn zend_fiber_switch_block();
+    fn zend_fiber_switch_unblock();
+
     fn php_var_serialize_init() -> Session;
     fn php_var_serialize(into: *mut SmartString, value: *const Zval, session: *mut Session);
     fn php_var_serialize_destroy(session: Session);
@@ -81,12 +84,15 @@ pub(super) fn unserialize(text: &[u8], allowed: &AllowedClasses) -> Result<Zval>
 }
 
 /// Inside a method of `Serializable`, PHP would carry on with the outer call's back references.
+/// All Fibers share that state: sessions that did not end in order would leave it dangling.
 fn apart<T>(work: impl FnOnce() -> T) -> T {
-    // SAFETY: a counter in this thread's globals, which PHP resets for each request.
+    // SAFETY: counters in this thread's globals, which PHP resets for each request.
     unsafe {
         let is_nested = c_uint::from(rsipc_is_serializing());
         *rsipc_serialize_lock() += is_nested;
+        zend_fiber_switch_block();
         let outcome = work();
+        zend_fiber_switch_unblock();
         *rsipc_serialize_lock() -= is_nested;
         outcome
     }

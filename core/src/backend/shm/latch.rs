@@ -4,6 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use super::segment::Segment;
+use crate::os::clock::{self, Moment};
 use crate::os::shared::{Word32, shared_struct};
 use crate::wait::{self, Deadline};
 use crate::{Error, ErrorKind, Result};
@@ -18,6 +19,8 @@ const SPINS: [u32; 5] = [16, 32, 64, 128, 256];
 const NAP: Duration = Duration::from_millis(2);
 /// A holder that takes longer than this is not merely preempted.
 const QUIET_WAIT: Duration = Duration::from_millis(20);
+/// Long enough for a sleeper to wake and take the latch.
+const HEAD_START: Duration = Duration::from_micros(100);
 
 shared_struct! {
     pub struct Latch: 4 bytes {
@@ -61,7 +64,7 @@ impl Latch {
         if let Some(guard) = self.lock_quietly(segment, QUIET_WAIT.min(timeout))? {
             return Ok(Some(guard));
         }
-        let attempt = |_| match segment.is_current(crate::os::clock::Moment::roughly()) {
+        let attempt = |_| match segment.is_current(Moment::roughly()) {
             true => Ok(self.try_after_sleep(segment)?.map(Some)),
             false => Ok(Some(None)),
         };
@@ -120,6 +123,16 @@ impl Latch {
 }
 
 impl LatchGuard<'_> {
+    /// Unlocks between two steps of a long job, which would otherwise be back before a sleeper woke.
+    #[cold]
+    pub fn give_way(self) {
+        let is_wanted = self.latch.word.load(Relaxed) & SLEEPERS != 0;
+        drop(self);
+        if is_wanted {
+            clock::nap(HEAD_START);
+        }
+    }
+
     /// Unlocks, and has the next holder inherit the half-done write that this one could not repair.
     #[cold]
     pub fn leave_unrepaired(self) {

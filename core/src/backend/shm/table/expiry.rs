@@ -61,8 +61,7 @@ impl Arena {
                     return Ok(true);
                 }
             }
-            drop(writer);
-            std::thread::yield_now();
+            writer.give_way();
         }
         Ok(true)
     }

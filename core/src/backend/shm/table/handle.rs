@@ -124,7 +124,11 @@ impl ShmTable {
             let (arena, _) = self.current()?;
             let latch = arena.root.desk.latch.lock(&arena.segment, self.shm.timeout)?;
             let outcome = match latch.map_or(Ok(None), |latch| Writer::begin(&arena, latch)) {
-                Ok(Some(writer)) => write(&writer),
+                Ok(Some(writer)) => write(&writer).inspect_err(|setback| {
+                    if matches!(setback, Setback::Retry) {
+                        writer.give_way();
+                    }
+                }),
                 Ok(None) => Err(Setback::Retry),
                 Err(Nonsense) => Err(Setback::Nonsense),
             };
@@ -132,7 +136,7 @@ impl ShmTable {
                 Ok(done) => return Ok(done),
                 Err(Setback::Failed(error)) => return Err(error),
                 Err(Setback::Nonsense) => self.recover_from_nonsense(&arena)?,
-                Err(Setback::Retry) if arena.segment.is_unchanged() => std::thread::yield_now(),
+                Err(Setback::Retry) if arena.segment.is_unchanged() => {}
                 Err(Setback::Retry) => self.reopen(&arena)?,
             }
         }

@@ -40,7 +40,7 @@ shared_struct! {
     #[repr(align(64))]
     pub struct Desk: 64 bytes {
         pub latch: Latch,
-        /// Counts finished writes.
+        /// Counts finished writes and repairs.
         pub turn: Word32,
         /// The bucket where the next search for an entry to evict begins.
         pub hand: Word32,

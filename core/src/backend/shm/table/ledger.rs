@@ -111,22 +111,28 @@ impl Arena {
         draft.turn.store(turn, Release);
         place.link.store(target, Release);
         place.bucket.turn_readers_back();
+        self.move_turn_to(turn);
+    }
+
+    /// Finishes a dead writer's commit if it got as far as the link, and else makes its draft change
+    /// nothing. The turn moves on either way, or a reader could take the next draft for that one.
+    pub fn settle_ledger(&self) -> Checked<()> {
+        let next = self.turn().wrapping_add(1);
+        let draft = self.ledger_of(next);
+        if self.is_committed(next)? {
+            self.bucket(draft.bucket.load(Relaxed))?.turn_readers_back();
+        } else {
+            draft.store(self.ledger()?);
+        }
+        self.move_turn_to(next);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn move_turn_to(&self, turn: u32) {
         self.root.desk.turn.store(turn, Release);
         // The next draft overwrites the old ledger, which must not be seen before the new turn is.
         fence(Release);
-    }
-
-    /// Finishes a dead writer's commit if it got as far as the link, and else voids its draft.
-    pub fn settle_ledger(&self) -> Checked<()> {
-        let turn = self.turn();
-        let next = turn.wrapping_add(1);
-        if self.is_committed(next)? {
-            self.bucket(self.ledger_of(next).bucket.load(Relaxed))?.turn_readers_back();
-            self.root.desk.turn.store(next, Release);
-        } else {
-            self.ledger_of(next).turn.store(turn, Release);
-        }
-        Ok(())
     }
 
     fn is_committed(&self, turn: u32) -> Checked<bool> {

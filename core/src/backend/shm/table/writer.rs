@@ -20,7 +20,7 @@ pub const SHORT_WAIT: Duration = Duration::from_millis(5);
 /// The latch of a table that is live, mapped in full, and has no write half done.
 pub struct Writer<'a> {
     pub arena: &'a Arena,
-    _latch: LatchGuard<'a>,
+    latch: LatchGuard<'a>,
 }
 
 /// Where a key's entry is or would be. Any change to the table puts it out of date.
@@ -45,7 +45,7 @@ impl<'a> Writer<'a> {
     pub fn begin(arena: &'a Arena, latch: LatchGuard<'a>) -> Checked<Option<Self>> {
         let is_ready =
             !latch.is_inherited && arena.segment.is_unchanged() && arena.shape().buckets() != 0;
-        if is_ready { Ok(Some(Self { arena, _latch: latch })) } else { Self::repair(arena, latch) }
+        if is_ready { Ok(Some(Self { arena, latch })) } else { Self::repair(arena, latch) }
     }
 
     /// For those who can do without the latch, and so need not know why they did not get it.
@@ -64,10 +64,14 @@ impl<'a> Writer<'a> {
             _ => arena.settle_ledger().and_then(|()| arena.finish_split()),
         });
         if let Some(Ok(())) = repaired {
-            return Ok(Some(Self { arena, _latch: latch }));
+            return Ok(Some(Self { arena, latch }));
         }
         latch.leave_unrepaired();
         repaired.transpose().map(|_| None)
+    }
+
+    pub fn give_way(self) {
+        self.latch.give_way();
     }
 
     #[inline(always)]
