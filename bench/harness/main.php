@@ -6,6 +6,7 @@ namespace RsIpc\Bench;
 
 require __DIR__ . '/../../php-tests/support/bootstrap.php';
 require __DIR__ . '/Crowd.php';
+require __DIR__ . '/FastCgi.php';
 require __DIR__ . '/Measure.php';
 require __DIR__ . '/Report.php';
 require __DIR__ . '/Row.php';

@@ -12,8 +12,11 @@ final class Fpm
     private string $folder;
     private Child $master;
 
-    /** @param array<string, string|int> $pool settings of the pool, such as pm.max_children */
-    public function __construct(array $pool = [])
+    /**
+     * @param array<string, string|int> $pool settings of the pool, such as pm.max_children
+     * @param array<string, string> $env
+     */
+    public function __construct(array $pool = [], array $env = [])
     {
         $this->folder = tempFolder();
         $pool += ['listen' => "$this->folder/socket", 'pm' => 'static', 'pm.max_children' => 1, 'clear_env' => 'no'];
@@ -27,7 +30,7 @@ final class Fpm
         $this->master = new Child([
             self::binary(), '--nodaemonize', '--allow-to-run-as-root', '--fpm-config', "$this->folder/fpm.conf",
             '-d', 'display_errors=1', '-d', 'html_errors=0', '-d', 'log_errors=0', '-d', 'output_buffering=0',
-        ], endSignal: SIGTERM);
+        ], $env, endSignal: SIGTERM);
         $this->awaitStart(1);
     }
 
@@ -69,6 +72,11 @@ final class Fpm
         $starts = $this->starts();
         $this->master->signal(SIGUSR2);
         $this->awaitStart($starts + 1);
+    }
+
+    public function socket(): string
+    {
+        return "$this->folder/socket";
     }
 
     public function log(): string
