@@ -24,21 +24,13 @@ final class Report
         $this->print($name, 'ours', 'peer', 'ratio', 'target', '', 'peer is');
         foreach ($rows as $row) {
             $this->suites[$name][] = $row;
-            $ratio = $row->ratio();
-            $this->print(
-                "  $row->work",
-                $row->unit->format($row->ours),
-                $row->peer === null ? '' : $row->unit->format($row->peer),
-                $ratio === null ? '' : sprintf('%.2f×', $ratio),
-                $row->target?->describe($row->unit) ?? '',
-                match ($row->isMet()) {
-                    true => 'met',
-                    false => 'MISSED',
-                    null => '',
-                },
-                $row->peerName ?? '',
-            );
+            $this->print("  $row->work", ...array_slice($row->cells(), 1));
         }
+    }
+
+    public function publish(): void
+    {
+        Page::publish(implode(', ', array_diff_key(self::machine(), ['load' => ''])), $this->suites);
     }
 
     public function finish(): void
@@ -70,7 +62,7 @@ final class Report
         preg_match('/^model name\s*: (.*)/m', $cpus, $model);
         return [
             'cpu' => substr_count($cpus, "processor\t") . ' × ' . ($model[1] ?? php_uname('m')),
-            'kernel' => 'Linux ' . php_uname('r'),
+            'kernel' => 'Linux ' . (string) strtok(php_uname('r'), '-'),
             'php' => 'PHP ' . PHP_VERSION,
             'load' => 'load ' . (string) strtok((string) file_get_contents('/proc/loadavg'), ' '),
         ];

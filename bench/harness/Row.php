@@ -40,6 +40,25 @@ final class Row implements JsonSerializable
         return $this->target?->isMetBy($this);
     }
 
+    /** @return list<string> the work, ours, the peer's, the ratio, the target, the verdict and the peer */
+    public function cells(): array
+    {
+        $ratio = $this->ratio();
+        return [
+            $this->work,
+            $this->unit->format($this->ours),
+            $this->peer === null ? '' : $this->unit->format($this->peer),
+            $ratio === null ? '' : sprintf('%.2f×', $ratio),
+            $this->target?->describe($this->unit) ?? '',
+            match ($this->isMet()) {
+                true => 'met',
+                false => 'MISSED',
+                null => '',
+            },
+            $this->peerName ?? '',
+        ];
+    }
+
     /** @return array<array-key, mixed> */
     public function jsonSerialize(): array
     {

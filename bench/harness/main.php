@@ -8,6 +8,7 @@ require __DIR__ . '/../../php-tests/support/bootstrap.php';
 require __DIR__ . '/Crowd.php';
 require __DIR__ . '/FastCgi.php';
 require __DIR__ . '/Measure.php';
+require __DIR__ . '/Page.php';
 require __DIR__ . '/Report.php';
 require __DIR__ . '/Row.php';
 require __DIR__ . '/Target.php';
@@ -17,9 +18,15 @@ $arguments = array_slice($argv, 1);
 $asJson = in_array('--json', $arguments, true);
 $folder = dirname(__DIR__) . '/suites';
 $known = array_map(static fn (string $file): string => basename($file, '.php'), filesIn($folder));
-$wanted = array_diff($arguments, ['--json']) ?: $known;
+$wanted = array_diff($arguments, ['--json', '--publish']) ?: $known;
 foreach (array_diff($wanted, $known) as $unknown) {
     fwrite(STDERR, "There is no suite '$unknown'. Choose from: " . implode(', ', $known) . "\n");
+    exit(2);
+}
+
+$publishes = in_array('--publish', $arguments, true);
+if ($publishes && $wanted !== $known) {
+    fwrite(STDERR, "--publish takes every suite: name none.\n");
     exit(2);
 }
 
@@ -32,3 +39,6 @@ foreach ($wanted as $suite) {
     });
 }
 $report->finish();
+if ($publishes) {
+    $report->publish();
+}

@@ -19,7 +19,7 @@ $handOver = static function (App $app, string $store): Closure {
         $locks = Cache::store($store)->getStore();
         while (hear() === 'go') {
             say('waiting');
-            say((float) $locks->lock('order', 10)->block(10, now(...)));
+            $locks->lock('order', 10)->block(10, static fn () => say(now()));
         }
         exit(0);
     });

@@ -16,8 +16,8 @@ final class Extension
             return;
         }
         throw new LogicException(sprintf(
-            '%s needs the rsipc extension, which PHP %s (%s) has not loaded. Install it with `pie install rsipc/rsipc`'
-            . ' or from its .deb, as docs/install.md describes. If it is installed, add extension=rsipc to %s.'
+            '%s needs the rsipc extension, which PHP %s (%s) has not loaded. Install it from its .deb, or with phpize'
+            . ' or PIE, as docs/install.md describes. If it is installed, add extension=rsipc to %s.'
             . ' Then restart FPM and any workers.',
             $user,
             PHP_VERSION,

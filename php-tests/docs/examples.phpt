@@ -1,0 +1,43 @@
+--TEST--
+The manual's PHP examples run, its fragments parse, and its links lead somewhere
+--FILE--
+<?php
+
+require __DIR__ . '/../support/bootstrap.php';
+
+$root = dirname(__DIR__, 2);
+$programs = 0;
+foreach (glob("$root/{,bench/,docs/,docs/formats/,php-tests/,examples/*/}*.md", GLOB_BRACE) as $page) {
+    $text = file_get_contents($page);
+    preg_match_all('/^```php\n(.*?)^```$/ms', $text, $blocks);
+    foreach ($blocks[1] as $code) {
+        if (str_starts_with($code, '<?php')) {
+            scoped(function () use ($code, $page) {
+                file_put_contents($script = tempPath(), $code);
+                $strict = ['-d', 'error_reporting=-1', '-d', 'display_errors=1'];
+                $output = runCommand([PHP_BINARY, ...$strict, '-d', 'rsipc.backend=' . shmDsn(), $script], tempFolder());
+                assertSame(0, preg_match('/Warning|Notice|Deprecated/', $output), "complaints from $page: $output");
+            });
+            $programs++;
+        } elseif (!str_starts_with($code, '--TEST--')) {
+            // A piece of a configuration file ends in a comma.
+            PhpToken::tokenize(str_ends_with($code, ",\n") ? "<?php [$code];" : "<?php $code", TOKEN_PARSE);
+        }
+    }
+
+    preg_match_all('/\]\((?!https?:)([^)#]*)#?([^)]*)\)/', preg_replace('/`[^`]*`/', '', $text), $links, PREG_SET_ORDER);
+    foreach ($links as [$link, $path, $anchor]) {
+        $target = $path === '' ? $page : dirname($page) . "/$path";
+        assertTrue(file_exists($target), "$link in $page");
+        if ($anchor !== '') {
+            preg_match_all('/^#+ (.*)/m', strtolower(file_get_contents($target)), $headings);
+            $anchors = str_replace(' ', '-', preg_replace('/[^\w -]/', '', $headings[1]));
+            assertTrue(in_array($anchor, $anchors, true), "$link in $page");
+        }
+    }
+}
+assertBetween(7, INF, $programs, 'programs');
+echo "ok\n";
+?>
+--EXPECT--
+ok
