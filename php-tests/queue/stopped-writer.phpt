@@ -9,7 +9,7 @@ $dsn = shmDsn() . '?timeout=0.05';
 $queue = new RsQueue('jobs', maxAttempts: null, size: 65536, backend: $dsn);
 $room = fillQueue($queue, 'job');
 // The low half of the journal's mark, as docs/formats/queue.md places it.
-$isHalfDone = fn () => file_get_contents(folderOf($dsn) . '/jobs.queue', offset: 456, length: 4) !== "\0\0\0\0";
+$isHalfDone = fn () => queueBytes($dsn, 456, 4) !== "\0\0\0\0";
 
 for ($round = 0; $round < 15; $round++) {
     $queue->clear();

@@ -54,3 +54,23 @@ function fillQueue(RsQueue $queue, mixed $payload): int
         }
     }
 }
+
+/** Bytes of the shm queue `jobs`, at an offset from docs/formats/queue.md. */
+function queueBytes(string $dsn, int $offset, int $length): string
+{
+    return file_get_contents(folderOf($dsn) . '/jobs.queue', offset: $offset, length: $length);
+}
+
+/** A process that is stopped with the latch of the shm queue `jobs`, and has changed nothing. */
+function spawnStoppedWriter(string $dsn): Child
+{
+    $writer = spawn(function () use ($dsn) {
+        $queue = new RsQueue('jobs', size: 65536, backend: $dsn);
+        say('writing');
+        while (!$queue->forget('unknown')) {
+            continue;
+        }
+    })->expect('writing');
+    eventually(fn () => $writer->resume()->stop() && queueBytes($dsn, 64, 4) !== "\0\0\0\0", 'a stop in the latch');
+    return $writer;
+}

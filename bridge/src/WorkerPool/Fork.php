@@ -21,21 +21,26 @@ final class Fork
      */
     public static function start(Closure $body): self
     {
-        $pair = @stream_socket_pair(STREAM_PF_UNIX, STREAM_SOCK_STREAM, 0);
+        $pair = Quietly::call(static fn () => stream_socket_pair(STREAM_PF_UNIX, STREAM_SOCK_STREAM, 0));
         if ($pair === false) {
-            throw new RuntimeException(error_get_last()['message'] ?? 'cannot open a socket');
+            throw new RuntimeException('cannot open a socket: too many open files, or no memory');
         }
         [$ours, $theirs] = $pair;
-        $pid = @pcntl_fork();
+        $pid = Quietly::call(pcntl_fork(...));
         if ($pid < 0) {
             throw new RuntimeException('cannot fork: ' . pcntl_strerror(pcntl_get_last_error()));
         }
         if ($pid === 0) {
-            // Ctrl-C then reaches only the manager, and one kill reaches all that the child starts.
-            posix_setsid();
-            fclose($ours);
-            stream_set_timeout($theirs, -1);
-            $body($theirs);
+            try {
+                // Ctrl-C then reaches only the manager, and one kill reaches all that the child starts.
+                posix_setsid();
+                fclose($ours);
+                stream_set_timeout($theirs, -1);
+                $body($theirs);
+            } finally {
+                // Nothing may be thrown from here: above it on the stack is the manager's own code.
+                exit(1);
+            }
         }
         fclose($theirs);
         return new self($pid, $ours);

@@ -39,7 +39,7 @@ final class Guard
     private function send(int $entry): void
     {
         // A dead guard is replaced, and its successor is told of every worker.
-        @fwrite($this->fork->socket, "$entry\n");
+        Quietly::call(fn () => fwrite($this->fork->socket, "$entry\n"));
     }
 
     /** @param resource $socket */
@@ -48,7 +48,7 @@ final class Guard
         foreach ([SIGTERM, SIGINT, SIGHUP] as $signal) {
             pcntl_signal($signal, SIG_IGN);
         }
-        @cli_set_process_title('rsipc pool: guard');
+        Quietly::call(static fn (): bool => cli_set_process_title('rsipc pool: guard'));
 
         $watched = [];
         while (!feof($socket)) {

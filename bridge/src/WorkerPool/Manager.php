@@ -206,11 +206,9 @@ final class Manager
             usleep($microseconds);
             return;
         }
-        // A signal makes it warn, and an application's error handler may throw in spite of an @.
-        set_error_handler(static fn (): bool => true);
+        // A signal makes it warn.
         $none = null;
-        stream_select($sockets, $none, $none, 0, $microseconds);
-        restore_error_handler();
+        Quietly::call(static fn () => stream_select($sockets, $none, $none, 0, $microseconds));
     }
 
     private static function now(): float

@@ -43,18 +43,13 @@ final class Worker
     /** @param resource $manager */
     public function run(mixed $manager): never
     {
-        // Nothing may be thrown from here: above it on the stack is the manager's own code.
-        $status = 1;
         try {
-            try {
-                $this->work($manager);
-                $status = 0;
-            } catch (Throwable $thrown) {
-                $this->log->thrown('worker ' . posix_getpid() . ' cannot go on', $thrown);
-            }
-        } finally {
-            exit($status);
+            $this->work($manager);
+        } catch (Throwable $thrown) {
+            $this->log->thrown('worker ' . posix_getpid() . ' cannot go on', $thrown);
+            exit(1);
         }
+        exit(0);
     }
 
     /** @param resource $manager */
@@ -81,16 +76,22 @@ final class Worker
     /** @param resource $manager */
     private function handle(RsJob $job, mixed $manager): mixed
     {
-        @fwrite($manager, rawurlencode($job->id()) . "\n");
+        self::tell($manager, rawurlencode($job->id()));
         try {
             return ($this->handler)($job);
         } catch (Throwable $thrown) {
             $this->log->thrown("job {$job->id()} threw on attempt {$job->attempts()}", $thrown);
             throw $thrown;
         } finally {
-            @fwrite($manager, "\n");
+            self::tell($manager, '');
             $this->checkMemory();
         }
+    }
+
+    /** @param resource $manager */
+    private static function tell(mixed $manager, string $line): void
+    {
+        Quietly::call(static fn () => fwrite($manager, "$line\n"));
     }
 
     private function checkMemory(): void

@@ -25,7 +25,7 @@ pub struct Job {
     id: JobId,
     payload: Vec<u8>,
     attempts: u32,
-    /// `None` once the delivery is known to have ended.
+    /// `None` once the delivery is known to have ended. Never borrowed while the user's code runs.
     ticket: RefCell<Option<Box<dyn Ticket>>>,
     is_answered: Cell<bool>,
     epoch: Epoch,
@@ -71,7 +71,7 @@ impl Job {
     /// Whether this process still owes an answer, as far as it knows.
     #[inline]
     pub fn is_open(&self) -> bool {
-        self.epoch.is_current() && self.ticket.try_borrow().is_ok_and(|ticket| ticket.is_some())
+        self.epoch.is_current() && self.ticket.borrow().is_some()
     }
 
     pub fn progress(&self, fraction: f64, message: Option<&[u8]>) -> Result<()> {
@@ -96,10 +96,7 @@ impl Job {
 
     #[inline]
     fn with_ticket(&self, step: impl FnOnce(&mut dyn Ticket) -> Result<bool>) -> Result<()> {
-        let Ok(mut slot) = self.ticket.try_borrow_mut() else {
-            let message = format!("This object is already answering the job {}", self.id);
-            return Err(Error::new(ErrorKind::Misuse, message));
-        };
+        let mut slot = self.ticket.borrow_mut();
         if let Some(ticket) = slot.as_mut().filter(|_| self.epoch.is_current())
             && step(&mut **ticket)?
         {

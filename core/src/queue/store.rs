@@ -77,6 +77,9 @@ pub trait Store: Any {
 /// It is dropped after `answer` gives `Ok`, and also when the last try to answer fails: the job
 /// must then come back by itself, though this process lives on. A forked child calls neither
 /// method, and its drop must touch nothing.
+///
+/// Neither method runs the user's code, not even while it waits. That could fork, or end the request
+/// with the ticket in use.
 pub trait Ticket {
     /// Restarts the ttl. The message replaces the previous one, also with `None`.
     fn progress(&mut self, fraction: f64, message: Option<&[u8]>) -> Result<bool>;

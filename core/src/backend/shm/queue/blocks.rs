@@ -15,6 +15,8 @@ impl Text {
     pub const ABSENT: Self = Self(0);
     /// There was a text, but no room for it.
     pub const DROPPED: Self = Self::new(u32::MAX - 1, 0);
+    /// A result that the next step stores. Dropped, if its writer is gone.
+    pub const COMING: Self = Self::new(u32::MAX - 2, 0);
     const EMPTY: Self = Self::new(u32::MAX, 0);
 
     const fn new(first: BlockId, length: u32) -> Self {
@@ -46,10 +48,10 @@ impl<M: Mode> Access<'_, M> {
         Text(self.get(field))
     }
 
-    /// `None` when it is absent or was dropped.
+    /// `None` when it is absent or was not stored.
     #[inline]
     pub fn read(&self, text: Text) -> Result<Option<Vec<u8>>> {
-        if text == Text::ABSENT || text == Text::DROPPED {
+        if [Text::ABSENT, Text::DROPPED, Text::COMING].contains(&text) {
             return Ok(None);
         }
         self.arena.check(text.blocks() <= self.arena.capacity)?;

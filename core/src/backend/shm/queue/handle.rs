@@ -15,7 +15,7 @@ use crate::queue::Address;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Wait {
     Interruptibly,
-    /// Runs none of the user's code, which is not possible while an object or a request ends.
+    /// Runs none of the user's code, as a [`crate::queue::Ticket`] must not.
     Quietly,
 }
 

@@ -51,7 +51,7 @@ impl<'a, M: Mode> Access<'a, M> {
 
     #[inline]
     pub fn id_of(&self, job: Stored<'_>) -> Result<JobId> {
-        let words = job.head.id.each_ref().map(|word| word.read().to_ne_bytes());
+        let words = job.head.id.each_ref().map(|word| word.read().to_le_bytes());
         let start = &words.as_flattened()[..SHORT_ID.min(self.get(&job.head.id_length) as usize)];
         let id = match self.text(&job.head.rest_of_id) {
             Text::ABSENT => JobId::new(start),

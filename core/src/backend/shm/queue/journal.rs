@@ -84,6 +84,7 @@ pub struct Reading {
     mark: u64,
     /// Places and old values, the earliest first.
     undone: Vec<(u64, u64)>,
+    has_latch: bool,
 }
 
 impl Mode for Reading {
@@ -95,13 +96,18 @@ impl Mode for Reading {
 }
 
 impl<'a> Reader<'a> {
-    /// Sees the queue as of the last commit, with no latch.
-    pub fn begin(arena: &'a Arena) -> Self {
+    /// Sees the queue as of the last commit, which takes no latch.
+    pub fn begin(arena: &'a Arena, has_latch: bool) -> Self {
         let root = &*arena.root;
         let mark = root.journal_mark.load(Acquire);
         let entries = root.journal.iter().take(mark as u32 as usize);
         let undone = entries.map(|undo| (undo.place.read(), undo.old.read())).collect();
-        Self { arena, root, now: Moment::now(), mode: Reading { mark, undone } }
+        Self { arena, root, now: Moment::now(), mode: Reading { mark, undone, has_latch } }
+    }
+
+    /// Whether no writer can be between two of its steps.
+    pub fn has_latch(&self) -> bool {
+        self.mode.has_latch
     }
 
     /// Whether what was read so far counts.

@@ -22,6 +22,10 @@ pub const NO_BLOCK: BlockId = 0;
 /// A time that never comes.
 pub const NEVER: u64 = u64::MAX;
 
+/// In a token, set with no latch and perhaps after the block has gone to a text. It is in the last
+/// byte, which a text covers only along with the other seven, so a stale swap changes none.
+pub const GIVEN_UP: u64 = u64::from_le(1 << 63);
+
 /// Where a job is, which is also the index of its [`Line`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
@@ -129,7 +133,7 @@ shared_struct! {
         pub losses: Word32,
         pub worker: Word32,
         pub id_length: Word32,
-        /// An even number that names the delivery, plus 1 once the worker has given up answering.
+        /// Names the delivery, with [`GIVEN_UP`] once the worker has given up answering.
         /// 0 unless the job is running.
         pub token: Word64,
         /// While it runs: when it had become ready.

@@ -69,7 +69,7 @@ impl<'a> Writer<'a> {
         self.join(job, stage, (self.now + delay).0)
     }
 
-    /// `token` is even, and not 0.
+    /// `token` is not 0, and not given up.
     #[inline]
     pub fn start(&self, job: Stored<'a>, token: u64, ttl: Option<Duration>) -> Result<()> {
         let head = job.head;
@@ -156,9 +156,13 @@ impl<'a> Writer<'a> {
         self.move_to(job, Stage::Done, self.now.0.saturating_add(keep))?;
         self.add(&self.root.kept, self.blocks_of(job));
         self.announce(News::end_of(job));
+        // The room that the payload leaves can be used only by the next step.
+        let is_coming = !has_room && blocks <= self.free_blocks();
+        if is_coming {
+            self.set(&head.value, Text::COMING.0);
+        }
         self.commit();
-        // The room that the payload left can be used only now. A survivor finds no result kept.
-        if !has_room && blocks <= self.free_blocks() {
+        if is_coming {
             self.replace(&head.value, self.store(result)?)?;
             self.add(&self.root.kept, blocks as i32);
         }

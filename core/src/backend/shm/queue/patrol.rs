@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::arena::Stored;
 use super::journal::{Access, Mode, Word, Writer};
-use super::layout::{NEVER, Stage};
+use super::layout::{GIVEN_UP, NEVER, Stage};
 use crate::Result;
 use crate::os::clock::Moment;
 use crate::queue::{Answer, WORKER_DIED, WORKER_LET_GO, WORKER_STALLED};
@@ -20,7 +20,7 @@ impl<'a, M: Mode> Access<'a, M> {
     /// Why a running job's delivery has ended, if it has.
     pub fn lapse(&self, job: Stored<'_>) -> Result<Option<&'static str>> {
         Ok(match () {
-            () if self.get(&job.head.token) % 2 == 1 => Some(WORKER_LET_GO),
+            () if self.get(&job.head.token) & GIVEN_UP != 0 => Some(WORKER_LET_GO),
             () if !self.arena.segment.is_alive(self.get(&job.head.worker))? => Some(WORKER_DIED),
             () if self.is_due(job) => Some(WORKER_STALLED),
             () => None,

@@ -21,7 +21,7 @@ const DROPPED_REMARK: &str = "(The queue was too full to keep this text)";
 /// What a reader saw.
 pub struct Sighting<T> {
     seen: T,
-    /// False when a patrol would change it, or make it cheaper to see.
+    /// False when the latch or a patrol would change it, or make it cheaper to see.
     is_settled: bool,
 }
 
@@ -32,12 +32,12 @@ impl Arena {
         shm: &Shm,
         look: impl Fn(&Reader<'_>) -> Result<Sighting<T>>,
     ) -> Result<Option<T>> {
-        let attempt = || {
-            let reader = Reader::begin(self);
+        let attempt = |has_latch| {
+            let reader = Reader::begin(self, has_latch);
             let sighting = look(&reader);
             reader.is_valid().then_some(sighting).transpose()
         };
-        if let Some(Sighting { seen, is_settled: true }) = attempt()? {
+        if let Some(Sighting { seen, is_settled: true }) = attempt(false)? {
             return Ok(Some(seen));
         }
         // Without the latch, its holder is stopped and so cannot overtake the second attempt either.
@@ -48,7 +48,7 @@ impl Arena {
             writer.promote_due_jobs()?;
             writer.finish().spread(self, shm);
         }
-        Ok(attempt()?.map(|sighting| sighting.seen))
+        Ok(attempt(latch.is_some())?.map(|sighting| sighting.seen))
     }
 }
 
@@ -68,7 +68,8 @@ impl Reader<'_> {
             result: if is_done { self.read(self.text(&head.value))? } else { None },
             error: self.remark(&head.error)?,
         };
-        let is_settled = state != State::Running || self.lapse(job)?.is_none();
+        let is_settled =
+            state != State::Running || !self.awaits_result(job) && self.lapse(job)?.is_none();
         Ok(Sighting { seen: Some(status), is_settled })
     }
 
@@ -78,8 +79,13 @@ impl Reader<'_> {
             Stage::Delayed | Stage::Ready => State::Ready,
             Stage::Running => State::Running,
             Stage::Failed => State::Failed,
+            Stage::Done if self.awaits_result(job) => State::Running,
             Stage::Done => State::Done,
         })
+    }
+
+    fn awaits_result(&self, job: Stored<'_>) -> bool {
+        !self.has_latch() && self.text(&job.head.value) == Text::COMING
     }
 
     fn remark(&self, field: &Word64) -> Result<Option<Vec<u8>>> {

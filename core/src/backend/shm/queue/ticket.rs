@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::arena::{Arena, Stored};
 use super::handle::{ShmQueue, Wait};
 use super::journal::{Word, Writer};
-use super::layout::{BlockId, Stage};
+use super::layout::{BlockId, GIVEN_UP, Stage};
 use crate::Result;
 use crate::os::clock::Moment;
 use crate::os::random;
@@ -33,7 +33,7 @@ pub fn take(queue: Rc<ShmQueue>, ttl: Option<Duration>) -> Result<Taken> {
         let id = writer.id_of(job)?;
         let payload = writer.read(writer.text(&job.head.value))?.ok_or_else(|| arena.damaged())?;
         // Random, so that whatever reuses the block cannot be mistaken for this delivery.
-        let token = random::token()[0].max(2) & !1;
+        let token = (random::token()[0] & !GIVEN_UP).max(1);
         writer.start(job, token, ttl)?;
         writer.prefetch_first(Stage::Ready);
         writer.prefetch_first(Stage::Delayed);
@@ -55,14 +55,13 @@ impl ShmTicket {
     #[inline]
     fn with_job(
         &self,
-        wait: Wait,
         step: impl for<'a> FnOnce(&Writer<'a>, Stored<'a>) -> Result<()>,
     ) -> Result<bool> {
         if !self.arena.segment.is_current(Moment::roughly()) {
             // Going on would create a destroyed queue anew.
             return Ok(false);
         }
-        self.queue.write(wait, |writer, arena| {
+        self.queue.write(Wait::Quietly, |writer, arena| {
             if arena.seed != self.arena.seed || writer.root.era.read() != self.era {
                 return Ok(false);
             }
@@ -77,17 +76,14 @@ impl ShmTicket {
 
 impl Ticket for ShmTicket {
     fn progress(&mut self, fraction: f64, message: Option<&[u8]>) -> Result<bool> {
-        let is_mine = self.with_job(Wait::Interruptibly, |writer, job| {
-            writer.note_progress(job, fraction, message, self.ttl)
-        })?;
+        let is_mine =
+            self.with_job(|writer, job| writer.note_progress(job, fraction, message, self.ttl))?;
         self.has_ended = !is_mine;
         Ok(is_mine)
     }
 
     fn answer(&mut self, answer: Answer) -> Result<bool> {
-        let is_ending = matches!(answer, Answer::Lost { .. });
-        let wait = if is_ending { Wait::Quietly } else { Wait::Interruptibly };
-        let was_mine = self.with_job(wait, |writer, job| writer.answer(job, answer))?;
+        let was_mine = self.with_job(|writer, job| writer.answer(job, answer))?;
         self.has_ended = true;
         Ok(was_mine)
     }
@@ -101,7 +97,7 @@ impl Drop for ShmTicket {
             && self.arena.segment.is_current(Moment::roughly())
             && let Ok(job) = self.arena.job(self.block)
         {
-            job.head.token.replace(self.token, self.token + 1);
+            job.head.token.replace(self.token, self.token | GIVEN_UP);
         }
     }
 }
