@@ -40,7 +40,8 @@ final class Page
         $y = 2 * self::LINE;
         $shapes = '';
         foreach ($rows as $row) {
-            if ($row->unit !== Unit::Seconds || $row->target?->kind !== 'ratio' || $row->work[0] === ' ') {
+            $target = $row->target?->kind === 'ratio' ? $row->target->value : null;
+            if ($target === null || $row->unit !== Unit::Seconds || $row->work[0] === ' ') {
                 continue;
             }
             $ratio = $row->ratio() ?? 1.0;
@@ -55,9 +56,9 @@ final class Page
                 $y - 11,
                 abs($end - self::LEVEL),
                 $row->isMet() ? '#4c9be8' : '#e8924c',
-                self::place($row->target->value),
+                self::place($target),
                 $y - 13,
-                max($end, self::LEVEL, self::place($row->target->value)) + 6,
+                max($end, self::LEVEL, self::place($target)) + 6,
                 $y,
                 $ratio,
             );

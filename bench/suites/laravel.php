@@ -11,7 +11,7 @@ use Illuminate\Support\Facades\Cache;
 use RsIpc\Tests\Child;
 use RsIpc\Tests\Laravel\App;
 
-/** @return Closure(): float the seconds from release() to a waiter returning from block() */
+// Gives what samples the seconds from release() to a waiter returning from block().
 $handOver = static function (App $app, string $store): Closure {
     $waiter = spawn(static function () use ($app, $store): never {
         $app->boot();

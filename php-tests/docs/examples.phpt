@@ -14,8 +14,8 @@ foreach (glob("$root/{,bench/,docs/,docs/formats/,php-tests/,examples/*/}*.md", 
         if (str_starts_with($code, '<?php')) {
             scoped(function () use ($code, $page) {
                 file_put_contents($script = tempPath(), $code);
-                $strict = ['-d', 'error_reporting=-1', '-d', 'display_errors=1'];
-                $output = runCommand([PHP_BINARY, ...$strict, '-d', 'rsipc.backend=' . shmDsn(), $script], tempFolder());
+                $strict = ['-d', 'error_reporting=-1', '-d', 'display_errors=1', '-d', 'rsipc.backend=' . shmDsn()];
+                $output = runCommand([PHP_BINARY, ...$strict, $script], tempFolder());
                 assertSame(0, preg_match('/Warning|Notice|Deprecated/', $output), "complaints from $page: $output");
             });
             $programs++;
@@ -25,7 +25,8 @@ foreach (glob("$root/{,bench/,docs/,docs/formats/,php-tests/,examples/*/}*.md", 
         }
     }
 
-    preg_match_all('/\]\((?!https?:)([^)#]*)#?([^)]*)\)/', preg_replace('/`[^`]*`/', '', $text), $links, PREG_SET_ORDER);
+    $prose = preg_replace('/`[^`]*`/', '', $text);
+    preg_match_all('/\]\((?!https?:)([^)#]*)#?([^)]*)\)/', $prose, $links, PREG_SET_ORDER);
     foreach ($links as [$link, $path, $anchor]) {
         $target = $path === '' ? $page : dirname($page) . "/$path";
         assertTrue(file_exists($target), "$link in $page");

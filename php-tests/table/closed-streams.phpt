@@ -1,5 +1,5 @@
 --TEST--
-What a daemon writes to the standard streams that it has closed does not land in a segment
+What a daemon writes to the standard streams that it has closed does not land in a segment, a lock file or a connection
 --FILE--
 <?php
 
@@ -15,6 +15,17 @@ $daemon = spawn(function () use ($dsn) {
 });
 assertSame(0, $daemon->wait());
 assertSame('kept', (new RsSharedTable('t', backend: $dsn))->get('k'));
+
+onEachBackend('lock', function (string $dsn) {
+    $daemon = spawn(function () use ($dsn) {
+        array_map(fclose(...), [STDIN, STDOUT, STDERR]);
+        $lock = new RsLock('job', backend: $dsn);
+        $lock->acquire();
+        $writes = array_map(static fn (int $fd) => @file_put_contents("php://fd/$fd", "a line\r\n"), [0, 1, 2]);
+        exit((int) (array_filter($writes) || !$lock->release()));
+    });
+    assertSame(0, $daemon->wait());
+});
 echo "ok\n";
 ?>
 --EXPECT--

@@ -46,12 +46,18 @@ impl PrivateFd {
         watch();
         let mut private = private();
         if private.stand_in.is_none() {
-            private.stand_in = Some(eventfd(0, EventfdFlags::CLOEXEC)?);
+            private.stand_in = Some(above_standard_streams(eventfd(0, EventfdFlags::CLOEXEC)?)?);
         }
-        let fd = open()?;
+        let fd = above_standard_streams(open()?)?;
         private.numbers.insert(fd.as_raw_fd());
         Ok(Self(Some(fd)))
     }
+}
+
+/// Where a daemon has closed those, what it still printed would go to a segment or a server.
+fn above_standard_streams(fd: OwnedFd) -> rustix::io::Result<OwnedFd> {
+    let first = libc::STDERR_FILENO + 1;
+    if fd.as_raw_fd() < first { rustix::io::fcntl_dupfd_cloexec(&fd, first) } else { Ok(fd) }
 }
 
 impl AsFd for PrivateFd {

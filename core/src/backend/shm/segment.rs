@@ -2,14 +2,12 @@
 
 use std::cell::Cell;
 use std::ffi::{OsStr, OsString};
-use std::os::fd::{AsFd, AsRawFd};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::atomic::Ordering::{Acquire, SeqCst};
 use std::time::Duration;
 
 use rustix::fs::{FallocateFlags, Stat, fallocate, fstat};
-use rustix::io::fcntl_dupfd_cloexec;
 
 use super::Shm;
 pub use super::header::{BODY, Format};
@@ -140,7 +138,6 @@ impl Segment {
                 false => Err(damaged(&path, "it was cut short")),
             };
         }
-        let presence = clear_of_standard_streams(presence).cannot(|| format!("open {path:?}"))?;
         let me = loop {
             let id = header.last_process.fetch_add(1).wrapping_add(1) & (u32::MAX >> 1);
             let lock = || byte_lock::try_set(&presence, id, ByteLock::Exclusive);
@@ -270,12 +267,4 @@ impl Segment {
     pub fn damaged(&self, symptom: &str) -> Error {
         damaged(&self.path, symptom)
     }
-}
-
-/// Where a daemon has closed those, what it still printed would overwrite the segment.
-fn clear_of_standard_streams(file: PrivateFd) -> rustix::io::Result<PrivateFd> {
-    if file.as_fd().as_raw_fd() > libc::STDERR_FILENO {
-        return Ok(file);
-    }
-    PrivateFd::open(|| fcntl_dupfd_cloexec(&file, libc::STDERR_FILENO + 1))
 }
