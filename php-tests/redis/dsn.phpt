@@ -11,7 +11,8 @@ $server = RedisServer::start();
 $address = $server->address();
 $lock = new RsLock('job', backend: $server->dsn());
 $lock->acquire();
-$spellings = [" REDIS://$address/ ", "redis://$address/0", "redis://LocalHost:$server->port", "redis+unix://$server->socket"];
+$spellings = [" REDIS://$address/ ", "redis://$address/0", "redis://LocalHost:$server->port"];
+$spellings[] = "redis+unix://$server->socket";
 foreach ($spellings as $dsn) {
     assertFalse(canAcquire($dsn, 'job'), $dsn);
 }

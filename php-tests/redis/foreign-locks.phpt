@@ -46,7 +46,8 @@ $server->command('RPUSH', 'app:list', 'precious');
 assertThrows(RsBackendException::class, fn () => canAcquire($dsn, 'list'), 'lock_prefix');
 assertFalse((new RsLock('list', backend: $dsn))->forceRelease());
 assertSame(['precious'], $server->command('LRANGE', 'app:list', 0, -1));
-assertThrows(ValueError::class, fn () => new RsLock('rsipc:v1:x', backend: $server->dsn(['lock_prefix' => ''])), 'name');
+$bare = $server->dsn(['lock_prefix' => '']);
+assertThrows(ValueError::class, fn () => new RsLock('rsipc:v1:x', backend: $bare), 'name');
 
 // On a Cluster the key is the same, whichever slot its braces give it.
 $cluster = startCluster();

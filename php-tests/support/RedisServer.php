@@ -116,7 +116,8 @@ final class RedisServer
     {
         remove("$this->folder/log");
         $program = getenv('RSIPC_TEST_REDIS_SERVER') ?: 'redis-server';
-        $this->process = new Child([$program, "$this->folder/redis.conf", ...($this->isSentinel ? ['--sentinel'] : [])]);
+        $mode = $this->isSentinel ? ['--sentinel'] : [];
+        $this->process = new Child([$program, "$this->folder/redis.conf", ...$mode]);
         $isReady = fn (): bool => preg_match('/ready to accept|Sentinel ID is/i', $this->log()) === 1;
         eventually(fn () => $isReady() || processState($this->process->pid) === null, 'Redis to start');
         return $isReady();

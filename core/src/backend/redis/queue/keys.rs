@@ -13,12 +13,12 @@ pub const KIND: &str = "queue";
 const FOR_EVER: Duration = Duration::from_secs(150 * 365 * 86_400);
 
 /// In the order in which `lua/prelude.lua` takes them.
-pub struct QueueKeys([Vec<u8>; 6]);
+pub struct QueueKeys([Vec<u8>; 7]);
 
 impl QueueKeys {
     pub fn new(redis: &Redis, name: &Name) -> Self {
         let stem = redis.keys().stem(KIND, name);
-        let parts = ["jobs", "waiting", "running", "failed", "done", "kept"];
+        let parts = ["jobs", "waiting", "running", "failed", "done", "kept", "clock"];
         Self(parts.map(|part| [&stem, &b":"[..], part.as_bytes()].concat()))
     }
 

@@ -13,6 +13,7 @@ end
 local function fail(job, reason)
   job.state, job.error = 'failed', reason
   redis.call('ZADD', FAILED, now, job.id)
+  note_time()
   save(job)
   announce_end(job)
 end

@@ -3,10 +3,16 @@
 -- A server that is out of memory judges a script by its first write. So `push` starts with one that
 -- it refuses, and whatever drains the queue starts with a removal, which it accepts.
 
-local JOBS, WAITING, RUNNING, FAILED, DONE, KEPT = unpack(KEYS)
+local JOBS, WAITING, RUNNING, FAILED, DONE, KEPT, CLOCK = unpack(KEYS)
 
+-- The order of jobs rests on `now`, and the server's clock can step back: Valkey's does under load.
+local CLOCK_KEPT_MILLISECONDS = 1000
 local clock = redis.call('TIME')
-local now = clock[1] * 1000000 + clock[2]
+local now = math.max(clock[1] * 1000000 + clock[2], (redis.call('GET', CLOCK) or 0) + 1)
+
+local function note_time()
+  redis.call('SET', CLOCK, now, 'PXAT', math.ceil(now / 1000) + CLOCK_KEPT_MILLISECONDS)
+end
 
 local function decode(id, record)
   local job = { id = id }
@@ -52,6 +58,7 @@ end
 -- Only a new first in line is news to a sleeping worker.
 local function line_up(job)
   redis.call('ZADD', WAITING, job.ready_at, job.id)
+  note_time()
   if redis.call('ZRANK', WAITING, job.id) == 0 then announce(WAITING) end
 end
 
