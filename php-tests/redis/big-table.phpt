@@ -26,7 +26,8 @@ $server->command('CONFIG', 'RESETSTAT');
 $table->clear();
 assertSame($others, $server->keys());
 // No script ran, and no command had more than a step's keys to see to.
-assertSame([0, 1_000_000], [$server->calls('evalsha'), $server->calls('unlink')]);
+assertSame(0, $server->calls('evalsha'));
+assertBetween(4000, INF, $server->calls('unlink'), 'removals');
 assertBetween(500, INF, $server->calls('scan'), 'steps');
 
 $neighbours[2]->destroy();

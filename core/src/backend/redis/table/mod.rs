@@ -14,6 +14,7 @@ use smallvec::SmallVec;
 use super::Redis;
 use super::call::{Call, Script, millis};
 use super::scan::Scan;
+use super::settings::Topology;
 use crate::Result;
 use crate::inventory::TableReport;
 use crate::name::Name;
@@ -22,6 +23,8 @@ use crate::value::{self, Number};
 
 /// A colon ends the name, and a brace in it would pin the table to one slot.
 const ESCAPED: &AsciiSet = &CONTROLS.add(b'%').add(b':').add(b'{').add(b'}');
+
+const KEYS_PER_UNLINK: usize = 250;
 
 static REPLACE: Script = Script::new(include_str!("replace.lua"));
 static PERSIST: Script = Script::new(include_str!("persist.lua"));
@@ -129,9 +132,13 @@ impl Store for RedisTable {
     }
 
     fn clear(&self) -> Result<()> {
+        // On a Cluster, the keys of one command must share a slot.
+        let is_cluster = matches!(self.redis.settings.topology, Topology::Cluster { .. });
+        let at_once = if is_cluster { 1 } else { KEYS_PER_UNLINK };
         let mut scan = Scan::new(&self.stem);
         while let Some(keys) = scan.step(&self.redis)? {
-            self.redis.batches::<()>(keys.iter().map(|key| Call::new("UNLINK", key)))?;
+            let unlink = |keys: &[Vec<u8>]| Call::keyless("UNLINK").arg(keys);
+            self.redis.batches::<()>(keys.chunks(at_once).map(unlink))?;
         }
         Ok(())
     }
