@@ -30,6 +30,12 @@ $calls = systemCallsOf(function () use ($dsn) {
 });
 assertSame(11, count(preg_grep('/^send/', $calls)), 'round trips');
 
+// Large values go out in several batches, and all arrive.
+$table = new RsSharedTable('large', backend: $dsn);
+$values = array_fill(0, 20, str_repeat('x', 1 << 20));
+$table->setMany($values);
+assertTrue($values === $table->getMany(array_keys($values)));
+
 $dsn = $server->dsn();
 $holder = spawn(function () use ($dsn) {
     $locks = array_map(fn (int $number) => new RsLock("job $number", backend: $dsn), range(1, 1000));

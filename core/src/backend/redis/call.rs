@@ -54,6 +54,10 @@ impl Call {
         self.words().nth(if self.script.is_some() { 3 } else { 1 }).unwrap_or_default()
     }
 
+    pub(super) fn size(&self) -> usize {
+        self.words().map(<[u8]>::len).sum()
+    }
+
     pub(super) fn write_to(&self, output: &mut Vec<u8>) {
         self.command.write_packed_command(output);
     }

@@ -42,6 +42,8 @@ use crate::{Error, Result};
 
 /// Bounds how long one pipeline keeps a server from others.
 const CALLS_PER_BATCH: usize = 10_000;
+/// Bounds the copies of large values, which PHP's memory limit does not see.
+const BYTES_PER_BATCH: usize = 8 << 20;
 
 pub struct Redis {
     settings: Arc<Settings>,
@@ -122,7 +124,12 @@ impl Redis {
     fn batches<T: FromRedisValue>(&self, calls: impl IntoIterator<Item = Call>) -> Result<Vec<T>> {
         let (mut calls, mut replies) = (calls.into_iter().peekable(), Vec::new());
         while calls.peek().is_some() {
-            let batch: Vec<_> = calls.by_ref().take(CALLS_PER_BATCH).collect();
+            let (mut batch, mut bytes) = (Vec::new(), 0);
+            while batch.len() < CALLS_PER_BATCH && bytes < BYTES_PER_BATCH {
+                let Some(call) = calls.next() else { break };
+                bytes += call.size();
+                batch.push(call);
+            }
             let done = replies.len();
             replies.resize(done + batch.len(), Value::Nil);
             let sent = self.session().link.deliver(&batch, &mut replies[done..], self.deadline());
