@@ -129,11 +129,12 @@ final class Crowd
         }
         $end += self::PHASE_NANOSECONDS;
         $histogram = [];
-        for ($before = (int) hrtime(true); $before < $end; $before = (int) hrtime(true)) {
+        do {
+            $before = (int) hrtime(true);
             $loop(1);
             $took = (int) hrtime(true) - $before;
             $histogram[$took] = ($histogram[$took] ?? 0) + 1;
-        }
+        } while ($before < $end);
         fwrite($line, json_encode([$operations, $histogram], JSON_THROW_ON_ERROR) . "\n");
         exit(0);
     }

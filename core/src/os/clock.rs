@@ -55,6 +55,22 @@ static TIME_NAMESPACE_OFFSET: LazyLock<i64> = LazyLock::new(|| {
     fields.next().unwrap_or(0) * 1_000_000_000 + fields.next().unwrap_or(0)
 });
 
+/// Which second it is: half the cost of [`Moment::roughly`]. It can jump, so it is only for `==`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct WallSecond(libc::time_t);
+
+impl WallSecond {
+    #[inline]
+    pub fn now() -> Self {
+        #[cfg(feature = "probe")]
+        if let Some(now) = super::probe::ask(|probe| probe.now()) {
+            return Self((now / 1_000_000_000 + 1) as libc::time_t);
+        }
+        // SAFETY: given null, it writes nothing.
+        Self(unsafe { libc::time(std::ptr::null_mut()) })
+    }
+}
+
 pub fn wall_micros() -> u64 {
     #[cfg(feature = "probe")]
     if let Some(now) = super::probe::ask(|probe| probe.now()) {

@@ -15,7 +15,7 @@ use super::header::{Header, IN_USE, LIVE, RETIRED, allocate, create, damaged};
 use crate::error::Cannot;
 use crate::host::host;
 use crate::os::byte_lock::{self, ByteLock};
-use crate::os::clock::Moment;
+use crate::os::clock::{Moment, WallSecond};
 use crate::os::file_name;
 use crate::os::folder::{Folder, leads_to};
 use crate::os::fork::{Epoch, PrivateFd};
@@ -34,6 +34,7 @@ pub struct Segment {
     header: View<Header>,
     epoch: Epoch,
     next_check: Cell<Moment>,
+    checked_in: Cell<WallSecond>,
     was_deleted: Cell<bool>,
     length: usize,
     me: ProcessId,
@@ -149,6 +150,7 @@ impl Segment {
             header,
             epoch: Epoch::current(),
             next_check: Cell::new(Moment::roughly() + CHECK_INTERVAL),
+            checked_in: Cell::new(WallSecond::now()),
             was_deleted: Cell::new(false),
             length: stated,
             me,
@@ -164,17 +166,30 @@ impl Segment {
     /// or when the segment was retired, deleted or overwritten.
     #[inline]
     pub fn is_current(&self, now: Moment) -> bool {
-        self.epoch.is_current()
-            && self.header.status.load(Acquire) == LIVE
-            && (now < self.next_check.get() || self.is_still_in_place(now))
+        self.is_live() && (now < self.next_check.get() || self.is_still_in_place())
+    }
+
+    /// The same by a cheaper clock, for an operation that has no other use for the time.
+    #[inline]
+    pub fn is_current_this_second(&self) -> bool {
+        let now = WallSecond::now();
+        self.is_live() && (now == self.checked_in.get() || self.is_still_in_place())
+    }
+
+    #[inline]
+    fn is_live(&self) -> bool {
+        self.epoch.is_current() && self.header.status.load(Acquire) == LIVE
     }
 
     #[cold]
-    pub fn is_still_in_place(&self, now: Moment) -> bool {
+    pub fn is_still_in_place(&self) -> bool {
+        self.next_check.set(Moment::roughly() + CHECK_INTERVAL);
+        self.checked_in.set(WallSecond::now());
         if !self.was_deleted.get() && leads_to(&self.path, &self.stat) {
-            self.next_check.set(now + CHECK_INTERVAL);
             return true;
         }
+        self.next_check.take();
+        self.checked_in.take();
         if !self.was_deleted.replace(true) && self.header.status.load(SeqCst) == LIVE {
             host().log(&format!(
                 "{:?} was deleted while in use, and what it held is lost. If systemd did that at a \

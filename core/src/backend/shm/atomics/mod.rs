@@ -12,7 +12,6 @@ use crate::Result;
 use crate::atomic::Register;
 use crate::inventory::AtomicReport;
 use crate::name::Name;
-use crate::os::clock::Moment;
 use crate::os::file_name;
 use crate::os::mapping::{Mapping, View};
 use crate::os::shared::{Word32, Word64, shared_struct};
@@ -114,8 +113,7 @@ impl ShmAtomic {
 
     #[inline]
     fn with<T>(&self, operation: impl FnOnce(&Body) -> T) -> Result<T> {
-        let now = Moment::roughly();
-        if !self.integer.borrow().segment.is_current(now) {
+        if !self.integer.borrow().segment.is_current_this_second() {
             self.reopen()?;
         }
         Ok(operation(&self.integer.borrow().body))
@@ -126,7 +124,7 @@ impl ShmAtomic {
         self.waiting.set(None);
         loop {
             let stale = self.integer.borrow().clone();
-            if stale.segment.is_current(Moment::roughly()) {
+            if stale.segment.is_current_this_second() {
                 return Ok(());
             }
             let open = || Integer::open(&self.shm, &self.name, self.initial);

@@ -101,7 +101,7 @@ impl AdvancedSeat for ShmSeat {
             last.fetch_add(1).wrapping_add(1)
         });
         // A holder in a deleted segment must not outdraw one in its successor.
-        let is_valid = self.table.segment.is_still_in_place(Moment::roughly());
+        let is_valid = self.table.segment.is_still_in_place();
         if !is_valid {
             self.move_on()?;
         }

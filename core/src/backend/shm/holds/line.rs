@@ -26,7 +26,7 @@ const ARMED: u32 = 1;
 /// How long the front lets newcomers go first.
 const BARGING: Duration = Duration::from_micros(500);
 /// How long the front trusts the holders to be alive.
-const FRONT_NAP: Duration = Duration::from_millis(5);
+const FRONT_NAP: Duration = Duration::from_millis(7);
 /// A ticket that was not renewed for this long belongs to a stopped or distracted process.
 const FRONT_FRESHNESS: Duration = Duration::from_millis(100);
 const BACK_FRESHNESS: Duration = Duration::from_millis(500);
@@ -180,8 +180,9 @@ impl HoldTable {
         if front == 0 || front & !RESERVED == ticket.at.0 {
             vacate_front(cell, front);
         }
-        self.records[ticket.at.index() as usize].end(ticket.at);
-        self.put_back(ticket.at.index());
+        let record = &self.records[ticket.at.index() as usize];
+        record.end(ticket.at);
+        self.put_back(ticket.at.index(), record);
     }
 }
 

@@ -7,7 +7,7 @@ use std::cell::Cell;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use super::HoldTable;
-use super::record::Role;
+use super::record::{Record, Role};
 use crate::Result;
 use crate::os::random;
 
@@ -44,9 +44,9 @@ impl HoldTable {
 
     /// For a record that this process keeps, and that has ended.
     #[inline(always)]
-    pub(super) fn put_back(&self, index: u32) {
+    pub(super) fn put_back(&self, index: u32, record: &Record) {
         match self.spares.kept.iter().find(|spare| spare.get().is_none()) {
-            Some(spare) if self.records[index as usize].is_signed() => spare.set(Some(index)),
+            Some(spare) if record.is_signed() => spare.set(Some(index)),
             _ => self.give_up(index),
         }
     }

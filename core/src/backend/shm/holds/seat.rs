@@ -102,9 +102,11 @@ impl ShmSeat {
             return Ok(false);
         }
         let filling = Filling::of_hold(claim, Mode::Exclusive, at, now);
-        self.hold = grant(table, cell, word, Company::Nobody, &filling)?;
-        self.was_abandoned = Some(false);
-        Ok(self.hold.is_some())
+        let Some(hold) = grant(table, cell, word, Company::Nobody, &filling)? else {
+            return Ok(false);
+        };
+        (self.hold, self.was_abandoned) = (Some(hold), Some(false));
+        Ok(true)
     }
 
     /// `None` when another process got in the way.
@@ -208,16 +210,16 @@ impl ShmSeat {
         let had_expired = record.has_expired(hold.at);
         let stood = if hold.is_kept { record.end_as_keeper(hold.at) } else { record.end(hold.at) };
         if hold.is_kept {
-            table.put_back(hold.at.index());
+            table.put_back(hold.at.index(), record);
         }
         table.ring(&table.cells[hold.cell as usize]);
         stood && !had_expired
     }
 
     #[cold]
-    fn abandon(&self, hold: Granted) -> Result<bool> {
-        self.table.note_abandoned(self.table.cell(hold.cell)?, hold.at)?;
-        Ok(self.end(hold))
+    fn note_abandoned(&self) -> Result<()> {
+        let Some(hold) = self.hold else { return Ok(()) };
+        self.table.note_abandoned(self.table.cell(hold.cell)?, hold.at)
     }
 
     /// "The hold" of [`Seat`], if it stands.
@@ -261,7 +263,7 @@ pub(super) fn grant(
     let head = if company == Company::Others { Head::Crowded(at) } else { Head::Alone(at) };
     if !cell.head.replace(word, head.word()) {
         record.end_as_keeper(at);
-        table.put_back(index);
+        table.put_back(index, record);
         return Ok(None);
     }
     let is_kept = !filling.role.has(Role::DETACHED);
@@ -304,12 +306,13 @@ impl Seat for ShmSeat {
     }
 
     fn release(&mut self, _: &Claim, ending: Ending) -> Result<bool> {
-        self.catch_up()?;
-        let Some(hold) = self.hold.take() else { return Ok(false) };
-        if ending == Ending::Abandoned {
-            return self.abandon(hold);
+        if !self.table.segment.is_current_this_second() {
+            self.move_on()?;
         }
-        Ok(self.end(hold))
+        if ending == Ending::Abandoned {
+            self.note_abandoned()?;
+        }
+        Ok(self.hold.take().is_some_and(|hold| self.end(hold)))
     }
 
     fn release_by_owner(&mut self, claim: &Claim) -> Result<bool> {
