@@ -8,6 +8,12 @@ use Generator;
 use RsIpc\Tests\Fpm;
 
 return static function (): Generator {
+    // On one core, which the servers inherit: waking another core costs more than what is compared.
+    $pid = (string) posix_getpid();
+    $cores = trim(substr((string) strrchr(runCommand(['taskset', '-cp', $pid]), ':'), 1));
+    runCommand(['taskset', '-cp', (string) (int) $cores, $pid]);
+    defer(static fn (): string => runCommand(['taskset', '-cp', $cores, $pid]));
+
     $fpm = startFpm(['php_value[rsipc.backend]' => '"' . shmDsn() . '"']);
     FastCgi::requests($fpm, <<<'PHP'
         for ($i = 0; $i < 10; $i++) {

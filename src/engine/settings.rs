@@ -16,6 +16,8 @@ pub(super) const NAME: &str = "rsipc.backend";
 
 thread_local! {
     static DSN: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
+    /// What `DSN` gave, once it has been used.
+    static OPENED: RefCell<Option<Rc<dyn Backend>>> = const { RefCell::new(None) };
 }
 
 pub(super) fn register(module_number: c_int) {
@@ -39,6 +41,7 @@ unsafe extern "C" fn remember(
     let dsn = if given.is_empty() { DEFAULT_DSN.as_bytes() } else { given };
     // PHP restores settings while a thread is ending, too.
     let _ = DSN.try_with(|kept| kept.replace(dsn.to_vec()));
+    let _ = OPENED.try_with(RefCell::take);
     ffi::SUCCESS
 }
 
@@ -47,11 +50,17 @@ unsafe extern "C" fn remember(
 pub fn open_backend(dsn: Option<&[u8]>) -> Result<Rc<dyn Backend>> {
     match dsn {
         Some(dsn) => backend::open(dsn),
-        None => DSN.with_borrow(|dsn| backend::open(dsn)).map_err(blame_the_setting),
+        None => OPENED.with_borrow(Clone::clone).map_or_else(open_default, Ok),
     }
 }
 
 #[cold]
+fn open_default() -> Result<Rc<dyn Backend>> {
+    let backend = DSN.with_borrow(|dsn| backend::open(dsn)).map_err(blame_the_setting)?;
+    OPENED.set(Some(backend.clone()));
+    Ok(backend)
+}
+
 fn blame_the_setting(error: Error) -> Error {
     match error.kind() {
         ErrorKind::Invalid(_) => Error::invalid(NAME, error.message()),

@@ -53,9 +53,7 @@ impl Mode {
 
     #[inline]
     pub fn of_lock(shared: bool) -> Self {
-        // Copied whole: a tag that is written alone stalls the wider load that follows.
-        static MODES: [Mode; 2] = [Mode::Exclusive, Mode::Shared];
-        MODES[usize::from(shared)]
+        if shared { Self::Shared } else { Self::Exclusive }
     }
 
     pub fn check_limit(limit: i64) -> Result<u32> {

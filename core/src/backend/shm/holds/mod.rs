@@ -1,7 +1,7 @@
 //! Locks and semaphores in one segment, without any internal lock: a stopped process blocks
 //! others only by what it holds.
 //!
-//! - Each hold is a *record* (`record.rs`), filled in private by the process that keeps it (`pool.rs`).
+//! - Each hold is a *record* (`record/`), filled in private by the process that keeps it (`pool.rs`).
 //! - Each name in use has a *cell* (`cell.rs`), found by hashing (`directory.rs`).
 //! - An acquire commits by swapping its record into the cell's head (`seat.rs`). A release commits
 //!   by ending the record, and leaves the head alone. `holders.rs` tells who holds a cell.
@@ -17,6 +17,7 @@ mod pool;
 mod record;
 mod report;
 mod seat;
+mod waiter;
 
 use std::cell::RefCell;
 use std::rc::{Rc, Weak};

@@ -15,10 +15,6 @@ use crate::hold::{AdvancedSeat, Claim, Ending, Holder, Mode, Seat};
 use crate::os::clock::Moment;
 use crate::wait::Patience;
 
-/// Most waits are over sooner, and never pay for a search for cycles.
-const FIRST_DEADLOCK_CHECK: Duration = Duration::from_millis(20);
-const DEADLOCK_CHECK_INTERVAL: Duration = Duration::from_millis(90);
-
 pub struct ShmSeat {
     shm: Rc<Shm>,
     pub(super) table: Rc<HoldTable>,
@@ -30,7 +26,7 @@ pub struct ShmSeat {
     hold: Option<Granted>,
     pub(super) upgrade: Option<Granted>,
     pub(super) ticket: Option<Box<Ticket>>,
-    next_deadlock_check: Moment,
+    pub(super) next_deadlock_check: Moment,
     was_abandoned: Option<bool>,
 }
 
@@ -162,49 +158,11 @@ impl ShmSeat {
         }
     }
 
-    /// Gets a ticket for this cell or renews it, before an attempt that a sleep may follow.
-    pub(super) fn wait_in_line(
-        &mut self,
-        claim: &Claim,
-        kind: Role,
-        mode: Mode,
-        cell: CellRef,
-        patience: Patience,
-    ) -> Result<()> {
-        let role = kind.with(Role::TICKET, true).with(Role::BLOCKING, patience == Patience::Blocks);
-        let ticket = match self.ticket.take() {
-            Some(ticket) if (ticket.cell, ticket.role) == (cell, role) => ticket,
-            outdated => {
-                let since = outdated.as_ref().map_or_else(Moment::now, |ticket| ticket.since);
-                outdated.into_iter().for_each(|ticket| self.table.leave_line(*ticket));
-                self.next_deadlock_check = since + FIRST_DEADLOCK_CHECK;
-                let filling = Filling {
-                    role,
-                    mode,
-                    cell,
-                    owner: &claim.owner,
-                    since,
-                    ttl: None,
-                    upgrades: None,
-                };
-                Box::new(self.table.join_line(&filling)?)
-            }
-        };
-        self.table.advance(self.ticket.insert(ticket))
-    }
-
-    fn step_out(&mut self) {
-        self.upgrade.take().map(|upgrade| self.end(upgrade));
-        if let Some(ticket) = self.ticket.take() {
-            self.table.leave_line(*ticket);
-        }
-    }
-
     /// The change of the record's state commits. If this process dies before it rings, or reads the
     /// bell before that change is visible, the front finds out at its next check. False when the
     /// hold had ended or expired.
     #[inline(always)]
-    fn end(&self, hold: Granted) -> bool {
+    pub(super) fn end(&self, hold: Granted) -> bool {
         let table = &*self.table;
         let record = &table.records[hold.at.index() as usize];
         let had_expired = record.has_expired(hold.at);
@@ -291,14 +249,7 @@ impl Seat for ShmSeat {
     }
 
     fn sleep(&mut self, at_most: Duration) -> Result<()> {
-        let Some(ticket) = &mut self.ticket else { return Ok(()) };
-        match self.next_deadlock_check.since(Moment::now()) {
-            Duration::ZERO => {
-                self.next_deadlock_check = Moment::now() + DEADLOCK_CHECK_INTERVAL;
-                self.table.check_for_deadlock(ticket)
-            }
-            until_check => self.table.sleep(ticket, at_most.min(until_check)),
-        }
+        self.sleep_in_line(at_most)
     }
 
     fn leave_line(&mut self, _: &Claim) {

@@ -4,9 +4,16 @@
 //! Everyone else changes a record by compare-and-swap on a value that is unique to the generation,
 //! so a process that was stopped for an hour cannot harm the record's next use.
 
+mod expiry;
+mod state;
+
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::time::Duration;
 
+pub use self::state::{RecordRef, Role};
+
+use self::expiry::{expiry, unrounded};
+use self::state::{GENERATION_MASK, State};
 use super::cell::CellRef;
 use crate::backend::shm::segment::ProcessId;
 use crate::hold::{Claim, Holder, Mode};
@@ -14,10 +21,8 @@ use crate::name::Owner;
 use crate::os::clock::Moment;
 use crate::os::shared::{Word32, Word64, fence, load_bytes, shared_struct, store_bytes};
 
-const GENERATION_MASK: u64 = (1 << 40) - 1;
 /// With the generation, this stands for "none" in `expires` and `fence`.
 const NONE: u64 = 1 << 63;
-const EXPIRY_TAG_MASK: u64 = 0xffff;
 const RANDOM_OWNER: u32 = 0;
 /// The host's name follows the owner. An owner longer than this overwrites it.
 const HOST_WORD: usize = 24;
@@ -44,93 +49,6 @@ shared_struct! {
         owner_length: Word32,
         host_length: Word32,
         text: [Word64; 32],
-    }
-}
-
-/// One generation of one record, in 61 bits. 0 is none.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct RecordRef(pub u64);
-
-impl RecordRef {
-    pub const MASK: u64 = (1 << 61) - 1;
-
-    #[inline]
-    pub fn new(index: u32, generation: u64) -> Self {
-        Self(u64::from(index) << 40 | generation)
-    }
-
-    #[inline]
-    pub fn index(self) -> u32 {
-        (self.0 >> 40) as u32
-    }
-
-    #[inline]
-    pub fn generation(self) -> u64 {
-        self.0 & GENERATION_MASK
-    }
-}
-
-/// What a record is for. With no bit set it has ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Role(u8);
-
-impl Role {
-    pub const EXCLUSIVE: Self = Self(1);
-    pub const SHARED: Self = Self(2);
-    const PERMITS: Self = Self(3);
-    /// A second hold of a shared holder that is upgrading. It keeps newcomers out.
-    pub const UPGRADE: Self = Self(4);
-    const KIND_MASK: u8 = 7;
-
-    pub const DETACHED: u8 = 1 << 3;
-    /// Not a hold but a wait for one.
-    pub const TICKET: u8 = 1 << 4;
-    /// The ticket's process can do nothing else meanwhile.
-    pub const BLOCKING: u8 = 1 << 5;
-
-    #[inline]
-    pub fn of(mode: Mode) -> Self {
-        match mode {
-            Mode::Exclusive => Self::EXCLUSIVE,
-            Mode::Shared => Self::SHARED,
-            Mode::Permits { .. } => Self::PERMITS,
-        }
-    }
-
-    #[inline]
-    pub fn with(self, flag: u8, is_set: bool) -> Self {
-        Self(if is_set { self.0 | flag } else { self.0 })
-    }
-
-    #[inline]
-    pub fn has(self, flag: u8) -> bool {
-        self.0 & flag != 0
-    }
-
-    #[inline]
-    pub fn kind(self) -> Self {
-        Self(self.0 & Self::KIND_MASK)
-    }
-}
-
-/// A generation above a [`Role`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-struct State(u64);
-
-impl State {
-    #[inline]
-    fn new(generation: u64, role: Role) -> Self {
-        Self(generation << 8 | u64::from(role.0))
-    }
-
-    #[inline]
-    fn generation(self) -> u64 {
-        self.0 >> 8 & GENERATION_MASK
-    }
-
-    #[inline]
-    fn role_in(self, generation: u64) -> Option<Role> {
-        (self.generation() == generation && self.0 as u8 != 0).then_some(Role(self.0 as u8))
     }
 }
 
@@ -302,7 +220,7 @@ impl Record {
     /// False when that generation had ended already.
     #[inline]
     pub fn end(&self, at: RecordRef) -> bool {
-        self.change_role(at, |_| Role(0))
+        self.change_role(at, |_| Role::ENDED)
     }
 
     /// The same without a swap: nobody else can start the next generation, and whoever ends this one
@@ -311,7 +229,7 @@ impl Record {
     pub fn end_as_keeper(&self, at: RecordRef) -> bool {
         let stands = self.role(at).is_some();
         if stands {
-            self.state.store(State::new(at.generation(), Role(0)).0, Release);
+            self.state.store(State::new(at.generation(), Role::ENDED).0, Release);
         }
         stands
     }
@@ -337,48 +255,6 @@ impl Record {
         }
     }
 
-    /// Once this has been true for anyone it stays true, whatever refresh was under way.
-    #[inline]
-    pub fn has_expired(&self, at: RecordRef) -> bool {
-        self.expires.load(SeqCst) & NONE == 0 && self.has_run_out(at)
-    }
-
-    #[inline(never)]
-    fn has_run_out(&self, at: RecordRef) -> bool {
-        loop {
-            let Some((expires, _)) = self.read(at, || self.expires.load(SeqCst)) else {
-                return true;
-            };
-            if expires > Moment::now().0 {
-                return false;
-            }
-            if self.expires.replace(expires, at.generation() & EXPIRY_TAG_MASK) {
-                return true;
-            }
-        }
-    }
-
-    /// False when the hold has ended or expired.
-    pub fn refresh(&self, at: RecordRef, ttl: Option<Duration>) -> bool {
-        loop {
-            let Some((expires, _)) = self.read(at, || self.expires.load(SeqCst)) else {
-                return false;
-            };
-            if expires <= Moment::now().0 {
-                if self.has_run_out(at) {
-                    return false;
-                }
-            } else if self.expires.replace(expires, expiry(at.generation(), ttl)) {
-                return true;
-            }
-        }
-    }
-
-    /// For a ticket's keeper.
-    pub fn keep_fresh(&self, at: RecordRef, span: Duration) {
-        self.expires.store(expiry(at.generation(), Some(span)), Relaxed);
-    }
-
     /// The hold's token, which the first caller draws. `None` when the hold has ended.
     pub fn fence(&self, at: RecordRef, draw: impl FnOnce() -> u64) -> Option<u64> {
         let undrawn = NONE | at.generation();
@@ -388,23 +264,4 @@ impl Record {
         // The hold stands after the draw, so any later hold draws later.
         self.read(at, || self.fence.load(SeqCst)).map(|(token, _)| token)
     }
-}
-
-/// Rounded up, so that no hold expires early.
-#[inline]
-fn expiry(generation: u64, ttl: Option<Duration>) -> u64 {
-    match ttl {
-        None => NONE | generation,
-        Some(ttl) => rounded_end_of(ttl) + (generation & EXPIRY_TAG_MASK),
-    }
-}
-
-#[inline(never)]
-fn rounded_end_of(ttl: Duration) -> u64 {
-    ((Moment::now() + ttl).0 | EXPIRY_TAG_MASK) + 1
-}
-
-/// No later than the moment that [`expiry`] rounded.
-fn unrounded(expires: Moment) -> Moment {
-    Moment((expires.0 & !EXPIRY_TAG_MASK).saturating_sub(EXPIRY_TAG_MASK + 1))
 }

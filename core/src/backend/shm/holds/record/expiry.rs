@@ -1,0 +1,72 @@
+//! When a hold runs out. Finding it expired and refreshing it swap one word, so only one succeeds.
+
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::time::Duration;
+
+use super::{NONE, Record, RecordRef};
+use crate::os::clock::Moment;
+
+const EXPIRY_TAG_MASK: u64 = 0xffff;
+
+impl Record {
+    /// Once this has been true for anyone it stays true, whatever refresh was under way.
+    #[inline]
+    pub fn has_expired(&self, at: RecordRef) -> bool {
+        self.expires.load(SeqCst) & NONE == 0 && self.has_run_out(at)
+    }
+
+    #[inline(never)]
+    fn has_run_out(&self, at: RecordRef) -> bool {
+        loop {
+            let Some((expires, _)) = self.read(at, || self.expires.load(SeqCst)) else {
+                return true;
+            };
+            if expires > Moment::now().0 {
+                return false;
+            }
+            if self.expires.replace(expires, at.generation() & EXPIRY_TAG_MASK) {
+                return true;
+            }
+        }
+    }
+
+    /// False when the hold has ended or expired.
+    pub fn refresh(&self, at: RecordRef, ttl: Option<Duration>) -> bool {
+        loop {
+            let Some((expires, _)) = self.read(at, || self.expires.load(SeqCst)) else {
+                return false;
+            };
+            if expires <= Moment::now().0 {
+                if self.has_run_out(at) {
+                    return false;
+                }
+            } else if self.expires.replace(expires, expiry(at.generation(), ttl)) {
+                return true;
+            }
+        }
+    }
+
+    /// For a ticket's keeper.
+    pub fn keep_fresh(&self, at: RecordRef, span: Duration) {
+        self.expires.store(expiry(at.generation(), Some(span)), Relaxed);
+    }
+}
+
+/// Rounded up, so that no hold expires early.
+#[inline]
+pub(super) fn expiry(generation: u64, ttl: Option<Duration>) -> u64 {
+    match ttl {
+        None => NONE | generation,
+        Some(ttl) => rounded_end_of(ttl) + (generation & EXPIRY_TAG_MASK),
+    }
+}
+
+#[inline(never)]
+fn rounded_end_of(ttl: Duration) -> u64 {
+    ((Moment::now() + ttl).0 | EXPIRY_TAG_MASK) + 1
+}
+
+/// No later than the moment that [`expiry`] rounded.
+pub(super) fn unrounded(expires: Moment) -> Moment {
+    Moment((expires.0 & !EXPIRY_TAG_MASK).saturating_sub(EXPIRY_TAG_MASK + 1))
+}

@@ -1,0 +1,93 @@
+//! The words that say which use of a record is meant, and what that use is for.
+
+use crate::hold::Mode;
+
+pub(super) const GENERATION_MASK: u64 = (1 << 40) - 1;
+
+/// One generation of one record, in 61 bits. 0 is none.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct RecordRef(pub u64);
+
+impl RecordRef {
+    pub const MASK: u64 = (1 << 61) - 1;
+
+    #[inline]
+    pub fn new(index: u32, generation: u64) -> Self {
+        Self(u64::from(index) << 40 | generation)
+    }
+
+    #[inline]
+    pub fn index(self) -> u32 {
+        (self.0 >> 40) as u32
+    }
+
+    #[inline]
+    pub fn generation(self) -> u64 {
+        self.0 & GENERATION_MASK
+    }
+}
+
+/// What a record is for. With no bit set it has ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Role(u8);
+
+impl Role {
+    pub(super) const ENDED: Self = Self(0);
+    pub const EXCLUSIVE: Self = Self(1);
+    pub const SHARED: Self = Self(2);
+    pub const PERMITS: Self = Self(3);
+    /// A second hold of a shared holder that is upgrading. It keeps newcomers out.
+    pub const UPGRADE: Self = Self(4);
+    const KIND_MASK: u8 = 7;
+
+    pub const DETACHED: u8 = 1 << 3;
+    /// Not a hold but a wait for one.
+    pub const TICKET: u8 = 1 << 4;
+    /// The ticket's process can do nothing else meanwhile.
+    pub const BLOCKING: u8 = 1 << 5;
+
+    #[inline]
+    pub fn of(mode: Mode) -> Self {
+        match mode {
+            Mode::Exclusive => Self::EXCLUSIVE,
+            Mode::Shared => Self::SHARED,
+            Mode::Permits { .. } => Self::PERMITS,
+        }
+    }
+
+    #[inline]
+    pub fn with(self, flag: u8, is_set: bool) -> Self {
+        Self(if is_set { self.0 | flag } else { self.0 })
+    }
+
+    #[inline]
+    pub fn has(self, flag: u8) -> bool {
+        self.0 & flag != 0
+    }
+
+    #[inline]
+    pub fn kind(self) -> Self {
+        Self(self.0 & Self::KIND_MASK)
+    }
+}
+
+/// A generation above a [`Role`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct State(pub u64);
+
+impl State {
+    #[inline]
+    pub fn new(generation: u64, role: Role) -> Self {
+        Self(generation << 8 | u64::from(role.0))
+    }
+
+    #[inline]
+    pub fn generation(self) -> u64 {
+        self.0 >> 8 & GENERATION_MASK
+    }
+
+    #[inline]
+    pub fn role_in(self, generation: u64) -> Option<Role> {
+        (self.generation() == generation && self.0 as u8 != 0).then_some(Role(self.0 as u8))
+    }
+}

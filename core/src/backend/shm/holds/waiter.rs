@@ -1,0 +1,66 @@
+//! A seat's side of a wait: its ticket, its sleep, and when it looks for a deadlock.
+
+use std::time::Duration;
+
+use super::ShmSeat;
+use super::cell::CellRef;
+use super::record::{Filling, Role};
+use crate::Result;
+use crate::hold::{Claim, Mode};
+use crate::os::clock::Moment;
+use crate::wait::Patience;
+
+/// Most waits are over sooner, and never pay for a search for cycles.
+const FIRST_DEADLOCK_CHECK: Duration = Duration::from_millis(20);
+const DEADLOCK_CHECK_INTERVAL: Duration = Duration::from_millis(90);
+
+impl ShmSeat {
+    /// Gets a ticket for this cell or renews it, before an attempt that a sleep may follow.
+    pub(super) fn wait_in_line(
+        &mut self,
+        claim: &Claim,
+        kind: Role,
+        mode: Mode,
+        cell: CellRef,
+        patience: Patience,
+    ) -> Result<()> {
+        let role = kind.with(Role::TICKET, true).with(Role::BLOCKING, patience == Patience::Blocks);
+        let ticket = match self.ticket.take() {
+            Some(ticket) if (ticket.cell, ticket.role) == (cell, role) => ticket,
+            outdated => {
+                let since = outdated.as_ref().map_or_else(Moment::now, |ticket| ticket.since);
+                outdated.into_iter().for_each(|ticket| self.table.leave_line(*ticket));
+                self.next_deadlock_check = since + FIRST_DEADLOCK_CHECK;
+                let filling = Filling {
+                    role,
+                    mode,
+                    cell,
+                    owner: &claim.owner,
+                    since,
+                    ttl: None,
+                    upgrades: None,
+                };
+                Box::new(self.table.join_line(&filling)?)
+            }
+        };
+        self.table.advance(self.ticket.insert(ticket))
+    }
+
+    pub(super) fn step_out(&mut self) {
+        self.upgrade.take().map(|upgrade| self.end(upgrade));
+        if let Some(ticket) = self.ticket.take() {
+            self.table.leave_line(*ticket);
+        }
+    }
+
+    pub(super) fn sleep_in_line(&mut self, at_most: Duration) -> Result<()> {
+        let Some(ticket) = &mut self.ticket else { return Ok(()) };
+        match self.next_deadlock_check.since(Moment::now()) {
+            Duration::ZERO => {
+                self.next_deadlock_check = Moment::now() + DEADLOCK_CHECK_INTERVAL;
+                self.table.check_for_deadlock(ticket)
+            }
+            until_check => self.table.sleep(ticket, at_most.min(until_check)),
+        }
+    }
+}
