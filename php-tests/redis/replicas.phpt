@@ -23,6 +23,18 @@ assertSame([false, []], [$lock->isHeld(), $master->keys()]);
 
 $queue = new RsQueue('mail', backend: $dsn);
 assertTrue(assertThrows(RsBackendException::class, fn () => $queue->push('letter', id: 'a'))->mayHaveRun());
+
+// A retry finds its work done. On a connection that has written nothing, it must still wait for the replica.
+$hangUp = fn () => $master->command('CLIENT', 'KILL', 'TYPE', 'normal');
+$hangUp();
+assertThrows(RsBackendException::class, fn () => $queue->push('letter', id: 'a'), 'Only 0 of the 1');
+$reader = new RsLock('job', detached: true, backend: $master->dsn());
+$reader->acquire(shared: true);
+$lock = new RsLock('job', detached: true, owner: $reader->owner(), backend: $dsn);
+assertThrows(RsBackendException::class, $lock->upgrade(...), 'Only 0 of the 1');
+$hangUp();
+assertThrows(RsBackendException::class, $lock->upgrade(...), 'Only 0 of the 1');
+
 $replica->process->resume();
 $queue = new RsQueue('mail', backend: $master->dsn(['replicas' => 1]));
 $queue->push('letter', id: 'a');

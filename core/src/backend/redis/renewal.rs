@@ -8,7 +8,7 @@ use redis::Value;
 use slab::Slab;
 
 use super::call::Call;
-use super::link::Link;
+use super::link::{Link, left_until, turn_of};
 use super::settings::{Address, Settings};
 use crate::Result;
 use crate::error::Cannot;
@@ -115,7 +115,7 @@ impl Shared {
     fn await_alarm(&self) -> Option<MutexGuard<'_, Agenda>> {
         let mut agenda = self.agenda();
         while !agenda.is_closed {
-            let left = agenda.alarm.map_or(Duration::MAX, super::link::left_until);
+            let left = agenda.alarm.map_or(Duration::MAX, left_until);
             if left.is_zero() {
                 return Some(agenda);
             }
@@ -174,10 +174,15 @@ impl Renewer {
         while let Some(agenda) = shared.await_alarm() {
             let (mut due, shortest_period) = agenda.due();
             drop(agenda);
+            let mut dsns = Vec::new();
             while let Some(settings) = due.first().map(|(_, task)| task.settings.clone()) {
                 let of_dsn = due.extract_if(.., |(_, task)| Arc::ptr_eq(&task.settings, &settings));
-                // A silent server must not use up the leases on others.
-                self.serve(&settings, of_dsn.collect(), settings.timeout.min(shortest_period));
+                dsns.push((of_dsn.collect(), settings));
+            }
+            // However many servers are silent, a round must not use up the leases on others.
+            let start = Instant::now();
+            for (left, (due, settings)) in (1..=dsns.len()).rev().zip(dsns) {
+                self.serve(&settings, due, turn_of(start + shortest_period, left));
             }
             // Two references are the list's and its link's.
             self.links.retain(|(settings, _)| Arc::strong_count(settings) > 2);
@@ -186,7 +191,7 @@ impl Renewer {
         }
     }
 
-    fn serve(&mut self, settings: &Arc<Settings>, due: Vec<Due>, patience: Duration) {
+    fn serve(&mut self, settings: &Arc<Settings>, due: Vec<Due>, end: Instant) {
         let known = self.links.iter().position(|(known, _)| Arc::ptr_eq(known, settings));
         let position = known.unwrap_or_else(|| {
             self.links.push((settings.clone(), Link::new(settings.clone())));
@@ -194,7 +199,7 @@ impl Renewer {
         });
         let link = &mut self.links[position].1;
 
-        let deadline = Instant::now() + patience;
+        let deadline = end.min(Instant::now() + settings.timeout);
         let mut routed: Vec<(Option<Address>, Due)> = Vec::new();
         let is_mapped = link.master_of(b"", deadline).is_ok();
         for (position, task) in due {
@@ -203,8 +208,9 @@ impl Renewer {
         }
         routed.sort_by(|(one, _), (other, _)| one.cmp(other));
 
-        for of_server in routed.chunk_by(|(one, _), (other, _)| one == other) {
-            let deadline = Instant::now() + patience;
+        let servers: Vec<_> = routed.chunk_by(|(one, _), (other, _)| one == other).collect();
+        for (left, of_server) in (1..=servers.len()).rev().zip(servers) {
+            let deadline = turn_of(end, left).min(Instant::now() + settings.timeout);
             for batch in of_server.chunks(BATCH) {
                 let sent = Instant::now();
                 let mut replies = vec![Value::Nil; batch.len()];

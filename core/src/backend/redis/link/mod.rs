@@ -113,6 +113,13 @@ fn share_of(deadline: Instant, steps: usize) -> Instant {
     Instant::now() + left_until(deadline) / steps as u32
 }
 
+/// The deadline for the next of `servers`, any of which may be silent.
+pub fn turn_of(deadline: Instant, servers: usize) -> Instant {
+    /// However long the list, a healthy server gets a useful part of the time.
+    const MOST_SHARES: usize = 3;
+    share_of(deadline, servers.min(MOST_SHARES))
+}
+
 /// Asks each server in turn, so that a silent one leaves time for the rest. The one that answers
 /// is moved to the front.
 fn first_answer<T>(
@@ -120,11 +127,9 @@ fn first_answer<T>(
     deadline: Instant,
     mut ask: impl FnMut(&Address, Instant) -> Result<T>,
 ) -> Result<T> {
-    /// However long the list, a healthy server gets a useful part of the time.
-    const MOST_SHARES: usize = 3;
     let mut untried = servers.len();
     loop {
-        let answer = ask(&servers[0], share_of(deadline, untried.min(MOST_SHARES)));
+        let answer = ask(&servers[0], turn_of(deadline, untried));
         untried -= 1;
         if answer.is_ok() || untried == 0 {
             return answer.map_err(harmless);

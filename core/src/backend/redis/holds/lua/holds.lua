@@ -44,22 +44,26 @@ local function set_until(key, text, ends)
   redis.call('SET', key, text, 'PXAT', ends)
 end
 
--- The keys of shared holds end with the last of them.
+-- The keys of shared holds end with the last of them. If that is now, this deletes them, so a script
+-- adds no share afterwards. LOCK comes last, so that it cannot outlast the others.
 local function fit_to_shares()
   local last = redis.call('ZRANGE', ENDS, '-1', '-1', 'WITHSCORES')[2]
   if not last then
-    value = false
+    value, load = false, 0
     return redis.call('UNLINK', LOCK, SHARES, ENDS)
   end
-  for _, key in ipairs({ LOCK, SHARES, ENDS }) do
+  for _, key in ipairs({ ENDS, SHARES, LOCK }) do
     if tonumber(last) == NEVER then redis.call('PERSIST', key) else redis.call('PEXPIREAT', key, last) end
   end
 end
 
+local function end_of(hold)
+  return hold.lease == 0 and hold.expiry or math.min(hold.expiry, now + hold.lease)
+end
+
 -- Writes a hold, and starts its lease afresh.
 local function save(hold)
-  local ends = hold.lease == 0 and hold.expiry or math.min(hold.expiry, now + hold.lease)
-  local record = encode(hold)
+  local ends, record = end_of(hold), encode(hold)
   if hold.weight == WHOLE then
     set_until(LOCK, hold.owner, ends)
     return set_until(HOLDER, record, ends)
@@ -76,7 +80,8 @@ end
 local function add(hold)
   if hold.weight < WHOLE then
     if not value then
-      redis.call('SET', LOCK, SHARED)
+      -- With an expiry already, in case the script fails before it has fitted one.
+      set_until(LOCK, SHARED, end_of(hold))
       redis.call('UNLINK', HOLDER, SHARES, ENDS)
     end
     redis.call('HINCRBY', SHARES, 'load', hold.weight)
@@ -86,12 +91,8 @@ local function add(hold)
   save(hold)
 end
 
-local function remove(hold)
+local function drop_share(hold)
   load = load - hold.weight
-  if hold.weight == WHOLE then
-    value = false
-    return redis.call('UNLINK', LOCK, HOLDER, SHARES, ENDS)
-  end
   redis.call('ZREM', ENDS, hold.id)
   redis.call('HDEL', SHARES, 'h' .. hold.id)
   redis.call('HINCRBY', SHARES, 'load', -hold.weight)
@@ -101,6 +102,14 @@ local function remove(hold)
     ids = ids:sub(1, from - 1) .. ids:sub(to + 1)
     if ids == '' then redis.call('HDEL', SHARES, 'o' .. hold.owner) else redis.call('HSET', SHARES, 'o' .. hold.owner, ids) end
   end
+end
+
+local function remove(hold)
+  if hold.weight == WHOLE then
+    value, load = false, 0
+    return redis.call('UNLINK', LOCK, HOLDER, SHARES, ENDS)
+  end
+  drop_share(hold)
   fit_to_shares()
 end
 
@@ -135,8 +144,9 @@ local function survey()
   local lapsed = redis.call('ZRANGEBYSCORE', ENDS, '-inf', now - 1, 'LIMIT', '0', BATCH)
   for _, id in ipairs(lapsed) do
     local hold = share(id)
-    if hold then remove(hold) else redis.call('ZREM', ENDS, id) end
+    if hold then drop_share(hold) else redis.call('ZREM', ENDS, id) end
   end
+  if #lapsed > 0 and redis.call('EXISTS', ENDS) == 0 then fit_to_shares() end
   is_behind = #lapsed == BATCH
 end
 

@@ -7,7 +7,6 @@ survey()
 if is_behind then return { ok = 'again' } end
 local hold = find(id, owner)
 if not hold then return 0 end
-if hold.weight == WHOLE then return 1 end
 
 if load > hold.weight then
   local rival = redis.call('ZRANGEBYSCORE', LINE, '0', '0')[1]
@@ -18,6 +17,8 @@ if load > hold.weight then
   return wait_or_leave(waiter, will_wait, '0', WHOLE - hold.weight, WHOLE)
 end
 
+-- A hold that is exclusive already is written too: WAIT covers only a connection's own writes.
+read_clock()
 leave(waiter)
 remove(hold)
 hold.weight = WHOLE

@@ -2,7 +2,12 @@
 
 local id, payload, delay, max_attempts, keep = unpack(ARGV)
 
-if redis.call('HEXISTS', JOBS, 'j' .. id) == 1 or find_done(id) then return 1 end
+if redis.call('HEXISTS', JOBS, 'j' .. id) == 1 or find_done(id) then
+  -- WAIT covers only a connection's own writes, so a repeated push makes one, also on a full server.
+  redis.call('DEL', CLOCK)
+  note_time()
+  return 1
+end
 
 local job = {
   id = id, state = 'waiting', attempts = 0, max_attempts = tonumber(max_attempts), losses = 0,
