@@ -1,0 +1,212 @@
+//! One lock, or one semaphore.
+
+mod model;
+mod scenarios;
+
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+use std::time::Duration;
+
+use fastrand::Rng;
+use rsipc_core::backend::Backend;
+use rsipc_core::hold::{Claim, Hold, Kind, Mode};
+use rsipc_core::name::{Name, Owner};
+use rsipc_core::{ErrorKind, Result};
+
+use super::{Scenario, Subject};
+use crate::history::{Reply, Turn};
+use crate::namespace::LOCKS;
+use crate::simulation::{self, TTL};
+
+/// Longer than a stopped waiter keeps its turn.
+const WAIT: Duration = Duration::from_millis(150);
+
+/// Each process has one of each, all on one name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Object {
+    Bound,
+    Second,
+    /// Bound, with a ttl.
+    Timed,
+    /// With a ttl, and an owner that all processes know.
+    Detached,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Op {
+    Try(Object, Mode),
+    Await(Object, Mode),
+    Release(Object),
+    Refresh(Object),
+    /// Removes the expiry.
+    Keep(Object),
+    IsHeld(Object),
+    IsLocked,
+    Fence(Object),
+    TryUpgrade(Object),
+    AwaitUpgrade(Object),
+    Downgrade(Object),
+    Force,
+    Inspect,
+    /// Uses so many other names, one at a time, that every idle cell is recycled.
+    Churn,
+    /// Holds as many other names at once as the namespace promises, and lets them go.
+    FillUp,
+    Lapse,
+}
+
+pub type Locks = Holds<false>;
+pub type Semaphores = Holds<true>;
+
+pub struct Holds<const IS_SEMAPHORE: bool> {
+    backend: Rc<dyn Backend>,
+    objects: HashMap<Object, Rc<Hold>>,
+    /// Acquired and not released. Acquiring again would be a mistake of the caller's.
+    taken: HashSet<Object>,
+}
+
+impl<const IS_SEMAPHORE: bool> Holds<IS_SEMAPHORE> {
+    fn open(&self, name: &str, object: Object) -> Result<Rc<Hold>> {
+        let detached = object == Object::Detached;
+        self.backend.clone().hold(Claim {
+            kind: if IS_SEMAPHORE { Kind::Semaphore } else { Kind::Lock },
+            name: Name::new(name.as_bytes())?,
+            ttl: matches!(object, Object::Timed | Object::Detached).then_some(TTL),
+            detached,
+            owner: Owner::new(detached.then_some(&[b'o'; Owner::MAX]))?,
+        })
+    }
+
+    fn object(&mut self, object: Object) -> Result<Rc<Hold>> {
+        if !self.objects.contains_key(&object) {
+            self.objects.insert(object, self.open("the name", object)?);
+        }
+        Ok(self.objects[&object].clone())
+    }
+
+    /// Gives `wasAbandoned` as 0, 1, or 2 for unknown.
+    fn take(&mut self, object: Object, mode: Mode, timeout: Duration) -> Result<Reply> {
+        if self.taken.contains(&object) {
+            return Ok(Reply::Skipped);
+        }
+        let hold = self.object(object)?;
+        match hold.acquire(mode, Some(timeout)) {
+            Err(error) if error.kind() == ErrorKind::Timeout => return Ok(Reply::Flag(false)),
+            outcome => outcome?,
+        }
+        self.taken.insert(object);
+        Ok(Reply::Number(hold.was_abandoned().map_or(2, i64::from)))
+    }
+
+    fn take_other(&self, number: u32) -> Result<Rc<Hold>> {
+        let hold = self.open(&format!("other {number}"), Object::Bound)?;
+        let mode = if IS_SEMAPHORE { permits(1) } else { Mode::Shared };
+        // Not `acquire`, whose limit the other users of these names may have reached.
+        hold.try_acquire(mode, Some(Duration::ZERO))?;
+        Ok(hold)
+    }
+}
+
+pub const fn permits(count: u32) -> Mode {
+    Mode::Permits { count, limit: 3 }
+}
+
+impl<const IS_SEMAPHORE: bool> Subject for Holds<IS_SEMAPHORE> {
+    const NAME: &str = if IS_SEMAPHORE { "semaphore" } else { "lock" };
+    type Op = Op;
+    type State = model::State;
+
+    fn new(backend: Rc<dyn Backend>) -> Self {
+        Self { backend, objects: HashMap::new(), taken: HashSet::new() }
+    }
+
+    fn perform(&mut self, op: &Op) -> Result<Reply> {
+        let done = |()| Reply::Done;
+        match *op {
+            Op::Try(object, mode) => self.take(object, mode, Duration::ZERO),
+            Op::Await(object, mode) => self.take(object, mode, WAIT),
+            Op::Release(object) => {
+                let stood = self.object(object)?.release()?;
+                self.taken.remove(&object);
+                Ok(Reply::Flag(stood))
+            }
+            Op::Refresh(object) => self.object(object)?.refresh(Some(TTL)).map(Reply::Flag),
+            Op::Keep(object) => self.object(object)?.refresh(None).map(Reply::Flag),
+            Op::IsHeld(object) => self.object(object)?.is_held().map(Reply::Flag),
+            Op::IsLocked => self.object(Object::Bound)?.is_locked().map(Reply::Flag),
+            Op::Fence(object) => match self.object(object)?.fence() {
+                Err(error) if error.kind() == ErrorKind::Misuse => Ok(Reply::Lost),
+                token => Ok(Reply::Number(token? as i64)),
+            },
+            Op::TryUpgrade(it) => self.object(it)?.upgrade(Some(Duration::ZERO)).map(Reply::Flag),
+            Op::AwaitUpgrade(object) => self.object(object)?.upgrade(Some(WAIT)).map(Reply::Flag),
+            Op::Downgrade(object) => self.object(object)?.downgrade().map(done),
+            Op::Force => self.object(Object::Bound)?.force_release().map(Reply::Flag),
+            Op::Inspect => self.backend.inspect().map(|_| Reply::Done),
+            Op::Churn => (0..LOCKS * 6).try_for_each(|it| self.take_other(it).map(drop)).map(done),
+            Op::FillUp => {
+                let others: Result<Vec<_>> = (0..LOCKS).map(|it| self.take_other(it)).collect();
+                others.map(|_| Reply::Done)
+            }
+            Op::Lapse => {
+                simulation::lapse();
+                Ok(Reply::Done)
+            }
+        }
+    }
+
+    fn outcomes(state: &Self::State, turn: &Turn<Op>, _: usize) -> Vec<(Reply, Self::State)> {
+        state.outcomes(turn)
+    }
+
+    fn after_death(state: &Self::State, process: usize) -> Self::State {
+        state.after_death(process)
+    }
+
+    fn scenarios() -> Vec<Scenario<Op>> {
+        if IS_SEMAPHORE { scenarios::of_semaphores() } else { scenarios::of_locks() }
+    }
+
+    fn random_op(chance: &mut Rng) -> Op {
+        use Object::*;
+        let object = [Bound, Bound, Second, Timed, Timed, Detached][chance.usize(..6)];
+        let mode = match IS_SEMAPHORE {
+            true => permits(chance.u32(1..=3)),
+            false => Mode::of_lock(chance.u8(..3) > 0),
+        };
+        match chance.u8(..if IS_SEMAPHORE { 15 } else { 21 }) {
+            0..4 => Op::Try(object, mode),
+            4..6 => Op::Await(object, mode),
+            6..9 => Op::Release(object),
+            9 => Op::Refresh(object),
+            10 => Op::Keep(object),
+            11 => Op::IsHeld(object),
+            12 => [Op::IsLocked, Op::Inspect][chance.usize(..2)],
+            13 => Op::Churn,
+            14 => Op::Lapse,
+            15 | 16 => Op::Fence(object),
+            17 => Op::TryUpgrade(object),
+            18 => Op::AwaitUpgrade(object),
+            19 => Op::Downgrade(object),
+            _ => Op::Force,
+        }
+    }
+
+    fn review() -> Vec<Op> {
+        use Object::*;
+        let least = if IS_SEMAPHORE { permits(1) } else { Mode::Shared };
+        let mut ops = [Bound, Second, Timed, Detached].map(Op::IsHeld).to_vec();
+        ops.extend([Op::Release(Second), Op::Try(Second, least), Op::Release(Second)]);
+        ops.extend([Op::Release(Bound), Op::Release(Timed), Op::IsLocked]);
+        ops
+    }
+
+    fn audit() -> Vec<Op> {
+        let all = if IS_SEMAPHORE { permits(3) } else { Mode::Exclusive };
+        let mut ops = vec![Op::Release(Object::Detached); 3];
+        ops.push(Op::Try(Object::Bound, all));
+        ops.extend((!IS_SEMAPHORE).then_some(Op::Fence(Object::Bound)));
+        ops.extend([Op::Release(Object::Bound), Op::FillUp]);
+        ops
+    }
+}
