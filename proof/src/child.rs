@@ -10,7 +10,7 @@ use nanoserde::{DeJson, SerJson};
 use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, waitpid};
 
 /// A process that says nothing for this long hangs.
-const PATIENCE: Duration = Duration::from_secs(120);
+pub const PATIENCE: Duration = Duration::from_secs(120);
 
 pub struct Line(BufReader<UnixStream>);
 

@@ -1,13 +1,16 @@
 //! What processes asked and were told, and whether some order of it fits the model: Wing and Gong's
 //! search for a linearization, with Lowe's cache of the configurations that were tried.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 use std::fmt::Write;
 
 use nanoserde::{DeJson, SerJson};
 use rsipc_core::{Error, ErrorKind};
 
 use crate::subjects::Subject;
+
+/// The error tells which promise was broken.
+pub type Judgement = Result<(), String>;
 
 #[derive(Clone, Debug, PartialEq, SerJson, DeJson)]
 pub enum Reply {
@@ -28,6 +31,7 @@ pub enum Reply {
     Unknown,
     /// Nothing that any model allows.
     Fault(String),
+    Panic,
 }
 
 impl From<Error> for Reply {
@@ -72,28 +76,22 @@ impl<Op> Turn<'_, Op> {
         self.beside.iter().any(|(_, op)| is_wanted(op))
     }
 
+    /// Whether others may have acted in the middle of it.
+    pub fn was_interrupted(&self) -> bool {
+        self.was_paused && !self.is_alone()
+    }
+
     pub fn is_alone(&self) -> bool {
         self.beside.is_empty()
     }
 }
 
 /// The error shows the history, and the call that no order gets past.
-pub fn check<S: Subject>(history: &[Call<S::Op>]) -> Result<(), String> {
+pub fn check<S: Subject>(history: &[Call<S::Op>]) -> Judgement {
     let mut calls: Vec<_> = history.iter().filter(|call| call.reply != Reply::Skipped).collect();
     calls.sort_by_key(|call| call.start);
     let turns: Vec<_> = calls.iter().map(|call| turn_of(call, &calls)).collect();
-    let ops = || calls.iter().filter_map(|call| call.op.as_ref());
-    let parts: BTreeSet<_> = ops().flat_map(S::parts).chain([0]).collect();
-    for part in parts {
-        let concerns = |op: &S::Op| S::parts(op).is_empty() || S::parts(op).contains(&part);
-        let (calls, turns): (Vec<_>, Vec<_>) = (calls.iter().copied().zip(&turns))
-            .filter(|(call, _)| call.op.as_ref().is_none_or(concerns))
-            .unzip();
-        if let Some(stuck) = search::<S>(&calls, &turns, part) {
-            return Err(describe(&calls, stuck));
-        }
-    }
-    Ok(())
+    search::<S>(&calls, &turns).map_or(Ok(()), |stuck| Err(describe(&calls, stuck)))
 }
 
 fn turn_of<'a, Op>(call: &'a Call<Op>, calls: &[&'a Call<Op>]) -> Option<Turn<'a, Op>> {
@@ -108,11 +106,7 @@ fn turn_of<'a, Op>(call: &'a Call<Op>, calls: &[&'a Call<Op>]) -> Option<Turn<'a
 }
 
 /// `None` when there is an order. Otherwise the furthest call that every order failed to place.
-fn search<S: Subject>(
-    calls: &[&Call<S::Op>],
-    turns: &[&Option<Turn<S::Op>>],
-    part: usize,
-) -> Option<usize> {
+fn search<S: Subject>(calls: &[&Call<S::Op>], turns: &[Option<Turn<S::Op>>]) -> Option<usize> {
     let mut pending = vec![(vec![false; calls.len()], S::State::default())];
     let (mut tried, mut furthest) = (HashSet::new(), 0);
     while let Some((placed, state)) = pending.pop() {
@@ -127,8 +121,8 @@ fn search<S: Subject>(
             if is_bounded(&index) && !behind_their_own.insert(calls[index].process) {
                 continue;
             }
-            let states = match turns[index] {
-                Some(turn) => states_after::<S>(&state, turn, part),
+            let states = match &turns[index] {
+                Some(turn) => states_after::<S>(&state, turn),
                 None => vec![S::after_death(&state, calls[index].process)],
             };
             let mut placed = placed.clone();
@@ -144,9 +138,9 @@ fn search<S: Subject>(
     Some(furthest)
 }
 
-fn states_after<S: Subject>(state: &S::State, turn: &Turn<S::Op>, part: usize) -> Vec<S::State> {
+fn states_after<S: Subject>(state: &S::State, turn: &Turn<S::Op>) -> Vec<S::State> {
     let is_unknown = *turn.reply == Reply::Unknown;
-    let outcomes = S::outcomes(state, turn, part).into_iter();
+    let outcomes = S::outcomes(state, turn).into_iter();
     let fitting = outcomes.filter(|(reply, _)| is_unknown || reply == turn.reply);
     fitting.map(|(_, state)| state).chain(is_unknown.then(|| state.clone())).collect()
 }

@@ -1,6 +1,9 @@
 //! A private `shm://` namespace.
 
-use std::path::PathBuf;
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use rsipc_core::backend::{self, Backend};
@@ -10,17 +13,42 @@ use tempfile::TempDir;
 /// Small, so that names and records are soon recycled.
 pub const LOCKS: u32 = 8;
 
+const BOOT_ID_OFFSET: u64 = 24;
+
 pub struct Namespace(TempDir);
 
 impl Namespace {
     pub fn new() -> Self {
-        let root = TempDir::with_prefix_in("rsipc-proof-", "/dev/shm").expect("a temporary folder");
-        let namespace = Self(root);
+        Self::under(Path::new("/dev/shm"))
+    }
+
+    /// Beside this program, since the temporary folder may be in memory.
+    pub fn on_disk() -> Self {
+        let program = std::env::current_exe().expect("the path of this program");
+        Self::under(program.parent().expect("its folder"))
+    }
+
+    fn under(parent: &Path) -> Self {
+        let namespace = Self(TempDir::with_prefix_in("rsipc-proof-", parent).expect("a folder"));
         std::fs::create_dir(namespace.folder()).expect("a folder in it");
         namespace
     }
 
-    pub fn folder(&self) -> PathBuf {
+    /// In the order of their names, open for reading and writing.
+    pub fn segments(&self) -> Vec<File> {
+        let entries = std::fs::read_dir(self.folder()).expect("the folder");
+        let paths: BTreeSet<_> = entries.map(|entry| entry.expect("an entry").path()).collect();
+        let open = |path| File::options().read(true).write(true).open(path).expect("a segment");
+        paths.into_iter().map(open).collect()
+    }
+
+    pub fn reboot(&self) {
+        for segment in self.segments() {
+            segment.write_all_at(b"long ago", BOOT_ID_OFFSET).expect("a header");
+        }
+    }
+
+    fn folder(&self) -> PathBuf {
         self.0.path().join("namespace")
     }
 

@@ -11,11 +11,13 @@ const START: u64 = 1_000_000_000_000;
 const TICK: Duration = Duration::from_micros(1);
 
 thread_local! {
+    static IS_ON: Cell<bool> = const { Cell::new(false) };
     static CLOCK: Cell<u64> = const { Cell::new(START) };
     static CHANCE: RefCell<fastrand::Rng> = RefCell::new(fastrand::Rng::with_seed(0));
 }
 
 pub fn restart(seed: u64) {
+    IS_ON.set(true);
     set_clock(START);
     reseed(seed);
 }
@@ -44,4 +46,9 @@ pub fn pass(span: Duration) {
 /// Lets every ttl and delay that is running run out.
 pub fn lapse() {
     pass(TTL * 2);
+}
+
+/// For a subject's own polling. Really sleeps where time is not simulated.
+pub fn sleep(span: Duration) {
+    if IS_ON.get() { pass(span) } else { std::thread::sleep(span) }
 }

@@ -14,17 +14,24 @@ pub struct Access<'a> {
     /// Where the product's code asked for it.
     pub site: &'static Location<'static>,
     pub address: usize,
+    /// In bytes.
+    pub width: usize,
     pub order: Ordering,
     /// What the word really holds.
     pub content: u64,
     /// From the old value to the new, if any. `None` for a load.
     pub change: Option<&'a dyn Fn(u64) -> Option<u64>>,
+    /// False for a plain store, whose new value does not depend on the old.
+    pub reads: bool,
 }
 
 /// Wherever a method gives `None` or false, the real thing happens.
 pub trait Probe {
     /// `Some` is the word's old value, in a memory that the probe keeps in place of the real one.
     fn access(&self, access: &Access) -> Option<u64>;
+
+    /// Whether bulk copies are to be made of accesses too, which is slow.
+    fn watches_copies(&self) -> bool;
 
     fn fence(&self, _order: Ordering) {}
 
@@ -91,10 +98,12 @@ macro_rules! probed {
             fn intercept(
                 &self,
                 order: Ordering,
+                reads: bool,
                 change: Option<&dyn Fn(u64) -> Option<u64>>,
             ) -> Option<$integer> {
                 let (address, content) = (self.0.as_ptr().addr(), self.0.load(Relaxed).into());
-                let access = Access { site: Location::caller(), address, order, content, change };
+                let (site, width) = (Location::caller(), size_of::<Self>());
+                let access = Access { site, address, width, order, content, change, reads };
                 PROBE.get()?.access(&access).map(|old| old as $integer)
             }
 
@@ -106,19 +115,21 @@ macro_rules! probed {
                 change: impl Fn($integer) -> Option<$integer>,
             ) -> $integer {
                 let widened = |old| change(old as $integer).map(u64::from);
-                self.intercept(order, Some(&widened)).unwrap_or_else(|| {
+                self.intercept(order, true, Some(&widened)).unwrap_or_else(|| {
                     self.0.fetch_update(SeqCst, SeqCst, &change).unwrap_or_else(|old| old)
                 })
             }
 
             #[track_caller]
             pub fn load(&self, order: Ordering) -> $integer {
-                self.intercept(order, None).unwrap_or_else(|| self.0.load(order))
+                self.intercept(order, true, None).unwrap_or_else(|| self.0.load(order))
             }
 
             #[track_caller]
             pub fn store(&self, value: $integer, order: Ordering) {
-                self.change(order, |_| Some(value));
+                if self.intercept(order, false, Some(&|_| Some(value.into()))).is_none() {
+                    self.0.store(value, order);
+                }
             }
 
             #[track_caller]
@@ -155,39 +166,42 @@ macro_rules! probed {
 probed!(AtomicU32, u32);
 probed!(AtomicU64, u64);
 
-/// The aligned words that `bytes` lie in, each with the part of it that they cover.
-fn words_of(bytes: &[Byte]) -> impl Iterator<Item = (&AtomicU64, Range<usize>)> {
+pub(super) fn watches_copies() -> bool {
+    PROBE.get().is_some_and(|probe| probe.watches_copies())
+}
+
+/// The aligned words that `bytes` lie in, each with the part of it that they cover. They are narrow,
+/// so that none takes in a field that lies beside the bytes.
+fn words_of(bytes: &[Byte]) -> impl Iterator<Item = (&AtomicU32, Range<usize>)> {
     let Range { start, end } = bytes.as_ptr_range();
     let end = if bytes.is_empty() { 0 } else { end.addr() };
-    (start.addr() & !7..end).step_by(8).map(move |address| {
+    (start.addr() & !3..end).step_by(4).map(move |address| {
         // SAFETY: the word is aligned, and in the same page of a mapping as one of the bytes.
-        let word = unsafe { &*start.with_addr(address).cast::<AtomicU64>() };
-        (word, start.addr().saturating_sub(address)..8.min(end - address))
+        let word = unsafe { &*start.with_addr(address).cast::<AtomicU32>() };
+        (word, start.addr().saturating_sub(address)..4.min(end - address))
     })
 }
 
 /// A word at a time, so that a copy can be stopped halfway.
 #[track_caller]
-pub fn copy_in(target: &[Byte], mut bytes: &[u8]) {
+pub(super) fn copy_in(target: &[Byte], mut bytes: &[u8]) {
     for (word, part) in words_of(&target[..bytes.len()]) {
         let piece = bytes.split_off(..part.len()).expect("the parts add up to the length");
-        word.change(Relaxed, |old| {
-            let mut merged = old.to_ne_bytes();
-            merged[part.clone()].copy_from_slice(piece);
-            Some(u64::from_ne_bytes(merged))
-        });
+        let mut merged = if part.len() == 4 { [0; 4] } else { word.load(Relaxed).to_ne_bytes() };
+        merged[part].copy_from_slice(piece);
+        word.store(u32::from_ne_bytes(merged), Relaxed);
     }
 }
 
 #[track_caller]
-pub fn copy_out(source: &[Byte], bytes: &mut Vec<u8>) {
+pub(super) fn copy_out(source: &[Byte], bytes: &mut Vec<u8>) {
     for (word, part) in words_of(source) {
         bytes.extend_from_slice(&word.load(Relaxed).to_ne_bytes()[part]);
     }
 }
 
 #[track_caller]
-pub fn equals(source: &[Byte], bytes: &[u8]) -> bool {
+pub(super) fn equals(source: &[Byte], bytes: &[u8]) -> bool {
     let mut copy = Vec::new();
     copy_out(source, &mut copy);
     copy == bytes

@@ -16,7 +16,7 @@ pub use std::sync::atomic::fence;
 #[cfg(feature = "probe")]
 use super::probe::{AtomicU32, AtomicU64};
 #[cfg(feature = "probe")]
-pub use super::probe::{copy_in, copy_out, equals, fence};
+pub use super::probe::fence;
 
 /// A type that can be laid over a mapping.
 ///
@@ -135,6 +135,7 @@ pub fn prefetch(target: &impl Shared) {
 /// Stores as many of `bytes` as fit, and pads the last word with zeros.
 #[cfg_attr(feature = "probe", track_caller)]
 #[cfg_attr(feature = "list-stores", deprecated = "a store to shared memory")]
+#[allow(deprecated, reason = "its callers are listed in its place")]
 pub fn store_bytes(words: &[Word64], bytes: &[u8]) {
     for (word, chunk) in words.iter().zip(bytes.chunks(8)) {
         let mut padded = [0; 8];
@@ -158,9 +159,13 @@ unsafe impl Shared for Byte {}
 
 /// Fills the start of `target`, which must be long enough.
 #[inline]
-#[cfg(not(feature = "probe"))]
+#[cfg_attr(feature = "probe", track_caller)]
 #[cfg_attr(feature = "list-stores", deprecated = "a store to shared memory")]
 pub fn copy_in(target: &[Byte], bytes: &[u8]) {
+    #[cfg(feature = "probe")]
+    if super::probe::watches_copies() {
+        return super::probe::copy_in(target, bytes);
+    }
     let target = target[..bytes.len()].as_ptr().cast::<u8>().cast_mut();
     // SAFETY: the target is long enough, may be written through a shared reference, and cannot
     // overlap `bytes`, since no plain slice points into a mapping.
@@ -169,8 +174,12 @@ pub fn copy_in(target: &[Byte], bytes: &[u8]) {
 
 /// Appends `source` to `bytes`.
 #[inline]
-#[cfg(not(feature = "probe"))]
+#[cfg_attr(feature = "probe", track_caller)]
 pub fn copy_out(source: &[Byte], bytes: &mut Vec<u8>) {
+    #[cfg(feature = "probe")]
+    if super::probe::watches_copies() {
+        return super::probe::copy_out(source, bytes);
+    }
     bytes.reserve(source.len());
     // SAFETY: the room was reserved, and the copy initialises it. Any byte is valid.
     unsafe {
@@ -181,8 +190,12 @@ pub fn copy_out(source: &[Byte], bytes: &mut Vec<u8>) {
 }
 
 #[inline]
-#[cfg(not(feature = "probe"))]
+#[cfg_attr(feature = "probe", track_caller)]
 pub fn equals(source: &[Byte], bytes: &[u8]) -> bool {
+    #[cfg(feature = "probe")]
+    if super::probe::watches_copies() {
+        return super::probe::equals(source, bytes);
+    }
     // SAFETY: both are readable for that length.
     source.len() == bytes.len()
         && unsafe { libc::memcmp(source.as_ptr().cast(), bytes.as_ptr().cast(), bytes.len()) } == 0

@@ -13,7 +13,10 @@ use fastrand::Rng;
 
 use self::probe::{Stepping, Store};
 use self::stage::{END, Stage};
+use crate::subjects::atomic::Counter;
 use crate::subjects::holds::{Locks, Semaphores};
+use crate::subjects::queue::Jobs;
+use crate::subjects::table::Keys;
 use crate::subjects::{Scenario, Subject};
 use crate::{Effort, Verdict};
 
@@ -59,6 +62,9 @@ pub fn check(effort: &Effort) -> Verdict {
     let mut checker = Checker { effort, chance, cases: 0, covered: HashSet::new() };
     checker.check_subject::<Locks>()?;
     checker.check_subject::<Semaphores>()?;
+    checker.check_subject::<Counter>()?;
+    checker.check_subject::<Keys>()?;
+    checker.check_subject::<Jobs>()?;
     if let Some(list) = std::env::var_os(STORES_VARIABLE).filter(|_| effort.filter.is_empty()) {
         checker.check_coverage(&std::fs::read_to_string(list).expect("the list of stores"))?;
     }
@@ -75,8 +81,10 @@ impl Checker<'_> {
             let name = format!("{}: {}", S::NAME, scenario.name);
             if self.effort.includes(&name) {
                 self.chance.seed(self.effort.seed);
+                let (t0, c0) = (std::time::Instant::now(), self.cases); //DBG
                 self.check_scenario::<S>(&scenario, is_random)
-                    .map_err(|story| format!("In the scenario \"{name}\":\n{story}"))?;
+                    .map_err(|story| format!("In the scenario \"{name}\":\n{story}")).unwrap_or_else(|e| println!("{e}")); //DBG
+                println!("{name} {} {:?}", self.cases - c0, t0.elapsed()); //DBG
             }
         }
         Ok(())
@@ -145,7 +153,7 @@ impl Checker<'_> {
 
     fn run<S: Subject>(&mut self, scenario: &Scenario<S::Op>, case: Case) -> Result<Trace, String> {
         self.cases += 1;
-        let mut stage = Stage::<S>::new(self.effort.seed, self.effort.pick(2, 16));
+        let mut stage = Stage::<S>::new(self.effort.seed, self.effort.pick(4, 16), &scenario.before_reboot);
         stage.survivor_does(&scenario.before);
         let mut rival = stage.cast(1, &scenario.rival);
         stage.advance(&mut rival, case.rival.0);

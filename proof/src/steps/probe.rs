@@ -127,6 +127,10 @@ impl Probe for Stepping {
         None
     }
 
+    fn watches_copies(&self) -> bool {
+        STEPPED.with_borrow(Option::is_some)
+    }
+
     fn now(&self) -> Option<u64> {
         Some(simulation::now())
     }

@@ -37,9 +37,12 @@ pub struct Stage<S: Subject> {
 }
 
 impl<S: Subject> Stage<S> {
-    pub fn new(seed: u64, rounds: u32) -> Self {
+    pub fn new(seed: u64, rounds: u32, before_reboot: &[S::Op]) -> Self {
         simulation::restart(seed);
-        let namespace = Namespace::new();
+        let namespace = match before_reboot {
+[] => Namespace::new(),
+ops => rebooted_after::<S>(ops),
+};
         let survivor = Some(S::new(namespace.open(SURVIVOR)));
         let (history, story) = Default::default();
         Self { survivor, namespace, seed, rounds, history, time: 0, story }
@@ -119,4 +122,16 @@ impl<S: Subject> Stage<S> {
         self.time += 1;
         self.time
     }
+}
+
+fn rebooted_after<S: Subject>(ops: &[S::Op]) -> Namespace {
+    let namespace = Namespace::on_disk();
+    let mut forerunner = Child::start(|mut line| {
+        let mut subject = S::new(namespace.open(SURVIVOR));
+        line.send(&Vec::from_iter(ops.iter().map(|op| subject.reply_to(op))));
+    });
+    forerunner.line.receive::<Vec<Reply>>().expect("it does its work");
+    drop(forerunner);
+    namespace.reboot();
+    namespace
 }

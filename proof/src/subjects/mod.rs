@@ -1,6 +1,9 @@
 //! The primitives under test.
 
+pub mod atomic;
 pub mod holds;
+pub mod queue;
+pub mod table;
 
 use std::fmt::Debug;
 use std::hash::Hash;
@@ -8,10 +11,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 
 use fastrand::Rng;
-use rsipc_core::Result;
 use rsipc_core::backend::Backend;
 
-use crate::history::{Reply, Turn};
+use crate::history::{Call, Judgement, Reply, Turn};
 
 /// A value of this type is one process's objects. It opens them at their first use, so that
 /// setting up is part of an operation.
@@ -22,27 +24,29 @@ pub trait Subject: 'static {
 
     fn new(backend: Rc<dyn Backend>) -> Self;
 
-    fn perform(&mut self, op: &Self::Op) -> Result<Reply>;
+    fn perform(&mut self, op: &Self::Op) -> rsipc_core::Result<Reply>;
 
     /// The model: each reply that the call may get in this state, with the state that follows.
-    fn outcomes(
-        state: &Self::State,
-        turn: &Turn<Self::Op>,
-        part: usize,
-    ) -> Vec<(Reply, Self::State)>;
+    fn outcomes(state: &Self::State, turn: &Turn<Self::Op>) -> Vec<(Reply, Self::State)>;
 
     fn after_death(state: &Self::State, _process: usize) -> Self::State {
         state.clone()
     }
 
-    /// Parts, such as keys, are independent and checked one by one. None means all.
-    fn parts(_op: &Self::Op) -> Vec<usize> {
-        Vec::new()
-    }
-
     fn scenarios() -> Vec<Scenario<Self::Op>>;
 
     fn random_op(chance: &mut Rng) -> Self::Op;
+
+    /// A short piece of work for a client that runs in real time, on any back end.
+    fn errand(chance: &mut Rng) -> Vec<Self::Op>;
+
+    /// What a newcomer does once all such clients are dead.
+    fn epilogue() -> Vec<Self::Op>;
+
+    /// What must still hold when the server has lost its latest writes.
+    fn check_despite_loss(_history: &[Call<Self::Op>]) -> Judgement {
+        Ok(())
+    }
 
     /// What a survivor does once the others have finished or died, to see what they left.
     fn review() -> Vec<Self::Op>;
@@ -53,8 +57,20 @@ pub trait Subject: 'static {
     /// A panic is a reply too.
     fn reply_to(&mut self, op: &Self::Op) -> Reply {
         catch_unwind(AssertUnwindSafe(|| self.perform(op).unwrap_or_else(Reply::from)))
-            .unwrap_or_else(|_| Reply::Fault("a panic".to_owned()))
+            .unwrap_or_else(|_| Reply::Panic)
     }
+}
+
+/// Bytes that differ from place to place and from seed to seed, so that a torn copy shows.
+pub fn pattern(seed: u32, length: usize) -> Vec<u8> {
+    let mut bytes = vec![0; length];
+    Rng::with_seed(seed.into()).fill(&mut bytes);
+    bytes
+}
+
+/// `reply`, unless what the product gave is wrong whatever happened before.
+fn unless_wrong(is_right: bool, what: &str, reply: Reply) -> Reply {
+    if is_right { reply } else { Reply::Fault(format!("wrong {what}")) }
 }
 
 /// Who does what around the process that is stopped at every step.
@@ -67,12 +83,19 @@ pub struct Scenario<Op> {
     pub victim: Vec<Op>,
     /// By the survivor while the victim is stopped. Each of these is tried.
     pub meanwhile: Vec<Vec<Op>>,
+    /// By a process of an earlier boot, in a namespace on a disk. It must leave no trace.
+    pub before_reboot: Vec<Op>,
 }
 
 impl<Op: Clone> Scenario<Op> {
     pub fn new(name: &str, victim: &[Op]) -> Self {
         let (name, victim) = (name.to_owned(), victim.to_vec());
-        Self { name, before: Vec::new(), rival: Vec::new(), victim, meanwhile: Vec::new() }
+        let (before, rival, meanwhile, before_reboot) = Default::default();
+        Self { name, before, rival, victim, meanwhile, before_reboot }
+    }
+
+    pub fn before_reboot(self, ops: &[Op]) -> Self {
+        Self { before_reboot: ops.to_vec(), ..self }
     }
 
     pub fn before(self, ops: &[Op]) -> Self {

@@ -14,7 +14,8 @@ use rsipc_core::name::{Name, Owner};
 use rsipc_core::{ErrorKind, Result};
 
 use super::{Scenario, Subject};
-use crate::history::{Reply, Turn};
+use crate::child::PATIENCE;
+use crate::history::{Call, Judgement, Reply, Turn};
 use crate::namespace::LOCKS;
 use crate::simulation::{self, TTL};
 
@@ -36,6 +37,8 @@ pub enum Object {
 pub enum Op {
     Try(Object, Mode),
     Await(Object, Mode),
+    /// Waits for as long as the holds of the dead may last, and so must succeed.
+    Outwait(Mode),
     Release(Object),
     Refresh(Object),
     /// Removes the expiry.
@@ -125,6 +128,7 @@ impl<const IS_SEMAPHORE: bool> Subject for Holds<IS_SEMAPHORE> {
         match *op {
             Op::Try(object, mode) => self.take(object, mode, Duration::ZERO),
             Op::Await(object, mode) => self.take(object, mode, WAIT),
+            Op::Outwait(mode) => self.take(Object::Bound, mode, PATIENCE),
             Op::Release(object) => {
                 let stood = self.object(object)?.release()?;
                 self.taken.remove(&object);
@@ -155,7 +159,7 @@ impl<const IS_SEMAPHORE: bool> Subject for Holds<IS_SEMAPHORE> {
         }
     }
 
-    fn outcomes(state: &Self::State, turn: &Turn<Op>, _: usize) -> Vec<(Reply, Self::State)> {
+    fn outcomes(state: &Self::State, turn: &Turn<Op>) -> Vec<(Reply, Self::State)> {
         state.outcomes(turn)
     }
 
@@ -190,6 +194,40 @@ impl<const IS_SEMAPHORE: bool> Subject for Holds<IS_SEMAPHORE> {
             19 => Op::Downgrade(object),
             _ => Op::Force,
         }
+    }
+
+    fn errand(chance: &mut Rng) -> Vec<Op> {
+        use Object::Bound;
+        let (mode, work) = match chance.u8(..4) {
+            _ if IS_SEMAPHORE => (permits(chance.u32(1..=3)), vec![]),
+            0 => (Mode::Shared, vec![]),
+            1 => (Mode::Shared, vec![Op::TryUpgrade(Bound), Op::Downgrade(Bound)]),
+            _ => (Mode::Exclusive, vec![Op::Fence(Bound)]),
+        };
+        let take = if chance.bool() { Op::Try(Bound, mode) } else { Op::Await(Bound, mode) };
+        [vec![take], work, vec![Op::IsHeld(Bound), Op::Release(Bound)]].concat()
+    }
+
+    fn epilogue() -> Vec<Op> {
+        match IS_SEMAPHORE {
+            true => vec![Op::Outwait(permits(3))],
+            false => vec![Op::Outwait(Mode::Exclusive), Op::Fence(Object::Bound)],
+        }
+    }
+
+    /// Tokens rise. Each errand asks for at most one.
+    fn check_despite_loss(history: &[Call<Op>]) -> Judgement {
+        let tokens = history.iter().filter_map(|call| match (&call.op, &call.reply) {
+            (Some(Op::Fence(_)), Reply::Number(token)) => Some((*token, call)),
+            _ => None,
+        });
+        let mut tokens = Vec::from_iter(tokens);
+        tokens.sort_by_key(|(token, _)| *token);
+        let is_wrong = |[lower, higher]: &&[(i64, &Call<Op>); 2]| {
+            lower.0 == higher.0 || higher.1.end < lower.1.start
+        };
+        let wrong = tokens.array_windows().find(is_wrong);
+        wrong.map_or(Ok(()), |pair| Err(format!("These tokens do not rise: {pair:#?}")))
     }
 
     fn review() -> Vec<Op> {

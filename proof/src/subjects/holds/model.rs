@@ -76,6 +76,10 @@ impl State {
         };
         match *turn.op {
             Op::Try(object, mode) | Op::Await(object, mode) => self.take(turn, object, mode),
+            Op::Outwait(mode) => {
+                let outcomes = self.take(turn, Object::Bound, mode).into_iter();
+                outcomes.filter(|(reply, _)| *reply != no).collect()
+            }
             Op::Release(it) => change(it, yes, no, &|holds, index| _ = holds.remove(index)),
             Op::Refresh(it) => change(it, yes, no, &|holds, index| holds[index].expires = true),
             Op::Keep(it) => change(it, yes, no, &|holds, index| holds[index].expires = false),

@@ -20,7 +20,10 @@ pub trait Word: Sized {
     type Value: Copy + PartialEq + Into<u64>;
     const IS_WIDE: bool;
 
+    #[cfg_attr(feature = "probe", track_caller)]
     fn read(&self) -> Self::Value;
+    #[cfg_attr(feature = "probe", track_caller)]
+    #[cfg_attr(feature = "list-stores", deprecated = "a store to shared memory")]
     fn write(&self, value: Self::Value);
     fn narrow(value: u64) -> Self::Value;
 
@@ -44,6 +47,7 @@ macro_rules! word {
             }
 
             #[inline]
+            #[allow(deprecated, reason = "its callers are listed in its place")]
             fn write(&self, value: $value) {
                 self.store(value, Release);
             }
@@ -162,6 +166,9 @@ impl<'a> Writer<'a> {
     }
 
     #[inline(always)]
+    #[cfg_attr(feature = "probe", track_caller)]
+    #[cfg_attr(feature = "list-stores", deprecated = "a store to shared memory")]
+    #[allow(deprecated, reason = "its callers are listed in its place")]
     pub fn set<W: Word>(&self, word: &W, value: W::Value) {
         let old = word.read();
         if old != value {
@@ -177,6 +184,9 @@ impl<'a> Writer<'a> {
 
     /// For counts, which damage must not make overflow.
     #[inline(always)]
+    #[cfg_attr(feature = "probe", track_caller)]
+    #[cfg_attr(feature = "list-stores", deprecated = "a store to shared memory")]
+    #[allow(deprecated, reason = "its callers are listed in its place")]
     pub fn add(&self, word: &Word32, amount: i32) {
         self.set(word, word.read().saturating_add_signed(amount));
     }

@@ -1,0 +1,280 @@
+//! One queue. Each process works on one job at a time.
+
+mod model;
+mod scenarios;
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+use std::time::Duration;
+
+use fastrand::Rng;
+use rsipc_core::backend::Backend;
+use rsipc_core::name::Name;
+use rsipc_core::queue::{Address, Answer, Job, JobId, NewJob, Queue, QueueOptions, State};
+use rsipc_core::wait::Deadline;
+use rsipc_core::{ErrorKind, Result};
+
+use super::{Scenario, Subject, pattern, unless_wrong};
+use crate::child::PATIENCE;
+use crate::history::{Call, Judgement, Reply, Turn};
+use crate::simulation::{self, TTL};
+
+/// Decides a job's payload and result too. Only jobs up to [`LARGE`] are kept once done.
+pub type Id = u32;
+
+/// Takes a third of the queue.
+pub const LARGE: Id = 6;
+
+const SIZE: usize = 64 << 10;
+/// What an empty queue of that size takes, by docs/formats/queue.md: 300 blocks, less the job's own.
+const LARGEST_PAYLOAD: usize = 299 * 156;
+const MAX_ATTEMPTS: u32 = 3;
+const WAIT: Duration = Duration::from_millis(30);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Op {
+    Push(Id),
+    PushDelayed(Id),
+    Pop,
+    /// With a ttl.
+    PopTimed,
+    Await,
+    /// Also for another queue, which is empty.
+    AwaitAny,
+    Progress,
+    Finish,
+    Retry,
+    Release,
+    Fail,
+    /// Drops the job without an answer.
+    LetGo,
+    Status(Id),
+    Counts,
+    Requeue(Id),
+    Forget(Id),
+    Clear,
+    Destroy,
+    Grow,
+    /// Fills the queue with jobs that never fall due.
+    Stuff,
+    /// Finishes jobs until none is left, and tells which.
+    Drain,
+    /// Forgets the failed jobs, and then needs all the room there is.
+    FillUp,
+    Lapse,
+}
+
+pub struct Jobs {
+    backend: Rc<dyn Backend>,
+    queue: Option<Rc<Queue>>,
+    job: Option<Rc<Job>>,
+}
+
+/// Every other one is too long for a job's first block.
+fn job_id(id: Id) -> Result<JobId> {
+    JobId::new(format!("{id:0width$}", width = 1 + id as usize % 2 * 50).as_bytes())
+}
+
+fn id_of(job: &Job) -> Id {
+    String::from_utf8_lossy(job.id().as_bytes()).parse().unwrap_or(Id::MAX)
+}
+
+fn payload(id: Id) -> Vec<u8> {
+    pattern(id, if id == LARGE { 15_000 } else { 9 + id as usize % 3 * 150 })
+}
+
+fn result(id: Id) -> Vec<u8> {
+    pattern(!id, payload(id).len())
+}
+
+fn push(queue: &Queue, id: Id, delay: Duration) -> Result<Reply> {
+    let (keep, max_attempts) = ((id > LARGE).then_some(Duration::ZERO), Some(MAX_ATTEMPTS));
+    let job = NewJob { id: &job_id(id)?, payload: &payload(id), delay, max_attempts, keep };
+    queue.store().push(&job).map(|()| Reply::Done)
+}
+
+/// The state, the attempts, and 1 if there is a result.
+fn status(queue: &Queue, id: Id) -> Result<Reply> {
+    let Some(status) = queue.store().status(&job_id(id)?)? else { return Ok(Reply::Absent) };
+    let is_whole = status.result.as_ref().is_none_or(|found| *found == result(id))
+        && (status.state == State::Done || status.message.is_some() == (status.progress > 0.0));
+    let numbers = [status.state as i64, status.attempts.into(), status.result.is_some().into()];
+    Ok(unless_wrong(is_whole, "status", Reply::Numbers(numbers.into())))
+}
+
+fn stuff(queue: &Queue) -> Result<Reply> {
+    for length in [8000, 800, 0] {
+        for _ in 0..SIZE / 100 {
+            match queue.push(&JobId::random(), &vec![0; length], TTL * 10_000) {
+                Err(error) if error.kind() == ErrorKind::Full => break,
+                outcome => outcome?,
+            }
+        }
+    }
+    Ok(Reply::Done)
+}
+
+fn drain(queue: &Queue) -> Result<Reply> {
+    let (mut ids, deadline) = (Vec::new(), Deadline::after(Some(PATIENCE)));
+    loop {
+        let counts = queue.store().counts()?;
+        // More delayed jobs than any scenario pushes are those of `stuff`.
+        let delayed = if counts.delayed > u64::from(LARGE) { 0 } else { counts.delayed };
+        if let Some(job) = queue.pop(Some(Duration::ZERO), None)? {
+            if job.payload() != payload(id_of(&job)) {
+                return Ok(Reply::Fault("wrong payload".to_owned()));
+            }
+            job.answer(Answer::Done { result: &result(id_of(&job)) })?;
+            ids.push(id_of(&job).into());
+        } else if counts.ready + counts.running + delayed == 0 || deadline.has_passed() {
+            ids.sort();
+            return Ok(Reply::Numbers(ids));
+        } else {
+            simulation::sleep(WAIT);
+        }
+    }
+}
+
+fn fill_up(queue: &Queue) -> Result<Reply> {
+    let failed = queue.store().failed(usize::MAX)?;
+    failed.iter().try_for_each(|job| queue.store().forget(&job.id).map(drop))?;
+    let payload = pattern(0, LARGEST_PAYLOAD);
+    queue.push(&JobId::random(), &payload, Duration::ZERO)?;
+    let job = queue.pop(Some(Duration::ZERO), None)?;
+    Ok(unless_wrong(job.is_some_and(|job| job.payload() == payload), "payload", Reply::Done))
+}
+
+impl Jobs {
+    fn open(&self, name: &[u8], size: usize) -> Result<Rc<Queue>> {
+        let address = Address { name: Name::new(name)?, size };
+        let options = QueueOptions { address, max_attempts: None, keep: None };
+        Queue::open(self.backend.clone(), options).map(Rc::new)
+    }
+
+    fn queue(&mut self) -> Result<Rc<Queue>> {
+        let queue = self.queue.clone().map_or_else(|| self.open(b"it", SIZE), Ok)?;
+        Ok(self.queue.insert(queue).clone())
+    }
+
+    /// The id and the attempts.
+    fn pop(&mut self, op: &Op) -> Result<Reply> {
+        let mut queues = vec![self.queue()?];
+        if *op == Op::AwaitAny {
+            queues.push(self.open(b"other", SIZE)?);
+        }
+        let timeout = if let Op::Await | Op::AwaitAny = op { WAIT } else { Duration::ZERO };
+        let queues = Vec::from_iter(queues.iter().map(Rc::as_ref));
+        let popped = Queue::pop_any(&queues, Some(timeout), (*op == Op::PopTimed).then_some(TTL))?;
+        let Some((_, job)) = popped else { return Ok(Reply::Absent) };
+        let job = self.job.insert(job);
+        let numbers = Reply::Numbers(vec![id_of(job).into(), job.attempts().into()]);
+        Ok(unless_wrong(job.payload() == payload(id_of(job)), "payload", numbers))
+    }
+
+    fn answer(&mut self, op: &Op) -> Result<Reply> {
+        let Some(job) = self.job.take() else { return Ok(Reply::Skipped) };
+        let outcome = match op {
+            Op::Progress => job.progress(0.5, Some(b"half")),
+            Op::Finish => job.answer(Answer::Done { result: &result(id_of(&job)) }),
+            Op::Retry => job.answer(Answer::Retry { delay: Duration::ZERO, error: b"again" }),
+            Op::Release => job.answer(Answer::Release { delay: Duration::ZERO }),
+            Op::Fail => job.answer(Answer::Fail { reason: b"no" }),
+            _ => return Ok(Reply::Done),
+        };
+        self.job = job.is_open().then_some(job);
+        outcome.map(|()| Reply::Done)
+    }
+}
+
+impl Subject for Jobs {
+    const NAME: &str = "queue";
+    type Op = Op;
+    type State = model::State;
+
+    fn new(backend: Rc<dyn Backend>) -> Self {
+        Self { backend, queue: None, job: None }
+    }
+
+    fn perform(&mut self, op: &Op) -> Result<Reply> {
+        use Op::*;
+        match *op {
+            Push(id) => push(&*self.queue()?, id, Duration::ZERO),
+            PushDelayed(id) => push(&*self.queue()?, id, TTL),
+            Pop | PopTimed | Await | AwaitAny if self.job.is_some() => Ok(Reply::Skipped),
+            Pop | PopTimed | Await | AwaitAny => self.pop(op),
+            Progress | Finish | Retry | Release | Fail | LetGo => self.answer(op),
+            Status(id) => status(&*self.queue()?, id),
+            Counts => {
+                let counts = self.queue()?.store().counts()?;
+                let numbers = [counts.ready + counts.delayed, counts.running, counts.failed];
+                Ok(Reply::Numbers(numbers.map(|count| count as i64).into()))
+            }
+            Requeue(id) => self.queue()?.store().requeue(&job_id(id)?).map(Reply::Flag),
+            Forget(id) => self.queue()?.store().forget(&job_id(id)?).map(Reply::Flag),
+            Clear => self.queue()?.store().clear().map(|_| Reply::Done),
+            Destroy => self.queue()?.store().destroy().map(|()| Reply::Done),
+            Grow => self.open(b"it", SIZE * 2).map(|_| Reply::Done),
+            Stuff => stuff(&*self.queue()?),
+            Drain => drain(&*self.queue()?),
+            FillUp => fill_up(&*self.queue()?),
+            Lapse => {
+                simulation::lapse();
+                Ok(Reply::Done)
+            }
+        }
+    }
+
+    fn outcomes(state: &Self::State, turn: &Turn<Op>) -> Vec<(Reply, Self::State)> {
+        state.outcomes(turn)
+    }
+
+    fn after_death(state: &Self::State, process: usize) -> Self::State {
+        state.after_death(process)
+    }
+
+    fn scenarios() -> Vec<Scenario<Op>> {
+        scenarios::all()
+    }
+
+    fn random_op(chance: &mut Rng) -> Op {
+        scenarios::random_op(chance)
+    }
+
+    fn errand(chance: &mut Rng) -> Vec<Op> {
+        scenarios::errand(chance)
+    }
+
+    fn epilogue() -> Vec<Op> {
+        vec![Op::Drain, Op::Counts]
+    }
+
+    /// Each push that was confirmed is delivered, and nothing that was never pushed.
+    fn check_despite_loss(history: &[Call<Op>]) -> Judgement {
+        let [mut pushed, mut confirmed, mut delivered]: [BTreeSet<i64>; 3] = Default::default();
+        for call in history {
+            match (call.op, &call.reply) {
+                (Some(Op::Push(id)), reply) => {
+                    pushed.insert(id.into());
+                    confirmed.extend((*reply == Reply::Done).then_some(i64::from(id)));
+                }
+                (Some(Op::Pop | Op::Await), Reply::Numbers(job)) => delivered.extend([job[0]]),
+                (Some(Op::Drain), Reply::Numbers(ids)) => delivered.extend(ids),
+                _ => {}
+            }
+        }
+        match (&confirmed - &delivered, &delivered - &pushed) {
+            (lost, invented) if lost.is_empty() && invented.is_empty() => Ok(()),
+            (lost, invented) => Err(format!("Jobs lost: {lost:?}. Jobs invented: {invented:?}")),
+        }
+    }
+
+    fn review() -> Vec<Op> {
+        vec![Op::Counts, Op::Finish, Op::Push(5), Op::Pop, Op::Finish]
+    }
+
+    fn audit() -> Vec<Op> {
+        let mut ops = vec![Op::Lapse, Op::Drain];
+        ops.extend((0..=LARGE).map(Op::Status).chain([Op::FillUp]));
+        ops
+    }
+}

@@ -1,0 +1,222 @@
+//! One table: a few keys that the model follows, among others that only take room.
+
+mod model;
+mod scenarios;
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use fastrand::Rng;
+use rsipc_core::Result;
+use rsipc_core::backend::Backend;
+use rsipc_core::name::Name;
+use rsipc_core::table::{Entry, Table};
+use rsipc_core::value::{Item, Number, Reader, Writer};
+
+use super::{Scenario, Subject, pattern, unless_wrong};
+use crate::history::{Reply, Turn};
+use crate::simulation::{self, TTL};
+
+pub type Key = u8;
+
+/// The one key that holds an integer. Those below it hold strings.
+pub const COUNTER: Key = 3;
+
+const SIZE: i64 = *Table::SIZES.start();
+
+/// Stands for a string. Its last digit is the length in hundreds of bytes, roughly.
+pub type Value = u32;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Op {
+    Get(Key),
+    Set(Key, Value),
+    SetTimed(Key, Value),
+    Add(Key, Value),
+    CompareAndSet(Key, Value, Value),
+    Pull(Key),
+    Increment,
+    /// Gives the key a ttl, or takes it away.
+    Touch(Key, bool),
+    Scan,
+    Count,
+    Clear,
+    Destroy,
+    Grow,
+    /// Adds that many other keys, with a ttl.
+    Crowd(u8),
+    /// Writes more than fits, evicting.
+    Flood,
+    /// Whether the count agrees with a scan.
+    Tally,
+    /// Deletes key by key, and then needs all the room there is.
+    FillUp,
+    Lapse,
+}
+
+pub struct Keys {
+    backend: Rc<dyn Backend>,
+    table: Option<Table>,
+}
+
+fn encode(value: Value, length: usize) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    let text = [&value.to_le_bytes()[..], &pattern(value, length)].concat();
+    Writer::new(&mut bytes).item(Item::String(&text));
+    bytes
+}
+
+fn bytes_of(value: Value) -> Vec<u8> {
+    encode(value, value as usize % 10 * 100 + 3)
+}
+
+fn decode(bytes: &[u8]) -> Result<Reply> {
+    Ok(match Reader::new(bytes)?.item()? {
+        Item::Int(number) => Reply::Number(number),
+        Item::String(&[a, b, c, d, ..]) => {
+            let value = Value::from_le_bytes([a, b, c, d]);
+            unless_wrong(bytes == bytes_of(value), "value", Reply::Number(value.into()))
+        }
+        other => Reply::Fault(format!("the value {other:?}")),
+    })
+}
+
+impl Keys {
+    fn open(&self, size: i64, evict: bool) -> Result<Table> {
+        Table::open(self.backend.clone(), Name::new(b"it")?, size, evict)
+    }
+
+    fn flood(&self) -> Result<()> {
+        let table = self.open(SIZE, true)?;
+        let value = encode(0, table.stats()?.max_value_size as usize * 2 / 3);
+        (0..4).try_for_each(|number| table.set(&[b'f', number], &value, None))
+    }
+}
+
+/// Each followed key, then its value.
+fn scan(table: &Table) -> Result<Reply> {
+    let mut entries = table.entries().collect::<Result<Vec<_>>>()?;
+    entries.sort_by(|one, other| one.key.cmp(&other.key));
+    let mut numbers = Vec::new();
+    for Entry { key, value } in entries.iter().filter(|entry| entry.key.len() == 1) {
+        match decode(value)? {
+            Reply::Number(value) => numbers.extend([key[0].into(), value]),
+            fault => return Ok(fault),
+        }
+    }
+    let keys: BTreeSet<_> = entries.iter().map(|entry| &entry.key).collect();
+    Ok(unless_wrong(keys.len() == entries.len(), "repeat of a key", Reply::Numbers(numbers)))
+}
+
+fn fill_up(table: &Table) -> Result<Reply> {
+    table.entries().try_for_each(|entry| table.delete(&entry?.key).map(drop))?;
+    let stats = table.stats()?;
+    let largest = |key: u8| pattern(key.into(), stats.max_value_size as usize);
+    let mut is_right = (stats.entries, stats.used) == (0, Some(0));
+    (0..2).try_for_each(|key| table.set(&[key; Table::MAX_KEY], &largest(key), None))?;
+    for key in 0..2 {
+        let mut value = Vec::new();
+        is_right &= table.pull(&[key; Table::MAX_KEY], &mut value)? && value == largest(key);
+    }
+    Ok(unless_wrong(is_right, "account of blocks", Reply::Done))
+}
+
+impl Subject for Keys {
+    const NAME: &str = "table";
+    type Op = Op;
+    type State = model::State;
+
+    fn new(backend: Rc<dyn Backend>) -> Self {
+        Self { backend, table: None }
+    }
+
+    fn perform(&mut self, op: &Op) -> Result<Reply> {
+        if *op == Op::Lapse {
+            simulation::lapse();
+            return Ok(Reply::Done);
+        }
+        if self.table.is_none() {
+            self.table = Some(self.open(SIZE, false)?);
+        }
+        let table = self.table.as_ref().expect("it was just opened");
+        let (done, mut bytes) = (|()| Reply::Done, Vec::new());
+        match *op {
+            Op::Get(key) if table.get(&[key], &mut bytes)? => decode(&bytes),
+            Op::Pull(key) if table.pull(&[key], &mut bytes)? => decode(&bytes),
+            Op::Get(_) | Op::Pull(_) => Ok(Reply::Absent),
+            Op::Set(key, value) => table.set(&[key], &bytes_of(value), None).map(done),
+            Op::SetTimed(key, value) => table.set(&[key], &bytes_of(value), Some(TTL)).map(done),
+            Op::Add(key, value) => table.add(&[key], &bytes_of(value), None).map(Reply::Flag),
+            Op::CompareAndSet(key, old, new) => table
+                .compare_and_set(&[key], |found| Ok(found == bytes_of(old)), &bytes_of(new))
+                .map(Reply::Flag),
+            Op::Increment => Ok(match table.increment(&[COUNTER], Number::Int(1), None, None)? {
+                Number::Int(sum) => Reply::Number(sum),
+                Number::Float(sum) => Reply::Fault(format!("the sum {sum}")),
+            }),
+            Op::Touch(key, expires) => table.touch(&[key], expires.then_some(TTL)).map(Reply::Flag),
+            Op::Scan => scan(table),
+            Op::Count => Ok(Reply::Number(table.count()? as i64)),
+            Op::Clear => table.clear().map(done),
+            Op::Destroy => table.destroy().map(done),
+            Op::Grow => self.open(SIZE * 2, false).map(|_| Reply::Done),
+            Op::Crowd(count) => {
+                let (keys, value) = (Vec::from_iter((0..count).map(|it| [b'c', it])), bytes_of(0));
+                let entries = Vec::from_iter(keys.iter().map(|key| (&key[..], &value[..])));
+                table.set_many(&entries, Some(TTL)).map(done)
+            }
+            Op::Flood => self.flood().map(done),
+            Op::Tally => Ok(Reply::Flag(table.count()? == table.entries().count() as u64)),
+            Op::FillUp => fill_up(table),
+            Op::Lapse => unreachable!("it needs no table"),
+        }
+    }
+
+    fn outcomes(state: &Self::State, turn: &Turn<Op>) -> Vec<(Reply, Self::State)> {
+        state.outcomes(turn)
+    }
+
+    fn scenarios() -> Vec<Scenario<Op>> {
+        scenarios::all()
+    }
+
+    fn random_op(chance: &mut Rng) -> Op {
+        let key = chance.u8(..COUNTER);
+        match chance.u8(..24) {
+            0..3 => Op::SetTimed(key, chance.u32(..1000)),
+            3 => Op::Touch(key, chance.bool()),
+            4 => Op::Scan,
+            5 => Op::Count,
+            6 => [Op::Clear, Op::Destroy][chance.usize(..2)],
+            7 => Op::Grow,
+            8 => Op::Crowd(chance.u8(..12)),
+            9 | 10 => Op::Lapse,
+            _ => Self::errand(chance)[0],
+        }
+    }
+
+    fn errand(chance: &mut Rng) -> Vec<Op> {
+        let (key, value) = (chance.u8(..COUNTER), chance.u32(..1000));
+        match chance.u8(..10) {
+            0..3 => vec![Op::Get(chance.u8(..=COUNTER))],
+            3 | 4 => vec![Op::Set(key, value)],
+            5 => vec![Op::Add(key, value), Op::CompareAndSet(key, value, value + 1)],
+            6 => vec![Op::Pull(key)],
+            _ => vec![Op::Increment],
+        }
+    }
+
+    fn epilogue() -> Vec<Op> {
+        vec![Op::Increment, Op::Scan, Op::Count]
+    }
+
+    fn review() -> Vec<Op> {
+        vec![Op::Count, Op::Scan, Op::Increment, Op::Tally]
+    }
+
+    fn audit() -> Vec<Op> {
+        let mut ops = Vec::from_iter((0..=COUNTER).map(Op::Get));
+        ops.extend([Op::Lapse, Op::Tally, Op::Scan, Op::FillUp]);
+        ops
+    }
+}
