@@ -14,9 +14,9 @@ use rustix::thread::futex;
 pub use std::sync::atomic::fence;
 
 #[cfg(feature = "probe")]
-use super::probe::{AtomicU32, AtomicU64};
-#[cfg(feature = "probe")]
 pub use super::probe::fence;
+#[cfg(feature = "probe")]
+use super::probe::{AtomicU32, AtomicU64};
 
 /// A type that can be laid over a mapping.
 ///

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use super::HoldTable;
 use super::cell::CellRef;
-use super::record::Role;
+use super::record::{Role, Standing};
 use crate::Result;
 use crate::hold::{Holder, Kind};
 use crate::inventory::{HoldsReport, Inventory};
@@ -13,13 +13,17 @@ use crate::inventory::{HoldsReport, Inventory};
 impl HoldTable {
     /// The oldest first.
     pub(super) fn describe_holders(&self, cell: CellRef) -> Result<Vec<Holder>> {
-        let mut holders = self.live_holders(cell)?;
-        holders.retain(|holder| holder.role.kind() != Role::UPGRADE);
-        holders.sort_by_key(|holder| holder.since);
-        Ok(holders
-            .iter()
-            .filter_map(|holder| self.records[holder.at.index() as usize].holder(holder))
-            .collect())
+        let describe = |holder: &Standing| self.records[holder.at.index() as usize].holder(holder);
+        loop {
+            let mut holders = self.live_holders(cell)?;
+            holders.retain(|holder| holder.role.kind() != Role::UPGRADE);
+            holders.sort_by_key(|holder| holder.since);
+            let described: Vec<_> = holders.iter().filter_map(describe).collect();
+            // Empty must mean that the name was free, and others may have joined those that ended.
+            if holders.is_empty() || !described.is_empty() {
+                return Ok(described);
+            }
+        }
     }
 
     pub fn report(&self, inventory: &mut Inventory) -> Result<()> {
