@@ -7,8 +7,11 @@
 #![forbid(unsafe_code)]
 
 mod child;
+pub mod histories;
 mod history;
 mod namespace;
+pub mod orders;
+pub mod parsers;
 mod simulation;
 pub mod steps;
 mod subjects;

@@ -8,6 +8,7 @@ use std::rc::Rc;
 
 use rsipc_core::backend::{self, Backend};
 use rsipc_core::dsn::Dsn;
+use rsipc_core::host::{self, Host};
 use tempfile::TempDir;
 
 /// Small, so that names and records are soon recycled.
@@ -60,8 +61,21 @@ impl Namespace {
         }
         open(&format!("shm://{}?locks={LOCKS}&timeout=0.03", path.display()))
     }
+
+    /// For processes that run in real time.
+    pub fn dsn(&self) -> String {
+        format!("shm://{}?timeout=60", self.folder().display())
+    }
+}
+
+/// What the product logs here is about trouble that the checkers cause on purpose.
+struct Silent;
+
+impl Host for Silent {
+    fn log(&self, _: &str) {}
 }
 
 pub fn open(dsn: &str) -> Rc<dyn Backend> {
+    host::install(&Silent);
     Dsn::parse(dsn.as_bytes()).and_then(backend::create).expect("the DSN is well formed")
 }

@@ -5,7 +5,8 @@ lint_rustfmt() {
 }
 
 lint_clippy() {
-    cargo clippy --locked --workspace --all-targets -- -D warnings
+    cargo clippy --locked --workspace --all-targets -- -D warnings &&
+        cargo clippy --locked --package rsipc-proof --package rsipc-fuzz --features rsipc-fuzz/targets -- -D warnings
 }
 
 lint_phpcs() {

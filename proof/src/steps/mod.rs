@@ -68,14 +68,21 @@ pub fn check(effort: &Effort) -> Verdict {
     if let Some(list) = std::env::var_os(STORES_VARIABLE).filter(|_| effort.filter.is_empty()) {
         checker.check_coverage(&std::fs::read_to_string(list).expect("the list of stores"))?;
     }
-    Ok(format!("{} cases, stopped before {} different stores", checker.cases, checker.covered.len()))
+    Ok(format!(
+        "{} cases, stopped before {} different stores",
+        checker.cases,
+        checker.covered.len()
+    ))
 }
 
 impl Checker<'_> {
     fn check_subject<S: Subject>(&mut self) -> Result<(), String> {
         let written = S::scenarios().into_iter().map(|scenario| (scenario, false));
         let random = (0..self.effort.pick(6, 300)).map(|number| {
-            (random_scenario::<S>(number, &mut Rng::with_seed(self.effort.seed ^ number << 32)), true)
+            (
+                random_scenario::<S>(number, &mut Rng::with_seed(self.effort.seed ^ number << 32)),
+                true,
+            )
         });
         for (scenario, is_random) in written.chain(random) {
             let name = format!("{}: {}", S::NAME, scenario.name);
@@ -83,7 +90,8 @@ impl Checker<'_> {
                 self.chance.seed(self.effort.seed);
                 let (t0, c0) = (std::time::Instant::now(), self.cases); //DBG
                 self.check_scenario::<S>(&scenario, is_random)
-                    .map_err(|story| format!("In the scenario \"{name}\":\n{story}")).unwrap_or_else(|e| println!("{e}")); //DBG
+                    .map_err(|story| format!("In the scenario \"{name}\":\n{story}"))
+                    .unwrap_or_else(|e| println!("{e}")); //DBG
                 println!("{name} {} {:?}", self.cases - c0, t0.elapsed()); //DBG
             }
         }
@@ -135,12 +143,20 @@ impl Checker<'_> {
             }
         }
         self.chance.shuffle(&mut optional);
-        optional.truncate(if is_random { self.effort.pick(30, 300) } else { self.effort.pick(100, 30_000) });
+        optional.truncate(if is_random {
+            self.effort.pick(30, 300)
+        } else {
+            self.effort.pick(100, 30_000)
+        });
         optional.into_iter().try_for_each(|case| self.explore::<S>(scenario, case))
     }
 
     /// Runs the case, and again for each new store that it leads the victim to.
-    fn explore<S: Subject>(&mut self, scenario: &Scenario<S::Op>, case: Case) -> Result<(), String> {
+    fn explore<S: Subject>(
+        &mut self,
+        scenario: &Scenario<S::Op>,
+        case: Case,
+    ) -> Result<(), String> {
         for store in self.run::<S>(scenario, case)?.stores {
             if store.step > case.stop && self.covered.insert(store.site) {
                 for fate in FATES {
@@ -153,14 +169,15 @@ impl Checker<'_> {
 
     fn run<S: Subject>(&mut self, scenario: &Scenario<S::Op>, case: Case) -> Result<Trace, String> {
         self.cases += 1;
-        let mut stage = Stage::<S>::new(self.effort.seed, self.effort.pick(4, 16), &scenario.before_reboot);
+        let mut stage = Stage::<S>::new(self.effort.seed, self.effort.pick(4, 16), scenario);
         stage.survivor_does(&scenario.before);
-        let mut rival = stage.cast(1, &scenario.rival);
+        let script = [&scenario.prelude[..], &scenario.victim].concat();
+        let mut victim = stage.cast(2, &script, scenario.prelude.len());
+        let mut rival = stage.cast(1, &scenario.rival, 0);
         stage.advance(&mut rival, case.rival.0);
         if case.rival.1 == Fate::Killed {
             stage.kill(&mut rival);
         }
-        let mut victim = stage.cast(2, &scenario.victim);
         stage.advance(&mut victim, case.stop);
         stage.advance(&mut rival, END);
         stage.survivor_does(&scenario.meanwhile[case.meanwhile]);
@@ -183,13 +200,22 @@ impl Checker<'_> {
         if stores.is_empty() {
             return Err("The list of stores is empty".to_owned());
         }
-        let missed: BTreeSet<_> = stores.lines().filter(|it| !self.covered.contains(*it)).collect();
+        let missed: BTreeSet<_> =
+            stores.lines().filter(|it| !self.covered.contains(*it) && !is_import(it)).collect();
         if missed.is_empty() {
             return Ok(());
         }
         let missed = Vec::from_iter(missed).join("\n");
         Err(format!("No scenario in proof/src/subjects reaches these stores:\n{missed}"))
     }
+}
+
+/// The compiler lists the `use` of a function too.
+fn is_import(site: &str) -> bool {
+    let mut parts = site.split(':');
+    let text = parts.next().and_then(|file| std::fs::read_to_string(file).ok()).unwrap_or_default();
+    let line = parts.next().and_then(|number| text.lines().nth(number.parse::<usize>().ok()? - 1));
+    line.is_some_and(|line| line.starts_with("use "))
 }
 
 fn random_scenario<S: Subject>(number: u64, chance: &mut Rng) -> Scenario<S::Op> {

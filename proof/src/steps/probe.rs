@@ -89,11 +89,23 @@ impl Stepped {
 }
 
 /// Runs in a forked process, which stays until it is killed.
-pub fn run_stepped<Op>(line: Line, rounds: u32, ops: &[Op], mut perform: impl FnMut(&Op) -> Reply) {
+pub fn run_stepped<Op>(
+    line: Line,
+    rounds: u32,
+    ops: &[Op],
+    prelude: usize,
+    mut perform: impl FnMut(&Op) -> Reply,
+) {
     let (report, visits) = Default::default();
     STEPPED.set(Some(Stepped { line, until: 0, report, rounds, visits }));
     with_stepped(Stepped::await_order);
-    for op in ops {
+    for (done, op) in ops.iter().enumerate() {
+        if done == prelude && done > 0 {
+            with_stepped(|stepped| {
+                (stepped.report.steps, stepped.report.stores) = Default::default();
+                stepped.stop();
+            });
+        }
         begin_operation();
         let reply = perform(op);
         with_stepped(|stepped| stepped.report.replies.push(reply));

@@ -3,11 +3,11 @@
 use std::fmt::Write;
 
 use super::probe::{Order, Report, Store, begin_operation, run_stepped};
-use crate::child::Child;
+use crate::child::{Child, die};
 use crate::history::{self, Call, Reply};
 use crate::namespace::Namespace;
 use crate::simulation;
-use crate::subjects::Subject;
+use crate::subjects::{Scenario, Subject};
 
 pub const END: usize = usize::MAX;
 
@@ -37,12 +37,9 @@ pub struct Stage<S: Subject> {
 }
 
 impl<S: Subject> Stage<S> {
-    pub fn new(seed: u64, rounds: u32, before_reboot: &[S::Op]) -> Self {
+    pub fn new(seed: u64, rounds: u32, scenario: &Scenario<S::Op>) -> Self {
         simulation::restart(seed);
-        let namespace = match before_reboot {
-[] => Namespace::new(),
-ops => rebooted_after::<S>(ops),
-};
+        let namespace = namespace_for::<S>(scenario);
         let survivor = Some(S::new(namespace.open(SURVIVOR)));
         let (history, story) = Default::default();
         Self { survivor, namespace, seed, rounds, history, time: 0, story }
@@ -54,14 +51,25 @@ ops => rebooted_after::<S>(ops),
         self.survivor = Some(survivor);
     }
 
-    pub fn cast<'a>(&self, process: usize, script: &'a [S::Op]) -> Actor<'a, S::Op> {
+    /// Runs the first `prelude` operations of the script at once. Steps count from there.
+    pub fn cast<'a>(
+        &mut self,
+        process: usize,
+        script: &'a [S::Op],
+        prelude: usize,
+    ) -> Actor<'a, S::Op> {
         let body = |line| {
             simulation::reseed(self.seed.wrapping_add(process as u64));
             let mut subject = S::new(self.namespace.open(process));
-            run_stepped(line, self.rounds, script, |op| subject.reply_to(op));
+            run_stepped(line, self.rounds, script, prelude, |op| subject.reply_to(op));
         };
         let child = (!script.is_empty()).then(|| Child::start(body));
-        Actor { process, child, script, stopped_since: None, stores: Vec::new(), steps: 0 }
+        let mut actor =
+            Actor { process, child, script, stopped_since: None, stores: Vec::new(), steps: 0 };
+        if prelude > 0 {
+            self.advance(&mut actor, END);
+        }
+        actor
     }
 
     /// Lets it run until it is about to take that step.
@@ -124,14 +132,18 @@ ops => rebooted_after::<S>(ops),
     }
 }
 
-fn rebooted_after<S: Subject>(ops: &[S::Op]) -> Namespace {
-    let namespace = Namespace::on_disk();
-    let mut forerunner = Child::start(|mut line| {
-        let mut subject = S::new(namespace.open(SURVIVOR));
-        line.send(&Vec::from_iter(ops.iter().map(|op| subject.reply_to(op))));
-    });
-    forerunner.line.receive::<Vec<Reply>>().expect("it does its work");
-    drop(forerunner);
-    namespace.reboot();
+fn namespace_for<S: Subject>(scenario: &Scenario<S::Op>) -> Namespace {
+    let namespace = if scenario.reboots { Namespace::on_disk() } else { Namespace::new() };
+    if !scenario.legacy.is_empty() {
+        let mut forerunner = Child::start(|mut line| {
+            let mut subject = S::new(namespace.open(SURVIVOR));
+            line.send(&Vec::from_iter(scenario.legacy.iter().map(|op| subject.reply_to(op))));
+            die()
+        });
+        forerunner.line.receive::<Vec<Reply>>().expect("it does its work");
+    }
+    if scenario.reboots {
+        namespace.reboot();
+    }
     namespace
 }

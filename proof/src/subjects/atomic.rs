@@ -74,9 +74,12 @@ impl Subject for Counter {
         };
         let mut outcomes = vec![(reply, State { value: next })];
         // Only creating and destroying can be held up by a stopped process.
-        let needs_the_folder =
-            state.value.is_none() || *turn.op == Op::Destroy || turn.overlaps(|it| *it == Op::Destroy);
-        outcomes.extend((needs_the_folder && !turn.is_alone()).then(|| (Reply::Timeout, state.clone())));
+        let needs_the_folder = state.value.is_none()
+            || *turn.op == Op::Destroy
+            || turn.overlaps(|it| *it == Op::Destroy);
+        outcomes.extend(
+            (needs_the_folder && !turn.is_alone()).then(|| (Reply::Timeout, state.clone())),
+        );
         outcomes
     }
 
@@ -94,7 +97,9 @@ impl Subject for Counter {
                 .before(&[Add(5)])
                 .rival(&[Destroy])
                 .meanwhile(&[Add(2), Get]),
-            Scenario::new("after a reboot", &[Add(1)]).before_reboot(&[Add(100)]).meanwhile(&[Add(2)]),
+            Scenario::new("after a reboot", &[Add(1)])
+                .before_reboot(&[Add(100)])
+                .meanwhile(&[Add(2)]),
         ]
     }
 

@@ -19,6 +19,9 @@ use crate::history::{Call, Judgement, Reply, Turn};
 /// setting up is part of an operation.
 pub trait Subject: 'static {
     const NAME: &str;
+    /// The options of a Redis DSN under which [`Self::check_despite_loss`] holds. `None` where
+    /// nothing is promised.
+    const DESPITE_LOSS: Option<&str> = None;
     type Op: Clone + Debug + Send + Sync;
     type State: Clone + Default + Eq + Hash;
 
@@ -39,6 +42,11 @@ pub trait Subject: 'static {
 
     /// A short piece of work for a client that runs in real time, on any back end.
     fn errand(chance: &mut Rng) -> Vec<Self::Op>;
+
+    /// False where a call that fails may have done something first, such as joining a line.
+    fn is_all_or_nothing(_op: &Self::Op) -> bool {
+        true
+    }
 
     /// What a newcomer does once all such clients are dead.
     fn epilogue() -> Vec<Self::Op>;
@@ -83,19 +91,31 @@ pub struct Scenario<Op> {
     pub victim: Vec<Op>,
     /// By the survivor while the victim is stopped. Each of these is tried.
     pub meanwhile: Vec<Vec<Op>>,
-    /// By a process of an earlier boot, in a namespace on a disk. It must leave no trace.
-    pub before_reboot: Vec<Op>,
+    /// By the victim, before the rival starts.
+    pub prelude: Vec<Op>,
+    /// By a process that died before all else. The model is not told.
+    pub legacy: Vec<Op>,
+    /// Whether the namespace is on a disk, and the legacy from an earlier boot.
+    pub reboots: bool,
 }
 
 impl<Op: Clone> Scenario<Op> {
     pub fn new(name: &str, victim: &[Op]) -> Self {
         let (name, victim) = (name.to_owned(), victim.to_vec());
-        let (before, rival, meanwhile, before_reboot) = Default::default();
-        Self { name, before, rival, victim, meanwhile, before_reboot }
+        let (before, rival, meanwhile, prelude, legacy, reboots) = Default::default();
+        Self { name, before, rival, victim, meanwhile, prelude, legacy, reboots }
     }
 
     pub fn before_reboot(self, ops: &[Op]) -> Self {
-        Self { before_reboot: ops.to_vec(), ..self }
+        Self { reboots: true, ..self.legacy(ops) }
+    }
+
+    pub fn legacy(self, ops: &[Op]) -> Self {
+        Self { legacy: ops.to_vec(), ..self }
+    }
+
+    pub fn prelude(self, ops: &[Op]) -> Self {
+        Self { prelude: ops.to_vec(), ..self }
     }
 
     pub fn before(self, ops: &[Op]) -> Self {

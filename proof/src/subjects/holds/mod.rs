@@ -55,6 +55,8 @@ pub enum Op {
     Churn,
     /// Holds as many other names at once as the namespace promises, and lets them go.
     FillUp,
+    /// Takes other names until no more fit, and keeps them.
+    Hoard,
     Lapse,
 }
 
@@ -66,6 +68,7 @@ pub struct Holds<const IS_SEMAPHORE: bool> {
     objects: HashMap<Object, Rc<Hold>>,
     /// Acquired and not released. Acquiring again would be a mistake of the caller's.
     taken: HashSet<Object>,
+    hoard: Vec<Rc<Hold>>,
 }
 
 impl<const IS_SEMAPHORE: bool> Holds<IS_SEMAPHORE> {
@@ -116,11 +119,12 @@ pub const fn permits(count: u32) -> Mode {
 
 impl<const IS_SEMAPHORE: bool> Subject for Holds<IS_SEMAPHORE> {
     const NAME: &str = if IS_SEMAPHORE { "semaphore" } else { "lock" };
+    const DESPITE_LOSS: Option<&str> = if IS_SEMAPHORE { None } else { Some("") };
     type Op = Op;
     type State = model::State;
 
     fn new(backend: Rc<dyn Backend>) -> Self {
-        Self { backend, objects: HashMap::new(), taken: HashSet::new() }
+        Self { backend, objects: HashMap::new(), taken: HashSet::new(), hoard: Vec::new() }
     }
 
     fn perform(&mut self, op: &Op) -> Result<Reply> {
@@ -152,6 +156,11 @@ impl<const IS_SEMAPHORE: bool> Subject for Holds<IS_SEMAPHORE> {
                 let others: Result<Vec<_>> = (0..LOCKS).map(|it| self.take_other(it)).collect();
                 others.map(|_| Reply::Done)
             }
+            Op::Hoard => loop {
+                let hold = self.open(&format!("hoarded {}", self.hoard.len()), Object::Bound)?;
+                hold.acquire(Mode::Exclusive, Some(Duration::ZERO))?;
+                self.hoard.push(hold);
+            },
             Op::Lapse => {
                 simulation::lapse();
                 Ok(Reply::Done)
@@ -206,6 +215,10 @@ impl<const IS_SEMAPHORE: bool> Subject for Holds<IS_SEMAPHORE> {
         };
         let take = if chance.bool() { Op::Try(Bound, mode) } else { Op::Await(Bound, mode) };
         [vec![take], work, vec![Op::IsHeld(Bound), Op::Release(Bound)]].concat()
+    }
+
+    fn is_all_or_nothing(op: &Op) -> bool {
+        !matches!(op, Op::Await(..) | Op::TryUpgrade(_))
     }
 
     fn epilogue() -> Vec<Op> {

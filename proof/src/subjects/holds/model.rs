@@ -25,6 +25,7 @@ impl Held {
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct State {
     holds: Vec<Held>,
+    exists: bool,
     last_fence: i64,
     abandoned: Abandoned,
 }
@@ -44,8 +45,12 @@ impl State {
     pub fn outcomes(&self, turn: &Turn<Op>) -> Outcomes {
         // Forcing ends holds one by one.
         let is_being_forced = turn.overlaps(|op| *op == Op::Force);
-        let states = self.without_any_of(|_| is_being_forced);
-        states.iter().flat_map(|state| state.answers(turn)).collect()
+        let opens = !matches!(turn.op, Op::Lapse | Op::Inspect);
+        let states = self.with(|next| next.exists |= opens).without_any_of(|_| is_being_forced);
+        let mut outcomes: Outcomes = states.iter().flat_map(|state| state.answers(turn)).collect();
+        // Behind a process that is stopped while it creates the segment.
+        outcomes.extend((!self.exists && !turn.is_alone()).then(|| (Reply::Timeout, self.clone())));
+        outcomes
     }
 
     pub fn after_death(&self, process: usize) -> Self {
@@ -94,12 +99,8 @@ impl State {
             }
             Op::Force => self.force(turn),
             Op::Lapse => vec![(Reply::Done, self.with(|it| it.holds.retain(|it| !it.expires)))],
-            Op::Inspect | Op::Churn | Op::FillUp => {
-                let mut outcomes = self.unchanged(Reply::Done);
-                // Behind a process that is stopped while it creates the segment.
-                outcomes.extend(self.unchanged(Reply::Timeout).into_iter().filter(|_| !turn.is_alone()));
-                outcomes
-            }
+            Op::Hoard => self.unchanged(Reply::Full),
+            Op::Inspect | Op::Churn | Op::FillUp => self.unchanged(Reply::Done),
         }
     }
 
@@ -118,7 +119,8 @@ impl State {
             return outcomes;
         }
         let expires = matches!(object, Object::Timed | Object::Detached);
-        let hold = Held { process: turn.process, object, weight: mode.weight(), expires, fence: None };
+        let hold =
+            Held { process: turn.process, object, weight: mode.weight(), expires, fence: None };
         let before = if hold.is_exclusive() { self.with_new_writer(turn) } else { self.clone() };
         let mut states = vec![before.with(|next| next.holds.push(hold))];
         // A ttl counts from some moment during the call.

@@ -23,10 +23,13 @@ pub fn of_locks() -> Vec<Scenario<Op>> {
         Scenario::new("looking at readers", &[IsLocked, Inspect, Force])
             .before(&[read])
             .meanwhile(&[Try(Second, Shared), Release(Bound)]),
-        Scenario::new("expiry", &[Try(Timed, Exclusive), Refresh(Timed), Keep(Timed), Release(Timed)])
-            .before(&[IsLocked])
-            .meanwhile(&[Lapse, write, Fence(Bound)])
-            .meanwhile(&[Lapse, IsLocked]),
+        Scenario::new(
+            "expiry",
+            &[Try(Timed, Exclusive), Refresh(Timed), Keep(Timed), Release(Timed)],
+        )
+        .before(&[IsLocked])
+        .meanwhile(&[Lapse, write, Fence(Bound)])
+        .meanwhile(&[Lapse, IsLocked]),
         Scenario::new("taking an expired hold", &[write, Fence(Bound)])
             .before(&[Try(Timed, Exclusive), Fence(Timed), Lapse])
             .meanwhile(&[Keep(Timed), Release(Timed), Try(Timed, Exclusive), Fence(Timed)]),
@@ -60,6 +63,9 @@ pub fn of_locks() -> Vec<Scenario<Op>> {
             .rival(&[write, Fence(Bound), Release(Bound)])
             .meanwhile(&[write, Fence(Bound)])
             .meanwhile(&[Churn]),
+        Scenario::new("among abandoned names", &[write])
+            .legacy(&[Hoard])
+            .meanwhile(&[write, Release(Bound)]),
         Scenario::new("upgrade after a death", &[read, TryUpgrade(Bound), Release(Bound), write])
             .before(&[IsLocked])
             .rival(&[write])

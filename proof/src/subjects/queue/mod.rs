@@ -188,6 +188,7 @@ impl Jobs {
 
 impl Subject for Jobs {
     const NAME: &str = "queue";
+    const DESPITE_LOSS: Option<&str> = Some("&replicas=1&timeout=0.4");
     type Op = Op;
     type State = model::State;
 

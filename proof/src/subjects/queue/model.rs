@@ -14,9 +14,14 @@ enum Stage {
     Delayed,
     /// Delayed by less than a lapse, so it may be either.
     BackingOff,
-    Running { process: usize, expires: bool },
+    Running {
+        process: usize,
+        expires: bool,
+    },
     /// Its delivery has ended, and nobody has noticed.
-    Orphaned,
+    Orphaned {
+        process: usize,
+    },
     Failed,
     Done,
 }
@@ -53,7 +58,7 @@ impl Job {
     }
 
     fn is_running(&self) -> bool {
-        matches!(self.stage, Stage::Running { .. } | Stage::Orphaned)
+        matches!(self.stage, Stage::Running { .. } | Stage::Orphaned { .. })
     }
 }
 
@@ -80,7 +85,7 @@ impl State {
     pub fn after_death(&self, dead: usize) -> Self {
         self.with_each(|job| {
             if matches!(job.stage, Stage::Running { process, .. } if process == dead) {
-                job.stage = Stage::Orphaned;
+                job.stage = Stage::Orphaned { process: dead };
             }
         })
     }
@@ -90,7 +95,7 @@ impl State {
         let mut states = vec![self.clone()];
         for job in &self.jobs {
             let changed = states.iter().filter_map(|state| match job.stage {
-                Stage::Orphaned => Some(state.with_job(job.id, Job::take_back)),
+                Stage::Orphaned { .. } => Some(state.with_job(job.id, Job::take_back)),
                 Stage::Done if self.is_stuffed => Some(state.without(job.id)),
                 _ => None,
             });
@@ -102,14 +107,17 @@ impl State {
     fn answers(&self, turn: &Turn<Op>) -> Outcomes {
         let done = |next| vec![(Reply::Done, next)];
         let last = if turn.was_interrupted() { Stage::Ready } else { Stage::InLine(usize::MAX) };
-        let added = |id, stage| self.with(|jobs| jobs.push(Job { stage, id, attempts: 0, losses: 0 }));
+        let added =
+            |id, stage| self.with(|jobs| jobs.push(Job { stage, id, attempts: 0, losses: 0 }));
         match *turn.op {
             Op::Push(id) | Op::PushDelayed(id) if self.job(id).is_some() => done(self.clone()),
             Op::Push(id) => done(added(id, last)),
             Op::PushDelayed(id) if spans_a_lapse(turn) => done(added(id, Stage::BackingOff)),
             Op::PushDelayed(id) => done(added(id, Stage::Delayed)),
             Op::Pop | Op::PopTimed | Op::Await | Op::AwaitAny => self.pop(turn),
-            Op::Progress | Op::Finish | Op::Retry | Op::Release | Op::Fail => self.answer(turn, last),
+            Op::Progress | Op::Finish | Op::Retry | Op::Release | Op::Fail => {
+                self.answer(turn, last)
+            }
             Op::LetGo => done(self.after_death(turn.process)),
             Op::Status(id) => {
                 self.status(turn, id).into_iter().map(|reply| (reply, self.clone())).collect()
@@ -129,7 +137,9 @@ impl State {
             Op::Drain => self.drain(),
             Op::Lapse => done(self.with_each(|job| match job.stage {
                 Stage::Delayed => job.stage = Stage::Ready,
-                Stage::Running { expires: true, .. } => job.stage = Stage::Orphaned,
+                Stage::Running { expires: true, process } => {
+                    job.stage = Stage::Orphaned { process }
+                }
                 _ => {}
             })),
         }
@@ -147,12 +157,15 @@ impl State {
         }
         let expires = *turn.op == Op::PopTimed;
         let mut stages = vec![Stage::Running { process: turn.process, expires }];
-        stages.extend((expires && spans_a_lapse(turn)).then_some(Stage::Orphaned));
+        stages.extend(
+            (expires && spans_a_lapse(turn)).then_some(Stage::Orphaned { process: turn.process }),
+        );
         for job in &self.jobs {
             if let Stage::InLine(0) | Stage::Ready | Stage::BackingOff = job.stage {
                 let attempts = job.attempts + 1;
                 outcomes.extend(stages.iter().map(|&stage| {
-                    let next = self.with_job(job.id, |it| (it.stage, it.attempts) = (stage, attempts));
+                    let next =
+                        self.with_job(job.id, |it| (it.stage, it.attempts) = (stage, attempts));
                     (Reply::Numbers(vec![job.id.into(), attempts.into()]), next)
                 }));
             }
@@ -162,18 +175,26 @@ impl State {
 
     fn answer(&self, turn: &Turn<Op>, last: Stage) -> Outcomes {
         let is_mine = |job: &&Job| matches!(job.stage, Stage::Running { process, .. } if process == turn.process);
-        let Some(job) = self.jobs.iter().find(is_mine) else {
-            return vec![(Reply::Lost, self.clone())];
-        };
-        let (stage, attempts) = match turn.op {
-            Op::Finish if job.id > LARGE => return vec![(Reply::Done, self.without(job.id))],
+        if let Some(job) = self.jobs.iter().find(is_mine) {
+            return vec![(Reply::Done, self.answered(job, turn.op, last))];
+        }
+        // An answer that began within the ttl counts, unless the job is taken back first.
+        let overdue = Stage::Orphaned { process: turn.process };
+        let late = self.jobs.iter().filter(|job| job.stage == overdue && spans_a_lapse(turn));
+        let late = late.map(|job| (Reply::Done, self.answered(job, turn.op, last)));
+        late.chain([(Reply::Lost, self.clone())]).collect()
+    }
+
+    fn answered(&self, job: &Job, op: &Op, last: Stage) -> Self {
+        let (stage, attempts) = match op {
+            Op::Finish if job.id > LARGE => return self.without(job.id),
             Op::Finish => (Stage::Done, job.attempts),
             Op::Retry if job.attempts < MAX_ATTEMPTS => (last, job.attempts),
             Op::Retry | Op::Fail => (Stage::Failed, job.attempts),
             Op::Release => (last, job.attempts - 1),
             _ => (job.stage, job.attempts),
         };
-        vec![(Reply::Done, self.with_job(job.id, |it| (it.stage, it.attempts) = (stage, attempts)))]
+        self.with_job(job.id, |it| (it.stage, it.attempts) = (stage, attempts))
     }
 
     fn status(&self, turn: &Turn<Op>, id: Id) -> Vec<Reply> {
@@ -183,22 +204,28 @@ impl State {
             Stage::InLine(_) | Stage::Ready => &[(Shown::Ready, 0)],
             Stage::Delayed => &[(Shown::Delayed, 0)],
             Stage::BackingOff => &[(Shown::Ready, 0), (Shown::Delayed, 0)],
-            Stage::Running { .. } | Stage::Orphaned => &[(Shown::Running, 0)],
+            Stage::Running { .. } | Stage::Orphaned { .. } => &[(Shown::Running, 0)],
             Stage::Failed => &[(Shown::Failed, 0)],
             Stage::Done if self.is_stuffed => &[(Shown::Done, 1), (Shown::Done, 0)],
             Stage::Done => &[(Shown::Done, 1)],
         };
-        let reply = |&(state, result)| Reply::Numbers(vec![state as i64, job.attempts.into(), result]);
+        let reply =
+            |&(state, result)| Reply::Numbers(vec![state as i64, job.attempts.into(), result]);
         shown.iter().map(reply).collect()
     }
 
     fn counts(&self, turn: &Turn<Op>) -> Reply {
-        let count = |is_it: fn(&Job) -> bool| self.jobs.iter().filter(|job| is_it(job)).count() as i64;
+        let count =
+            |is_it: fn(&Job) -> bool| self.jobs.iter().filter(|job| is_it(job)).count() as i64;
         let waiting = match turn.reply {
             Reply::Numbers(seen) if self.is_stuffed => seen[0].max(count(Job::is_waiting)),
             _ => count(Job::is_waiting),
         };
-        Reply::Numbers(vec![waiting, count(Job::is_running), count(|job| job.stage == Stage::Failed)])
+        Reply::Numbers(vec![
+            waiting,
+            count(Job::is_running),
+            count(|job| job.stage == Stage::Failed),
+        ])
     }
 
     /// Nobody else is alive, so every job that is neither done nor failed must come, once.

@@ -15,6 +15,13 @@ pub fn all() -> Vec<Scenario<Op>> {
         Scenario::new("setbacks", &[Pop, Release, Pop, Fail, Requeue(1), Pop, Retry, Forget(0)])
             .before(&backlog)
             .meanwhile(&[Status(0), Status(1), Counts]),
+        Scenario::new("second chances", &[Pop, Fail, Requeue(0), Pop, Finish, Forget(0)])
+            .before(&[Push(0), Pop, Progress, LetGo])
+            .meanwhile(&[Status(0)]),
+        Scenario::new("not kept", &[Finish])
+            .before(&[Push(LARGE + 1), Push(0)])
+            .prelude(&[Pop])
+            .meanwhile(&[Status(LARGE + 1), Push(1)]),
         Scenario::new("reading", &[Status(1), Counts])
             .before(&[Push(1), Push(2), Pop, Finish])
             .meanwhile(&[Forget(1), Push(4), Push(3)])
@@ -31,17 +38,20 @@ pub fn all() -> Vec<Scenario<Op>> {
         Scenario::new("letting go", &[Pop, LetGo, Pop, LetGo])
             .before(&[Push(0)])
             .meanwhile(&[Status(0), Pop]),
-        Scenario::new("letting go behind a writer", &[Pop, LetGo])
+        Scenario::new("letting go behind a writer", &[LetGo])
+            .prelude(&[Pop])
             .before(&[Push(0)])
             .rival(&[Forget(1)])
             .meanwhile(&[Status(0)]),
         Scenario::new("full", &[Pop, Finish, Push(2), Push(LARGE + 1)])
             .before(&[Push(LARGE), Stuff])
             .meanwhile(&[Status(LARGE)]),
-        Scenario::new("growing", &[Grow, Push(3)])
-            .before(&backlog)
-            .meanwhile(&[Pop, Grow, Push(4)]),
-        Scenario::new("clearing", &[Clear, Push(0), Destroy])
+        Scenario::new("growing", &[Grow, Push(3)]).before(&backlog).meanwhile(&[
+            Pop,
+            Grow,
+            Push(4),
+        ]),
+        Scenario::new("clearing", &[Clear, Push(0), Clear, Destroy])
             .before(&[Push(1), Push(2), Pop, Finish, Pop, Push(3)])
             .meanwhile(&[Counts, Finish, Push(4)]),
         Scenario::new("recovery", &[Counts, Pop])

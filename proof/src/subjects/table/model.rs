@@ -36,6 +36,12 @@ impl State {
             outcomes.push((Reply::Full, state.clone()));
         }
         state.exists |= *turn.op != Op::Lapse;
+        // A touch that began in time brings back an entry that was seen to expire meanwhile.
+        for (_, op) in turn.beside.iter().filter(|_| is_read && self.has_lapsed) {
+            if let Op::Touch(key, _) = op {
+                outcomes.push((state.without(*key).apply(turn), state.clone()));
+            }
+        }
         for mut next in if is_flooding { state.after_evictions() } else { vec![state] } {
             let reply = next.apply(turn);
             // A ttl counts from some moment during the call.
@@ -50,7 +56,8 @@ impl State {
     }
 
     fn apply(&mut self, turn: &Turn<Op>) -> Reply {
-        let found = |entry: Option<Entry>| entry.map_or(Reply::Absent, |it| Reply::Number(it.value));
+        let found =
+            |entry: Option<Entry>| entry.map_or(Reply::Absent, |it| Reply::Number(it.value));
         match *turn.op {
             Op::Get(key) => return found(*self.entry(key)),
             Op::Pull(key) => return found(self.entry(key).take()),
@@ -79,7 +86,11 @@ impl State {
             Op::Scan => return self.scan(turn),
             // Expired entries are counted out by a scan, which is not atomic.
             Op::Count if self.has_others || self.has_lapsed && turn.was_interrupted() => {
-                return if let Reply::Number(_) = turn.reply { turn.reply.clone() } else { Reply::Done };
+                return if let Reply::Number(_) = turn.reply {
+                    turn.reply.clone()
+                } else {
+                    Reply::Done
+                };
             }
             Op::Count => return Reply::Number(self.entries.iter().flatten().count() as i64),
             Op::Tally => return Reply::Flag(true),

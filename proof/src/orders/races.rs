@@ -1,0 +1,111 @@
+//! What the two threads do. Each race is small, since the runs multiply with every access.
+
+use rsipc_core::hold::Mode::{Exclusive, Shared};
+
+use crate::history::Reply;
+use crate::subjects::Subject;
+use crate::subjects::holds::{self, Locks, Object::*, Semaphores, permits};
+use crate::subjects::queue::{self, Jobs};
+use crate::subjects::table::{self, Keys};
+
+/// Of the data that a lock guards.
+pub enum Use {
+    Read,
+    Write,
+}
+
+pub struct Race<S: Subject> {
+    pub name: &'static str,
+    /// By a process that then stays idle. It must create the segment.
+    pub before: Vec<S::Op>,
+    /// By each thread in turn, before they race.
+    pub warm_up: Vec<S::Op>,
+    pub threads: [Vec<S::Op>; 2],
+    pub after: Vec<S::Op>,
+    /// How often a thread is interrupted in the quick form. The long one adds 1.
+    pub preemptions: usize,
+    pub use_of: fn(&S::Op, &Reply) -> Option<Use>,
+}
+
+pub fn of_locks() -> Vec<Race<Locks>> {
+    use holds::Op::*;
+    let (write, read, release) = (Try(Bound, Exclusive), Try(Bound, Shared), Release(Bound));
+    let race = |name, warm_up: &[_], one: &[_], other: &[_]| Race {
+        name,
+        before: vec![IsLocked],
+        warm_up: warm_up.to_vec(),
+        threads: [one.to_vec(), other.to_vec()],
+        after: vec![IsLocked],
+        preemptions: 2,
+        use_of: |op, reply| match (op, reply) {
+            (Try(_, Shared), Reply::Number(_)) => Some(Use::Read),
+            (Try(..) | Await(..), Reply::Number(_)) => Some(Use::Write),
+            (TryUpgrade(_), Reply::Flag(true)) => Some(Use::Write),
+            _ => None,
+        },
+    };
+    let (used, fenced) = ([write, release], [write, Fence(Bound), release]);
+    vec![
+        race("writers", &used, &[write, release, write], &fenced),
+        race("fences", &used, &fenced, &fenced),
+        race("new name", &[IsLocked], &[write], &[write]),
+        race("reader and writer", &used, &[read, release], &[write, release]),
+        race("upgrade", &used, &[read, TryUpgrade(Bound), release], &[read, release]),
+        race("waiter", &used, &used, &[Await(Bound, Exclusive), release]),
+    ]
+}
+
+pub fn of_semaphores() -> Vec<Race<Semaphores>> {
+    use holds::Op::*;
+    let take = Try(Bound, permits(2));
+    vec![Race {
+        name: "last permits",
+        before: vec![Try(Bound, permits(1))],
+        warm_up: vec![take, Release(Bound)],
+        threads: [vec![take, Release(Bound)], vec![take]],
+        after: vec![take],
+        preemptions: 2,
+        use_of: |op, reply| {
+            matches!((op, reply), (Try(..), Reply::Number(_))).then_some(Use::Write)
+        },
+    }]
+}
+
+pub fn of_tables() -> Vec<Race<Keys>> {
+    use table::Op::*;
+    let race = |name, one: &[_], other: &[_]| Race {
+        name,
+        before: vec![Set(0, 10), Increment],
+        warm_up: vec![Get(0)],
+        threads: [one.to_vec(), other.to_vec()],
+        after: vec![Scan, Count],
+        preemptions: 2,
+        use_of: |_, _| None,
+    };
+    vec![
+        race("reused blocks", &[Set(0, 20), Set(0, 30)], &[Get(0)]),
+        race("split", &[Set(1, 20)], &[Get(0), Get(table::COUNTER)]),
+        race("count", &[Pull(0), Increment], &[Count]),
+        race("clearing", &[Clear, Set(0, 20)], &[Get(0)]),
+        race("increments", &[Increment], &[Increment]),
+    ]
+}
+
+pub fn of_queues() -> Vec<Race<Jobs>> {
+    use queue::Op::*;
+    let race = |name, before: &[_], one: &[_], other: &[_]| Race {
+        name,
+        before: before.to_vec(),
+        warm_up: vec![Counts],
+        threads: [one.to_vec(), other.to_vec()],
+        after: vec![Counts, Status(0)],
+        preemptions: 1,
+        use_of: |_, _| None,
+    };
+    vec![
+        race("push and pop", &[Counts], &[Push(0)], &[Pop]),
+        race("two workers", &[Push(0)], &[Pop], &[Pop]),
+        race("status of a new job", &[Counts], &[Push(0)], &[Status(0)]),
+        race("counts", &[Push(0)], &[Pop], &[Counts]),
+    ]
+}

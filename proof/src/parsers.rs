@@ -1,0 +1,152 @@
+//! Bytes that may be anything must give an answer or an error: never a panic, and never an endless
+//! loop. cargo-fuzz drives [`value`] and [`segment`], and [`check`] does with seeded random inputs.
+
+use std::os::unix::fs::FileExt;
+use std::panic::catch_unwind;
+
+use fastrand::Rng;
+use rsipc_core::Result;
+use rsipc_core::value::{self, Item, Key, Number, Reader, Writer};
+
+use crate::history::Reply;
+use crate::namespace::Namespace;
+use crate::steps::probe::{Stepping, begin_operation};
+use crate::subjects::atomic::Counter;
+use crate::subjects::holds::{Locks, Semaphores};
+use crate::subjects::queue::Jobs;
+use crate::subjects::table::Keys;
+use crate::subjects::{Subject, pattern};
+use crate::{Effort, Verdict, simulation};
+
+pub fn check(effort: &Effort) -> Verdict {
+    let mut chance = Rng::with_seed(effort.seed);
+    let mut run = |name: &str, target: fn(&[u8]), input: fn(&mut Rng) -> Vec<u8>, count: u32| {
+        let count = if effort.includes(name) { count } else { 0 };
+        for input in (0..count).map(|_| input(&mut chance)) {
+            catch_unwind(|| target(&input)).map_err(|_| format!("The {name} input {input:?}"))?;
+        }
+        Ok::<_, String>(count)
+    };
+    let values = run("value", value, damaged_value, effort.pick(100_000, 5_000_000))?;
+    let damage = |chance: &mut Rng| pattern(chance.u32(..), chance.usize(6..40));
+    let segments = run("segment", segment, damage, effort.pick(1_000, 50_000))?;
+    Ok(format!("{values} values, {segments} damaged segments"))
+}
+
+/// What is valid must also survive being copied, and being added to.
+pub fn value(input: &[u8]) {
+    let is_valid = value::validate(input).is_ok();
+    value::serialized_depth(input);
+    if is_valid {
+        let copy = rewrite(input).expect("a valid value can be read");
+        value::validate(&copy).expect("its copy is valid");
+        let is_same = |other| value::identical(input, other).expect("both are valid");
+        assert!(is_same(&copy) || !is_same(input), "the copy differs");
+    } else {
+        let _ = value::identical(input, input);
+    }
+    for field in [None, Some(&b"a"[..]), Some(b"1")] {
+        for by in [Number::Int(i64::MAX), Number::Int(-1), Number::Float(0.5)] {
+            let mut sum = Vec::new();
+            if value::add(Some(input), field, by, &mut sum).is_ok() && is_valid {
+                value::validate(&sum).expect("the sum is valid");
+            }
+        }
+    }
+}
+
+fn rewrite(input: &[u8]) -> Result<Vec<u8>> {
+    let mut copy = Vec::new();
+    let (mut reader, mut writer) = (Reader::new(input)?, Writer::new(&mut copy));
+    while reader.finish().is_err() {
+        writer.item(reader.item()?);
+    }
+    Ok(copy)
+}
+
+fn damaged_value(chance: &mut Rng) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    write_random_item(&mut Writer::new(&mut bytes), chance, 3);
+    for _ in 0..chance.u8(..3) {
+        let place = chance.usize(..bytes.len());
+        match chance.u8(..4) {
+            0 => bytes.truncate(place + 1),
+            1 => bytes[place] = chance.u8(..10),
+            2 => _ = bytes.splice(place..place, vec![0xff; chance.usize(..12)]),
+            _ => bytes[place] = chance.u8(..),
+        }
+    }
+    bytes
+}
+
+fn write_random_item(writer: &mut Writer, chance: &mut Rng, depth: u8) {
+    let count = chance.u32(..4);
+    let item = match chance.u8(..if depth == 0 { 4 } else { 10 }) {
+        0 => Item::Null,
+        1 => Item::Int(chance.i64(..) >> chance.u8(..64)),
+        2 => Item::Float(chance.f64()),
+        3 => Item::String(&[b'x'; 200][..chance.usize(..200)]),
+        4 => Item::Serialized(br#"a:2:{s:1:"a";i:5;i:1;O:8:"stdClass":1:{s:1:"b";R:2;}}"#),
+        5 | 6 => Item::List(count),
+        _ => Item::Map(count),
+    };
+    writer.item(item);
+    for index in 0..if let Item::List(_) | Item::Map(_) = item { count } else { 0 } {
+        if let Item::Map(_) = item {
+            writer.key(if index == 0 { Key::String(b"a") } else { Key::Int(index.into()) });
+        }
+        write_random_item(writer, chance, depth - 1);
+    }
+}
+
+/// The first byte picks a primitive, and the second its operations. Each four that follow damage
+/// one word of its segment.
+pub fn segment(input: &[u8]) {
+    let [kind, seed, damage @ ..] = input else { return };
+    rsipc_core::probe::install(Some(&Stepping));
+    simulation::restart(0);
+    let run = [
+        use_damaged::<Locks>,
+        use_damaged::<Semaphores>,
+        use_damaged::<Counter>,
+        use_damaged::<Keys>,
+        use_damaged::<Keys>,
+        use_damaged::<Jobs>,
+        use_damaged::<Jobs>,
+    ];
+    run[usize::from(*kind) % run.len()](&mut Rng::with_seed((*seed).into()), damage.as_chunks().0);
+}
+
+fn use_damaged<S: Subject>(chance: &mut Rng, damage: &[[u8; 4]]) {
+    let namespace = Namespace::new();
+    let mut work = |subject: &mut S, then: Vec<S::Op>| {
+        for op in (0..10).map(|_| S::random_op(chance)).chain(then) {
+            begin_operation();
+            assert_ne!(subject.reply_to(&op), Reply::Panic, "{}: {op:?}", S::NAME);
+        }
+    };
+    let mut users = [0, 1, 2].map(|process| S::new(namespace.open(process)));
+    users[..2].iter_mut().for_each(|user| work(user, Vec::new()));
+    for segment in namespace.segments() {
+        let mut bytes = vec![0; segment.metadata().expect("its length").len() as usize];
+        segment.read_exact_at(&mut bytes, 0).expect("its content");
+        let words =
+            Vec::from_iter(bytes.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word)));
+        // Most of a segment is never read. What is, lies beside something that was written.
+        let is_in_use = |&at: &usize| words[at.saturating_sub(1)..=at] != [0, 0];
+        let in_use = Vec::from_iter((0..words.len()).filter(is_in_use));
+        for &[low, high, manner, amount] in damage {
+            let place = in_use[usize::from(u16::from_le_bytes([low, high])) % in_use.len()];
+            let word = match manner % 6 {
+                0 => u32::from(amount % 8),
+                1 => u32::MAX - u32::from(amount % 4),
+                2 => words[place] ^ 1 << (amount % 32),
+                3 => words[place].wrapping_add(1),
+                4 => words[in_use[usize::from(amount) % in_use.len()]],
+                _ => u32::from(amount) << 24,
+            };
+            segment.write_all_at(&word.to_le_bytes(), place as u64 * 4).expect("a word of it");
+        }
+    }
+    users[1..].iter_mut().for_each(|user| work(user, S::review()));
+}
