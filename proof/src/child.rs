@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use fork::Fork;
 use nanoserde::{DeJson, SerJson};
-use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, waitpid};
+use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, set_parent_process_death_signal, waitpid};
 
 /// A process that says nothing for this long hangs.
 pub const PATIENCE: Duration = Duration::from_secs(120);
@@ -45,6 +45,7 @@ impl Child {
             }
             Fork::Child => {
                 drop(ours);
+                let _ = set_parent_process_death_signal(Some(Signal::KILL));
                 let _ = catch_unwind(AssertUnwindSafe(|| body(Line(BufReader::new(theirs)))));
                 die()
             }

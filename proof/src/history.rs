@@ -1,7 +1,8 @@
 //! What processes asked and were told, and whether some order of it fits the model: Wing and Gong's
 //! search for a linearization, with Lowe's cache of the configurations that were tried.
 
-use std::collections::HashSet;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashSet};
 use std::fmt::Write;
 
 use nanoserde::{DeJson, SerJson};
@@ -61,6 +62,12 @@ pub struct Call<Op> {
     pub was_paused: bool,
 }
 
+impl<Op> Call<Op> {
+    pub fn is_bounded(&self) -> bool {
+        self.end != u64::MAX
+    }
+}
+
 /// A call, as a model sees it.
 pub struct Turn<'a, Op> {
     pub process: usize,
@@ -86,56 +93,60 @@ impl<Op> Turn<'_, Op> {
     }
 }
 
+/// Calls that follow each other, and so can be placed only in their order.
+type Lane<'a, Op> = Vec<&'a Call<Op>>;
+
 /// The error shows the history, and the call that no order gets past.
 pub fn check<S: Subject>(history: &[Call<S::Op>]) -> Judgement {
     let mut calls: Vec<_> = history.iter().filter(|call| call.reply != Reply::Skipped).collect();
     calls.sort_by_key(|call| call.start);
-    let turns: Vec<_> = calls.iter().map(|call| turn_of(call, &calls)).collect();
-    search::<S>(&calls, &turns).map_or(Ok(()), |stuck| Err(describe(&calls, stuck)))
+    let mut lanes = BTreeMap::<_, Lane<_>>::new();
+    for (index, &call) in calls.iter().enumerate() {
+        let own_lane = (!call.is_bounded()).then_some(index);
+        lanes.entry((own_lane, call.process)).or_default().push(call);
+    }
+    let stuck = search::<S>(&Vec::from_iter(lanes.into_values()));
+    stuck.map_or(Ok(()), |stuck| Err(describe(&calls, stuck)))
 }
 
-fn turn_of<'a, Op>(call: &'a Call<Op>, calls: &[&'a Call<Op>]) -> Option<Turn<'a, Op>> {
-    let beside = calls
-        .iter()
-        .filter(|other| other.process != call.process)
-        .filter(|other| other.start <= call.end && call.start <= other.end)
-        .filter_map(|other| Some((other.process, other.op.as_ref()?)));
+fn turn_of<'a, Op>(call: &'a Call<Op>, lanes: &[Lane<'a, Op>]) -> Option<Turn<'a, Op>> {
+    let others = lanes.iter().filter(|lane| lane[0].process != call.process).flat_map(|lane| {
+        let later = &lane[lane.partition_point(|other| other.end < call.start)..];
+        later.iter().take_while(|other| other.start <= call.end)
+    });
+    let beside = others.filter_map(|other| Some((other.process, other.op.as_ref()?))).collect();
     let Call { process, reply, was_paused, .. } = call;
-    let (op, beside) = (call.op.as_ref()?, beside.collect());
-    Some(Turn { process: *process, op, reply, was_paused: *was_paused, beside })
+    Some(Turn { process: *process, op: call.op.as_ref()?, reply, was_paused: *was_paused, beside })
 }
 
 /// `None` when there is an order. Otherwise the furthest call that every order failed to place.
-fn search<S: Subject>(calls: &[&Call<S::Op>], turns: &[Option<Turn<S::Op>>]) -> Option<usize> {
-    let mut pending = vec![(vec![false; calls.len()], S::State::default())];
-    let (mut tried, mut furthest) = (HashSet::new(), 0);
+fn search<'a, S: Subject>(lanes: &[Lane<'a, S::Op>]) -> Option<&'a Call<S::Op>> {
+    let turns_of = |lane: &Lane<'a, _>| Vec::from_iter(lane.iter().map(|it| turn_of(it, lanes)));
+    let turns = Vec::from_iter(lanes.iter().map(turns_of));
+    let mut pending = vec![(vec![0; lanes.len()], S::State::default())];
+    let (mut tried, mut furthest) = (HashSet::new(), None::<&Call<_>>);
     while let Some((placed, state)) = pending.pop() {
-        let left = || (0..calls.len()).filter(|&index| !placed[index]);
-        let is_bounded = |&index: &usize| calls[index].end != u64::MAX;
-        let first_to_end = left().filter(is_bounded).min_by_key(|&index| calls[index].end)?;
-        furthest = furthest.max(first_to_end);
+        let heads = (0..lanes.len()).filter_map(|lane| Some((lane, *lanes[lane].get(placed[lane])?)));
+        let mut heads = Vec::from_iter(heads);
+        // What ends first is tried first, and is last here.
+        heads.sort_by_key(|(_, call)| Reverse(call.end));
+        let (_, due) = *heads.last().filter(|(_, call)| call.is_bounded())?;
+        furthest = furthest.filter(|call| call.end > due.end).or(Some(due));
 
-        let mut behind_their_own = HashSet::new();
-        let mut next = Vec::new();
-        for index in left().take_while(|&index| calls[index].start <= calls[first_to_end].end) {
-            if is_bounded(&index) && !behind_their_own.insert(calls[index].process) {
-                continue;
-            }
-            let states = match &turns[index] {
+        for (lane, call) in heads.into_iter().filter(|(_, call)| call.start <= due.end) {
+            let states = match &turns[lane][placed[lane]] {
                 Some(turn) => states_after::<S>(&state, turn),
-                None => vec![S::after_death(&state, calls[index].process)],
+                None => vec![S::after_death(&state, call.process)],
             };
             let mut placed = placed.clone();
-            placed[index] = true;
+            placed[lane] += 1;
             // An unbounded call that changes nothing may as well never be placed.
-            let states = states.into_iter().filter(|after| is_bounded(&index) || *after != state);
-            next.extend(states.map(|state| (is_bounded(&index), (placed.clone(), state))));
+            let states = states.into_iter().filter(|after| call.is_bounded() || *after != state);
+            let next = states.map(|state| (placed.clone(), state));
+            pending.extend(next.filter(|next| tried.insert(next.clone())));
         }
-        next.reverse();
-        next.sort_by_key(|(is_bounded, _)| *is_bounded);
-        pending.extend(next.into_iter().map(|it| it.1).filter(|it| tried.insert(it.clone())));
     }
-    Some(furthest)
+    furthest
 }
 
 fn states_after<S: Subject>(state: &S::State, turn: &Turn<S::Op>) -> Vec<S::State> {
@@ -145,8 +156,9 @@ fn states_after<S: Subject>(state: &S::State, turn: &Turn<S::Op>) -> Vec<S::Stat
     fitting.map(|(_, state)| state).chain(is_unknown.then(|| state.clone())).collect()
 }
 
-fn describe<Op: std::fmt::Debug>(calls: &[&Call<Op>], stuck: usize) -> String {
+fn describe<Op: std::fmt::Debug>(calls: &[&Call<Op>], stuck: &Call<Op>) -> String {
     const CONTEXT: usize = 40;
+    let stuck = calls.iter().position(|call| std::ptr::eq(*call, stuck)).unwrap_or(0);
     let mut text = "No order of these calls gets past the marked one:\n".to_owned();
     let shown = calls.iter().enumerate().skip(stuck.saturating_sub(CONTEXT)).take(CONTEXT + 10);
     for (index, Call { process, op, reply, start, end, .. }) in shown {

@@ -86,10 +86,11 @@ impl<S: Subject> Client<S> {
             };
             last = end;
             match reply {
-                Reply::Unknown => note(process, Some(op), Reply::Unknown, start, gone),
+                _ if ends_a_life(&reply) && !S::is_all_or_nothing(&op) => {
+                    note(process, Some(op), Reply::Unknown, start, gone);
+                }
                 // It says that nothing was changed, so the model must do without it.
-                Reply::Unreachable(_) if S::is_all_or_nothing(&op) => {}
-                Reply::Unreachable(_) => note(process, Some(op), Reply::Unknown, start, gone),
+                Reply::Unreachable(_) => {}
                 ref reply => note(process, Some(op), reply.clone(), start, end),
             }
             if ends_a_life(&reply) {

@@ -69,13 +69,12 @@ fn check_subject<S: Subject>(
     for (trouble, count) in plan {
         let name = format!("{}: {trouble:?}", S::NAME).to_lowercase();
         let (mut chance, mut left) = (Rng::with_seed(effort.seed), count);
-        let t0 = Instant::now(); //DBG
         while left > 0 && effort.includes(&name) {
             let history = record::<S>(trouble, &mut chance);
-            println!("{name} {} {:?}", history.len(), t0.elapsed()); //DBG
             let judgement = match trouble {
                 Trouble::Crash => S::check_despite_loss(&history),
-                _ => history::check::<S>(&history),
+                Trouble::Kills => history::check::<S>(&history),
+                _ => S::split(&history).iter().try_for_each(|part| history::check::<S>(part)),
             };
             if judgement.is_err()
                 && trouble != Trouble::Kills
@@ -88,7 +87,6 @@ fn check_subject<S: Subject>(
             if let Err(e) = &judgement {
                 println!("{name} {e}");
                 break;
-            } //DBG
             judgement.map_err(|failure| format!("In the history \"{name}\":\n{failure}"))?;
             left -= 1;
             tally.histories += 1;
@@ -101,7 +99,7 @@ fn check_subject<S: Subject>(
 
 /// Whether a client went without a reply for the time after which docs/redis.md lets a lease lapse.
 fn has_stalled<Op>(history: &[Call<Op>]) -> bool {
-    let answered = history.iter().filter(|call| call.process != 0 && call.end != u64::MAX);
+    let answered = history.iter().filter(|call| call.process != 0 && call.is_bounded());
     let stall = (LEASE * 2 / 3).as_nanos() as u64;
     let answered = Vec::from_iter(answered);
     answered

@@ -60,6 +60,11 @@ impl Server {
         self.await_state("master_link_status:up");
     }
 
+    fn offset(&self) -> Option<String> {
+        let state = self.ask(&["INFO", "replication"]);
+        state.lines().find(|line| line.starts_with("master_repl_offset:")).map(str::to_owned)
+    }
+
     fn await_state(&self, state: &str) {
         until(|| self.ask(&["INFO", "replication"]).contains(state));
     }
@@ -105,13 +110,17 @@ impl Servers {
         format!("redis+unix://{}?lease={lease}", socket.display())
     }
 
-    /// Loses nothing. The old master lives on as a replica, with its connections open.
+    /// Loses nothing: writes wait until the replica has them all. The old master drops its clients,
+    /// as Sentinel has it do.
     pub fn hand_over(&mut self) {
-        let replica = self.replica.as_mut().expect("a replica");
-        assert!(self.master.ask(&["FAILOVER"]).starts_with("+OK"), "the failover starts");
-        replica.await_state("role:master");
-        std::mem::swap(&mut self.master, replica);
+        let replica = self.replica.take().expect("a replica");
+        self.master.ask(&["CLIENT", "PAUSE", "600000", "WRITE"]);
+        until(|| replica.offset() == self.master.offset());
+        let old = std::mem::replace(&mut self.master, replica);
         self.move_the_name();
+        old.ask(&["CLIENT", "KILL", "TYPE", "normal"]);
+        old.ask(&["CLIENT", "KILL", "TYPE", "pubsub"]);
+        self.master.ask(&["REPLICAOF", "NO", "ONE"]);
     }
 
     /// The replica is cut off first, so that the master's last writes are lost with it.

@@ -24,7 +24,9 @@ struct Word {
     atomic: Option<Rc<AtomicU64>>,
     /// A bit for each thread.
     users: u8,
-    was_written: bool,
+    /// A bit for each thread, too.
+    writers: u8,
+    was_swapped: bool,
 }
 
 #[derive(Default)]
@@ -64,6 +66,11 @@ pub fn share() {
     });
 }
 
+/// Words that are not loom's order nothing in its eyes.
+pub fn is_complete() -> bool {
+    MEMORY.with_borrow(|memory| !memory.has_found_more)
+}
+
 /// False when the run found more contended words.
 pub fn end_run() -> bool {
     MEMORY.with_borrow_mut(|memory| {
@@ -93,19 +100,23 @@ impl Memory {
         let place = (*inode, access.address - range.start, access.width);
         let word =
             self.words.entry(place).or_insert(Word { value: access.content, ..Word::default() });
+        let (old, me) = (word.value, THREAD.get().map_or(0, |thread| 1 << thread));
+        word.value = access.change.and_then(|change| change(old)).unwrap_or(old);
+        // Whoever sees such a store could as well have seen the one before, with less ordering.
+        let is_idle = !access.reads && access.order != SeqCst && word.value == old;
+        if is_idle && word.writers & !me == 0 && !word.was_swapped {
+            return Ok(old);
+        }
+        word.users |= me;
+        word.writers |= if access.change.is_some() { me } else { 0 };
+        word.was_swapped |= access.change.is_some() && access.reads;
         if let Some(atomic) = &word.atomic {
             return Err(atomic.clone());
         }
-        if let Some(thread) = THREAD.get() {
-            word.users |= 1 << thread;
-            word.was_written |= access.change.is_some();
-            if word.was_written && word.users.count_ones() > 1 {
-                self.contended.insert(place, access.content);
-                self.has_found_more = true;
-            }
+        if word.writers != 0 && word.users.count_ones() > 1 {
+            self.contended.insert(place, access.content);
+            self.has_found_more = true;
         }
-        let old = word.value;
-        word.value = access.change.and_then(|change| change(old)).unwrap_or(old);
         Ok(old)
     }
 }

@@ -44,18 +44,7 @@ pub fn check(effort: &Effort) -> Verdict {
 fn check_races<S: Subject>(effort: &Effort, races: Vec<Race<S>>) -> Result<Vec<u64>, String> {
     let named = races.into_iter().map(|race| (format!("{}: {}", S::NAME, race.name), race));
     let check = |(name, race)| {
-        let t0 = std::time::Instant::now(); //DBG
-        let r = explore(effort, race);
-        println!(
-            "{name} {:?} {}",
-            t0.elapsed(),
-            match &r {
-                Ok(n) => n.to_string(),
-                Err(e) => e.clone(),
-            }
-        );
-        r.or(Ok(0)) //DBG
-            .map_err(|failure: String| format!("In the race \"{name}\":\n{failure}"))
+        explore(effort, race).map_err(|failure| format!("In the race \"{name}\":\n{failure}"))
     };
     named.filter(|(name, _)| effort.includes(name)).map(check).collect()
 }
@@ -79,11 +68,10 @@ fn explore<S: Subject>(effort: &Effort, race: Race<S>) -> Result<u64, String> {
         simulation::reseed(!seed);
         memory::begin_run();
         let history = [founding.clone(), run(&race, &namespace)].concat();
-        let is_complete = memory::end_run();
-        history::check::<S>(&history).unwrap_or_else(|failure| resume_unwind(Box::new(failure)));
-        if !is_complete {
+        if !memory::end_run() {
             resume_unwind(Box::new(Incomplete));
         }
+        history::check::<S>(&history).unwrap_or_else(|failure| resume_unwind(Box::new(failure)));
     })));
 
     memory::begin_scenario();
@@ -118,7 +106,7 @@ fn run<S: Subject>(race: &Race<S>, namespace: &Namespace) -> Vec<Call<S::Op>> {
                 memory::act_as(Some(process));
                 for op in &ops {
                     let call = call(&mut *subject.borrow_mut(), process, op, 3);
-                    match use_of(op, &call.reply) {
+                    match use_of(op, &call.reply).filter(|_| memory::is_complete()) {
                         Some(Use::Read) => guarded.with(|_| ()),
                         Some(Use::Write) => guarded.with_mut(|_| ()),
                         None => {}

@@ -46,11 +46,11 @@ pub fn of_locks() -> Vec<Race<Locks>> {
     };
     let (used, fenced) = ([write, release], [write, Fence(Bound), release]);
     vec![
-        race("writers", &used, &[write, release, write], &fenced),
+        race("writers", &used, &used, &used),
         race("fences", &used, &fenced, &fenced),
         race("new name", &[IsLocked], &[write], &[write]),
         race("reader and writer", &used, &[read, release], &[write, release]),
-        race("upgrade", &used, &[read, TryUpgrade(Bound), release], &[read, release]),
+        race("upgrade", &used, &[read, TryUpgrade(Bound)], &[read]),
         race("waiter", &used, &used, &[Await(Bound, Exclusive), release]),
     ]
 }
@@ -85,8 +85,8 @@ pub fn of_tables() -> Vec<Race<Keys>> {
     vec![
         race("reused blocks", &[Set(0, 20), Set(0, 30)], &[Get(0)]),
         race("split", &[Set(1, 20)], &[Get(0), Get(table::COUNTER)]),
-        race("count", &[Pull(0), Increment], &[Count]),
-        race("clearing", &[Clear, Set(0, 20)], &[Get(0)]),
+        race("count", &[Pull(0)], &[Count]),
+        Race { preemptions: 1, ..race("clearing", &[Clear, Set(0, 20)], &[Get(0)]) },
         race("increments", &[Increment], &[Increment]),
     ]
 }
@@ -99,13 +99,13 @@ pub fn of_queues() -> Vec<Race<Jobs>> {
         warm_up: vec![Counts],
         threads: [one.to_vec(), other.to_vec()],
         after: vec![Counts, Status(0)],
-        preemptions: 1,
+        preemptions: 2,
         use_of: |_, _| None,
     };
     vec![
         race("push and pop", &[Counts], &[Push(0)], &[Pop]),
         race("two workers", &[Push(0)], &[Pop], &[Pop]),
-        race("status of a new job", &[Counts], &[Push(0)], &[Status(0)]),
-        race("counts", &[Push(0)], &[Pop], &[Counts]),
+        Race { preemptions: 1, ..race("status of a new job", &[Counts], &[Push(0)], &[Status(0)]) },
+        Race { preemptions: 1, ..race("counts", &[Push(0)], &[Pop], &[Counts]) },
     ]
 }

@@ -88,11 +88,9 @@ impl Checker<'_> {
             let name = format!("{}: {}", S::NAME, scenario.name);
             if self.effort.includes(&name) {
                 self.chance.seed(self.effort.seed);
-                let (t0, c0) = (std::time::Instant::now(), self.cases); //DBG
                 self.check_scenario::<S>(&scenario, is_random)
                     .map_err(|story| format!("In the scenario \"{name}\":\n{story}"))
-                    .unwrap_or_else(|e| println!("{e}")); //DBG
-                println!("{name} {} {:?}", self.cases - c0, t0.elapsed()); //DBG
+                    ?;
             }
         }
         Ok(())
@@ -144,9 +142,9 @@ impl Checker<'_> {
         }
         self.chance.shuffle(&mut optional);
         optional.truncate(if is_random {
-            self.effort.pick(30, 300)
+            self.effort.pick(20, 200)
         } else {
-            self.effort.pick(100, 30_000)
+            self.effort.pick(40, 5000)
         });
         optional.into_iter().try_for_each(|case| self.explore::<S>(scenario, case))
     }

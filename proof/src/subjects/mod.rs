@@ -43,13 +43,18 @@ pub trait Subject: 'static {
     /// A short piece of work for a client that runs in real time, on any back end.
     fn errand(chance: &mut Rng) -> Vec<Self::Op>;
 
-    /// False where a call that fails may have done something first, such as joining a line.
+    /// False where a call that fails may leave something behind, such as a place in line.
     fn is_all_or_nothing(_op: &Self::Op) -> bool {
         true
     }
 
     /// What a newcomer does once all such clients are dead.
     fn epilogue() -> Vec<Self::Op>;
+
+    /// Parts that can be checked one by one, where a history has too many calls in doubt.
+    fn split(history: &[Call<Self::Op>]) -> Vec<Vec<Call<Self::Op>>> {
+        vec![history.to_vec()]
+    }
 
     /// What must still hold when the server has lost its latest writes.
     fn check_despite_loss(_history: &[Call<Self::Op>]) -> Judgement {

@@ -1,9 +1,9 @@
 //! One queue. Each process works on one job at a time.
 
+mod by_job;
 mod model;
 mod scenarios;
 
-use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -249,24 +249,12 @@ impl Subject for Jobs {
         vec![Op::Drain, Op::Counts]
     }
 
-    /// Each push that was confirmed is delivered, and nothing that was never pushed.
+    fn split(history: &[Call<Op>]) -> Vec<Vec<Call<Op>>> {
+        by_job::split(history)
+    }
+
     fn check_despite_loss(history: &[Call<Op>]) -> Judgement {
-        let [mut pushed, mut confirmed, mut delivered]: [BTreeSet<i64>; 3] = Default::default();
-        for call in history {
-            match (call.op, &call.reply) {
-                (Some(Op::Push(id)), reply) => {
-                    pushed.insert(id.into());
-                    confirmed.extend((*reply == Reply::Done).then_some(i64::from(id)));
-                }
-                (Some(Op::Pop | Op::Await), Reply::Numbers(job)) => delivered.extend([job[0]]),
-                (Some(Op::Drain), Reply::Numbers(ids)) => delivered.extend(ids),
-                _ => {}
-            }
-        }
-        match (&confirmed - &delivered, &delivered - &pushed) {
-            (lost, invented) if lost.is_empty() && invented.is_empty() => Ok(()),
-            (lost, invented) => Err(format!("Jobs lost: {lost:?}. Jobs invented: {invented:?}")),
-        }
+        by_job::check_deliveries(history)
     }
 
     fn review() -> Vec<Op> {
