@@ -7,7 +7,9 @@ use std::time::Duration;
 
 use fork::Fork;
 use nanoserde::{DeJson, SerJson};
-use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, set_parent_process_death_signal, waitpid};
+use rustix::process::{
+    Pid, Signal, WaitOptions, getpid, kill_process, set_parent_process_death_signal, waitpid,
+};
 
 /// A process that says nothing for this long hangs.
 pub const PATIENCE: Duration = Duration::from_secs(120);

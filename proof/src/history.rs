@@ -126,7 +126,8 @@ fn search<'a, S: Subject>(lanes: &[Lane<'a, S::Op>]) -> Option<&'a Call<S::Op>> 
     let mut pending = vec![(vec![0; lanes.len()], S::State::default())];
     let (mut tried, mut furthest) = (HashSet::new(), None::<&Call<_>>);
     while let Some((placed, state)) = pending.pop() {
-        let heads = (0..lanes.len()).filter_map(|lane| Some((lane, *lanes[lane].get(placed[lane])?)));
+        let heads =
+            (0..lanes.len()).filter_map(|lane| Some((lane, *lanes[lane].get(placed[lane])?)));
         let mut heads = Vec::from_iter(heads);
         // What ends first is tried first, and is last here.
         heads.sort_by_key(|(_, call)| Reverse(call.end));

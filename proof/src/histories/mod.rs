@@ -84,9 +84,6 @@ fn check_subject<S: Subject>(
                 tally.void += 1;
                 continue;
             }
-            if let Err(e) = &judgement {
-                println!("{name} {e}");
-                break;
             judgement.map_err(|failure| format!("In the history \"{name}\":\n{failure}"))?;
             left -= 1;
             tally.histories += 1;

@@ -89,8 +89,7 @@ impl Checker<'_> {
             if self.effort.includes(&name) {
                 self.chance.seed(self.effort.seed);
                 self.check_scenario::<S>(&scenario, is_random)
-                    .map_err(|story| format!("In the scenario \"{name}\":\n{story}"))
-                    ?;
+                    .map_err(|story| format!("In the scenario \"{name}\":\n{story}"))?;
             }
         }
         Ok(())
