@@ -23,7 +23,7 @@ local function finish()
     local fits = #text <= redis.call('HSTRLEN', JOBS, 'p' .. id)
     redis.call('HSET', DONE, id, record(fits and text))
   end
-  redis.call('HDEL', JOBS, 'j' .. id, 'p' .. id)
+  drop(job)
   if is_kept then
     redis.call('ZADD', KEPT, now + job.keep, id)
     fit_expiry()

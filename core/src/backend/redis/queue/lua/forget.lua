@@ -6,7 +6,7 @@ local job = find(id)
 if job then
   if job.state == 'running' then return 0 end
   redis.call('ZREM', job.state == 'failed' and FAILED or WAITING, id)
-  redis.call('HDEL', JOBS, 'j' .. id, 'p' .. id)
+  drop(job)
   announce_end(job)
 elseif find_done(id) then
   drop_done({ id })

@@ -6,12 +6,16 @@
 local JOBS, WAITING, RUNNING, FAILED, DONE, KEPT, CLOCK = unpack(KEYS)
 
 -- The order of jobs rests on `now`, and the server's clock can step back: Valkey's does under load.
-local CLOCK_KEPT_MILLISECONDS = 1000
 local clock = redis.call('TIME')
 local now = math.max(clock[1] * 1000000 + clock[2], (redis.call('GET', CLOCK) or 0) + 1)
 
 local function note_time()
-  redis.call('SET', CLOCK, now, 'PXAT', math.ceil(now / 1000) + CLOCK_KEPT_MILLISECONDS)
+  redis.call('SET', CLOCK, now)
+end
+
+-- The clock lasts for as long as a job has a place to keep.
+local function drop_unused_clock()
+  if redis.call('EXISTS', JOBS) == 0 then redis.call('DEL', CLOCK) end
 end
 
 local function decode(id, record)
@@ -43,6 +47,11 @@ end
 
 local function save(job)
   redis.call('HSET', JOBS, 'j' .. job.id, encode(job))
+end
+
+local function drop(job)
+  redis.call('HDEL', JOBS, 'j' .. job.id, 'p' .. job.id)
+  drop_unused_clock()
 end
 
 -- The id and the score at this rank of a sorted set.

@@ -6,6 +6,7 @@ if redis.call('HEXISTS', JOBS, 'j' .. id) == 1 or find_done(id) then
   -- WAIT covers only a connection's own writes, so a repeated push makes one, also on a full server.
   redis.call('DEL', CLOCK)
   note_time()
+  drop_unused_clock()
   return 1
 end
 
