@@ -2,9 +2,9 @@
 -- Gives nothing, and changes nothing, where the client must do the work or explain an error.
 --
 -- `by` is an INT or FLOAT item, `created` the value for an absent key, `ttl` its milliseconds or 0,
--- and `field` an encoded key. docs/formats/values.md has the bytes.
+-- `max_size` the most bytes of a value and `field` an encoded key. docs/formats/values.md has the bytes.
 
-local by, created, ttl, field = unpack(ARGV)
+local by, created, ttl, max_size, field = unpack(ARGV)
 
 local VERSION, INT, FLOAT, PACKED_INT, STRING, LIST, MAP, SHORT_STRING = 1, 3, 4, 5, 6, 7, 8, 128
 -- Lua's numbers are doubles, so a whole value is added in halves. A field must stay under EXACT.
@@ -130,6 +130,6 @@ local function add()
 end
 
 local is_added, sum, value = pcall(add)
-if not is_added then return false end
+if not is_added or #value > tonumber(max_size) then return false end
 redis.call('SET', KEYS[1], value, 'KEEPTTL')
 return sum

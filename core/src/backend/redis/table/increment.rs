@@ -19,11 +19,14 @@ pub fn on_server(
 ) -> Result<Option<Number>> {
     let mut created = Vec::new();
     let first_sum = value::add(None, field, by, &mut created)?;
+    if created.len() > value::MAX_SIZE {
+        return Ok(None);
+    }
     let mut amount = Vec::new();
     Writer::new(&mut amount).item(first_sum.into());
 
     let call = Call::script(&INCREMENT, &[key]).arg(&amount[1..]).arg(created);
-    let call = call.arg(ttl.map_or(0, millis)).arg(field.map(encode_field));
+    let call = call.arg(ttl.map_or(0, millis)).arg(value::MAX_SIZE).arg(field.map(encode_field));
     let Some(item) = redis.call::<Option<Vec<u8>>>(&call)? else { return Ok(None) };
     match Reader::new(&[&[value::VERSION], &item[..]].concat())?.item()? {
         Item::Int(sum) => Ok(Some(Number::Int(sum))),
