@@ -10,6 +10,11 @@ AC_ARG_WITH([cargo],
 
 AC_ARG_VAR([LIBCLANG_PATH], [libclang, or the folder that holds it])
 
+dnl configure keeps running `rm -f core` to remove core dumps, which would complain of the folder core/.
+m4_divert_text([DEFAULTS], [[rm() {
+  if test "$1 $2" = "-f core"; then shift 2; command rm -f "$@"; else command rm "$@"; fi
+}]])
+
 AC_DEFUN([RSIPC_CHECK_PHP], [
   AC_MSG_CHECKING([which PHP to build for])
   rsipc_php_version=`$PHP_CONFIG --version`

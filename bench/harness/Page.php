@@ -40,7 +40,7 @@ final class Page
         $y = 2 * self::LINE;
         $shapes = '';
         foreach ($rows as $row) {
-            $target = $row->target?->kind === 'ratio' ? $row->target->value : null;
+            $target = $row->target?->kind === 'ratio' ? $row->target?->value : null;
             if ($target === null || $row->unit !== Unit::Seconds || $row->work[0] === ' ') {
                 continue;
             }

@@ -5,7 +5,7 @@ The manual's hook for Revolt lets twenty waits run side by side
 
 require __DIR__ . '/../support/bootstrap.php';
 
-if (!stream_resolve_include_path('Revolt/autoload.php')) {
+if (!stream_resolve_include_path('Revolt/EventLoop/autoload.php')) {
     exit('skip needs Revolt, which the stage php85 has');
 }
 ?>
@@ -14,7 +14,7 @@ if (!stream_resolve_include_path('Revolt/autoload.php')) {
 
 require __DIR__ . '/../support/bootstrap.php';
 
-require 'Revolt/autoload.php';
+require 'Revolt/EventLoop/autoload.php';
 
 preg_match('~^// Revolt.*?(?=^```)~ms', file_get_contents(__DIR__ . '/../../docs/locks.md'), $hook);
 eval($hook[0]);

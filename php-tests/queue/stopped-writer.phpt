@@ -24,7 +24,7 @@ for ($round = 0; $round < 15; $round++) {
             $job->retry();
         }
     })->expect('writing');
-    eventually(fn () => $writer->resume()->stop() && $isHalfDone(), 'a stop inside a step');
+    $writer->stopWhen($isHalfDone, 'a stop inside a step');
 
     $counts = $queue->counts();
     assertSame(22, $counts['ready'] + $counts['running']);

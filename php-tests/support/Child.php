@@ -120,6 +120,19 @@ final class Child
         return $this->signal(SIGSTOP)->awaitState('T');
     }
 
+    /** Stops the process again and again until it is caught where the condition holds. It runs in between. */
+    public function stopWhen(callable $condition, string $what): void
+    {
+        eventually(function () use ($condition) {
+            $this->stop();
+            $isCaught = $condition();
+            if (!$isCaught) {
+                $this->resume();
+            }
+            return $isCaught;
+        }, $what);
+    }
+
     public function resume(): self
     {
         return $this->signal(SIGCONT);

@@ -13,7 +13,7 @@ const TICK: Duration = Duration::from_micros(1);
 thread_local! {
     static IS_ON: Cell<bool> = const { Cell::new(false) };
     static CLOCK: Cell<u64> = const { Cell::new(START) };
-    static CHANCE: RefCell<fastrand::Rng> = RefCell::new(fastrand::Rng::with_seed(0));
+    static CHANCE: RefCell<fastrand::Rng> = const { RefCell::new(fastrand::Rng::with_seed(0)) };
 }
 
 pub fn restart(seed: u64) {

@@ -24,9 +24,11 @@ const STACK: usize = 1 << 15;
 /// Ends a search that lacked some contended words.
 struct Incomplete;
 
+type Task = Box<dyn FnOnce()>;
+
 thread_local! {
     /// Loom asks for `Send`, though its threads all run on this one.
-    static TASKS: RefCell<Vec<Option<Box<dyn FnOnce()>>>> = RefCell::default();
+    static TASKS: RefCell<Vec<Option<Task>>> = RefCell::default();
     static RUN: RefCell<Option<Rc<dyn Fn()>>> = RefCell::default();
 }
 
@@ -113,7 +115,7 @@ fn run<S: Subject>(race: &Race<S>, namespace: &Namespace) -> Vec<Call<S::Op>> {
                     }
                     history.borrow_mut().push(Call { was_paused: true, ..call });
                 }
-            }) as Box<dyn FnOnce()>)
+            }) as Task)
         });
     TASKS.set(tasks.collect());
     let start =

@@ -1,5 +1,7 @@
 //! Counts a process's steps, and stops it before the one that the checker names.
 
+#![allow(clippy::question_mark, reason = "in what DeJson derives")]
+
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::panic::Location;

@@ -70,7 +70,7 @@ pub trait Subject: 'static {
     /// A panic is a reply too.
     fn reply_to(&mut self, op: &Self::Op) -> Reply {
         catch_unwind(AssertUnwindSafe(|| self.perform(op).unwrap_or_else(Reply::from)))
-            .unwrap_or_else(|_| Reply::Panic)
+            .unwrap_or(Reply::Panic)
     }
 }
 
