@@ -66,12 +66,7 @@ impl Lock {
     #[inline]
     fn acquire(this: This<Self>, timeout: Option<f64>, shared: bool) -> Result<()> {
         let (hold, timeout) = (this.0.lasting(&this)?, time::span("timeout", timeout)?);
-        // Two calls, because a constant mode is not copied on its way down.
-        if shared {
-            hold.acquire(Mode::Shared, timeout)
-        } else {
-            hold.acquire(Mode::Exclusive, timeout)
-        }
+        hold.acquire(Mode::of_lock(shared), timeout)
     }
 
     #[inline]

@@ -90,19 +90,19 @@ impl Hold {
 
     #[inline(always)]
     pub fn acquire(&self, mode: Mode, timeout: Option<Duration>) -> Result<()> {
-        if self.take(mode, timeout)? { Ok(()) } else { Err(self.timed_out()) }
+        if self.take(&mode, timeout)? { Ok(()) } else { Err(self.timed_out()) }
     }
 
     #[inline(always)]
     pub fn try_acquire(&self, mode: Mode, timeout: Option<Duration>) -> Result<bool> {
-        match self.take(mode, timeout) {
+        match self.take(&mode, timeout) {
             Err(error) if error.kind() == ErrorKind::Deadlock => Ok(false),
             outcome => outcome,
         }
     }
 
     #[inline(always)]
-    fn take(&self, mode: Mode, timeout: Option<Duration>) -> Result<bool> {
+    fn take(&self, mode: &Mode, timeout: Option<Duration>) -> Result<bool> {
         if self.phase.get() == Phase::Held || self.is_waiting.get() {
             self.refuse_reentry()?;
         }
@@ -110,7 +110,7 @@ impl Hold {
     }
 
     #[inline(always)]
-    fn attempt(&self, mode: Mode, patience: Patience) -> Result<bool> {
+    fn attempt(&self, mode: &Mode, patience: Patience) -> Result<bool> {
         let taken = self.ask(|seat, claim| {
             self.expires.set(claim.ttl.is_some());
             seat.try_take(claim, mode, patience)
@@ -122,12 +122,12 @@ impl Hold {
     }
 
     #[cold]
-    fn wait_to_take(&self, mode: Mode, timeout: Option<Duration>) -> Result<bool> {
+    fn wait_to_take(&self, mode: &Mode, timeout: Option<Duration>) -> Result<bool> {
         if timeout == Some(Duration::ZERO) {
             return Ok(false);
         }
         let attempt = |patience| Ok(self.attempt(mode, patience)?.then_some(()));
-        Ok(self.wait(mode, timeout, attempt)?.is_some())
+        Ok(self.wait(*mode, timeout, attempt)?.is_some())
     }
 
     fn wait<T>(

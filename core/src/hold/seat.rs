@@ -16,7 +16,8 @@ pub trait Seat {
     fn namespace(&self) -> &str;
 
     /// False when it is busy. A caller that will wait then has a place in line until `leave_line`.
-    fn try_take(&mut self, claim: &Claim, mode: Mode, patience: Patience) -> Result<bool>;
+    /// The mode is lent, because a copy of it just after it was written stalls the processor.
+    fn try_take(&mut self, claim: &Claim, mode: &Mode, patience: Patience) -> Result<bool>;
 
     /// Sleeps until another attempt is worth making. Returns early on a signal.
     fn sleep(&mut self, at_most: Duration) -> Result<()>;

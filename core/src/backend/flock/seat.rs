@@ -14,7 +14,7 @@ use crate::wait::Patience;
 
 /// Waiters poll, since a blocking `flock` has no timeout and restarts under `SA_RESTART`.
 const FIRST_POLL: Duration = Duration::from_micros(100);
-const LONGEST_POLL: Duration = Duration::from_millis(6);
+const LONGEST_POLL: Duration = Duration::from_millis(8);
 
 pub struct FlockSeat {
     flock: Rc<Flock>,
@@ -52,18 +52,18 @@ impl Seat for FlockSeat {
         &self.flock.namespace
     }
 
-    fn try_take(&mut self, _: &Claim, mode: Mode, patience: Patience) -> Result<bool> {
+    fn try_take(&mut self, _: &Claim, &mode: &Mode, patience: Patience) -> Result<bool> {
         loop {
             let file = self.awaited.take().map_or_else(|| self.open_or_create(), Ok)?;
             let is_locked = file.try_lock(mode == Mode::Exclusive)?;
+            if !is_locked && patience != Patience::GivesUp {
+                self.awaited = Some(file);
+                return Ok(false);
+            }
             if !file.is_in_place() {
                 continue;
             }
-            if is_locked {
-                self.hold = Some((file, mode));
-            } else if patience != Patience::GivesUp {
-                self.awaited = Some(file);
-            }
+            self.hold = is_locked.then_some((file, mode));
             return Ok(is_locked);
         }
     }

@@ -54,7 +54,7 @@ impl Seat for SysvSeat {
         &self.sysv.namespace
     }
 
-    fn try_take(&mut self, claim: &Claim, mode: Mode, patience: Patience) -> Result<bool> {
+    fn try_take(&mut self, claim: &Claim, &mode: &Mode, patience: Patience) -> Result<bool> {
         let (count, limit) = match mode {
             Mode::Permits { count, limit } if limit <= MAX_VALUE as u32 => {
                 (count as i16, limit as i16)

@@ -125,7 +125,7 @@ impl Seat for RedisSeat {
         self.redis.lock_namespace()
     }
 
-    fn try_take(&mut self, claim: &Claim, mode: Mode, patience: Patience) -> Result<bool> {
+    fn try_take(&mut self, claim: &Claim, &mode: &Mode, patience: Patience) -> Result<bool> {
         if !self.is_worth_a_look(patience)? {
             return Ok(false);
         }

@@ -25,8 +25,8 @@ const ARMED: u32 = 1;
 
 /// How long the front lets newcomers go first.
 const BARGING: Duration = Duration::from_micros(500);
-/// How long the front trusts the holders to be alive.
-const FRONT_NAP: Duration = Duration::from_millis(7);
+/// How long the front trusts the holders to be alive. Shorter naps cost over 1% of a core.
+const FRONT_NAP: Duration = Duration::from_millis(10);
 /// A ticket that was not renewed for this long belongs to a stopped or distracted process.
 const FRONT_FRESHNESS: Duration = Duration::from_millis(100);
 const BACK_FRESHNESS: Duration = Duration::from_millis(500);

@@ -236,16 +236,16 @@ impl Seat for ShmSeat {
         &self.shm.namespace
     }
 
-    fn try_take(&mut self, claim: &Claim, mode: Mode, patience: Patience) -> Result<bool> {
+    fn try_take(&mut self, claim: &Claim, mode: &Mode, patience: Patience) -> Result<bool> {
         let now = self.catch_up()?;
-        let is_usual = (patience, mode) == (Patience::GivesUp, Mode::Exclusive)
+        let is_usual = (patience, mode) == (Patience::GivesUp, &Mode::Exclusive)
             && !claim.detached
             && claim.ttl.is_none()
             && self.ticket.is_none();
         if is_usual && self.admit_if_idle(claim, now)? {
             return Ok(true);
         }
-        self.admit(claim, mode, patience, now)
+        self.admit(claim, *mode, patience, now)
     }
 
     fn sleep(&mut self, at_most: Duration) -> Result<()> {
