@@ -65,7 +65,7 @@ final class Page
             $y += self::LINE;
         }
         return <<<SVG
-            <svg xmlns="http://www.w3.org/2000/svg" width="900" height="$y" font-family="sans-serif" font-size="12">
+            <svg xmlns="http://www.w3.org/2000/svg" width="960" height="$y" font-family="sans-serif" font-size="12">
             <rect width="100%" height="100%" fill="#fff"/>
             <text x="10" y="18" font-weight="bold">Speed against the peer (log scale). A tick marks the target.</text>
             $shapes</svg>
