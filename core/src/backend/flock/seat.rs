@@ -56,14 +56,14 @@ impl Seat for FlockSeat {
         loop {
             let file = self.awaited.take().map_or_else(|| self.open_or_create(), Ok)?;
             let is_locked = file.try_lock(mode == Mode::Exclusive)?;
-            if !is_locked && patience != Patience::GivesUp {
-                self.awaited = Some(file);
-                return Ok(false);
-            }
             if !file.is_in_place() {
                 continue;
             }
-            self.hold = is_locked.then_some((file, mode));
+            if is_locked {
+                self.hold = Some((file, mode));
+            } else if patience != Patience::GivesUp {
+                self.awaited = Some(file);
+            }
             return Ok(is_locked);
         }
     }

@@ -1,0 +1,20 @@
+--TEST--
+A waiter on flock is not held up by a process that still locks the deleted file
+--FILE--
+<?php
+
+require __DIR__ . '/../support/bootstrap.php';
+
+$dsn = flockDsn();
+$holder = spawnHolder($dsn, 'job');
+$waiter = spawnWaiter($dsn, 'job');
+
+// As a holder leaves things when it is stopped between deleting its file and unlocking it.
+$holder->stop();
+assertTrue(unlink(folderOf($dsn) . '/job.lock'));
+
+assertTrue($waiter->expect('held')->send()->result());
+echo "ok\n";
+?>
+--EXPECT--
+ok
