@@ -1,6 +1,7 @@
 //! A file mapped into memory, and typed views of it that were checked against its bounds.
 
 use std::ffi::c_void;
+use std::mem::ManuallyDrop;
 use std::ops::Deref;
 use std::os::fd::AsFd;
 use std::ptr::{NonNull, null_mut};
@@ -9,14 +10,16 @@ use std::rc::Rc;
 use rustix::mm::{MapFlags, ProtFlags, mmap, munmap};
 
 use super::shared::Shared;
+use super::sigbus::FaultGuard;
 
 pub struct Mapping {
     start: NonNull<c_void>,
     length: usize,
+    guard: ManuallyDrop<FaultGuard>,
 }
 
 impl Mapping {
-    /// The file must be at least `length` bytes long, and stay so.
+    /// Touching a page that the file does not have is no crash: see [`Self::has_faulted`].
     pub fn new(file: impl AsFd, length: usize) -> rustix::io::Result<Rc<Self>> {
         let protection = ProtFlags::READ | ProtFlags::WRITE;
         // SAFETY: the kernel picks an address that nothing else uses.
@@ -24,7 +27,17 @@ impl Mapping {
         #[cfg(feature = "probe")]
         super::probe::mapped(start.addr(), length, file);
         let start = NonNull::new(start).ok_or(rustix::io::Errno::NOMEM)?;
-        Ok(Rc::new(Self { start, length }))
+        // SAFETY: `drop` ends the guard first, and views are of `Shared` types, which may change.
+        let guard = ManuallyDrop::new(unsafe { FaultGuard::new(start.as_ptr(), length) });
+        Ok(Rc::new(Self { start, length, guard }))
+    }
+
+    /// Whether an access has met a page that the kernel could not supply. From that access on, the
+    /// whole mapping is private memory that started as zeros: what was read means nothing, and what
+    /// was written reached nobody. So ask after an operation, before trusting it. Costs one load.
+    #[inline]
+    pub fn has_faulted(&self) -> bool {
+        self.guard.has_faulted()
     }
 
     /// `None` when it would be out of bounds or misaligned.
@@ -50,6 +63,8 @@ impl Mapping {
 
 impl Drop for Mapping {
     fn drop(&mut self) {
+        // SAFETY: it is not used again. It goes first, since another mapping may get these addresses.
+        unsafe { ManuallyDrop::drop(&mut self.guard) };
         // SAFETY: every view keeps the mapping, so none is left.
         let _ = unsafe { munmap(self.start.as_ptr(), self.length) };
     }
@@ -67,5 +82,41 @@ impl<T: ?Sized> Deref for View<T> {
     fn deref(&self) -> &T {
         // SAFETY: the target is aligned, inside a mapping that this view keeps, and `Shared`.
         unsafe { self.target.as_ref() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::FileExt;
+    use std::sync::atomic::Ordering::SeqCst;
+
+    use super::*;
+    use crate::os::shared::Word64;
+
+    const LENGTH: usize = 1 << 18;
+
+    fn fault_once() {
+        let file = tempfile::tempfile().unwrap();
+        file.write_all_at(&[1; LENGTH], 0).unwrap();
+        let [mapping, bystander] = [(); 2].map(|()| Mapping::new(&file, LENGTH).unwrap());
+        let words: View<[Word64]> = mapping.slice(0, LENGTH / 8).unwrap();
+        file.set_len(8).unwrap();
+        assert!(words[0].load(SeqCst) != 0 && !mapping.has_faulted());
+
+        assert_eq!(words[LENGTH / 8 - 1].load(SeqCst), 0);
+        assert!(mapping.has_faulted() && !bystander.has_faulted());
+        words[0].store(0, SeqCst);
+        let mut kept = [0; 8];
+        file.read_exact_at(&mut kept, 0).unwrap();
+        assert_eq!(kept, [1; 8], "a store after the fault reached the file");
+    }
+
+    #[test]
+    fn a_fault_cuts_off_its_own_mapping_and_no_other() {
+        std::thread::scope(|scope| {
+            for _ in 0..4 {
+                scope.spawn(|| (0..25).for_each(|_| fault_once()));
+            }
+        });
     }
 }

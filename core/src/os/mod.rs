@@ -12,4 +12,5 @@ pub mod probe;
 pub mod random;
 pub mod semaphore_set;
 pub mod shared;
+mod sigbus;
 pub mod thread;

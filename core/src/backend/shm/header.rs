@@ -111,10 +111,13 @@ pub fn create(
     header.length.store(length as u64, Relaxed);
     initialise(&mapping);
     header.status.store(LIVE, SeqCst);
+    if mapping.has_faulted() {
+        return Err(Error::backend(format!("Cannot write to {path:?}: its file system is full")));
+    }
     folder.publish(draft, file)
 }
 
-/// In full: a sparse file on a full tmpfs would kill its users with SIGBUS later.
+/// In full: a sparse file on a full tmpfs would fail in the middle of a later write.
 pub fn allocate(file: impl AsFd, path: &Path, length: usize) -> Result<()> {
     retry_on_intr(|| fallocate(&file, FallocateFlags::empty(), 0, length as u64)).map_err(|cause| {
         let fix = match cause {

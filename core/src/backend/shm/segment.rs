@@ -21,10 +21,11 @@ use crate::os::folder::{Folder, leads_to};
 use crate::os::fork::{Epoch, PrivateFd};
 use crate::os::mapping::{Mapping, View};
 use crate::os::shared::Shared;
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 /// How often to see whether the file was deleted, as systemd's `RemoveIPC` does unannounced.
 const CHECK_INTERVAL: Duration = Duration::from_millis(500);
+const MOST_FAULTS: u32 = 8;
 
 /// A user of one segment, alive for as long as it locks that byte of the file. Never 0, and below
 /// 2³¹. PIDs would not do: they are reused, and differ between containers.
@@ -105,7 +106,12 @@ impl Segment {
         let mut reports = Vec::new();
         for (name, file) in files {
             if let Some(segment) = Self::attach(&folder, &file, format)? {
-                reports.push(report(name, segment)?);
+                let mapping = segment.mapping.clone();
+                let report = report(name, segment);
+                // It was destroyed or cut short meanwhile.
+                if !mapping.has_faulted() {
+                    reports.push(report?);
+                }
             }
         }
         Ok(reports)
@@ -128,7 +134,7 @@ impl Segment {
         }
         let mapping = Mapping::new(&mapped, length).cannot(|| format!("map {path:?}"))?;
         let header: View<Header> = mapping.view(0).expect("the length was checked");
-        if !header.is_usable(&path, format, &mapped)? {
+        if !header.is_usable(&path, format, &mapped)? && !mapping.has_faulted() {
             return Ok(None);
         }
         let stated = header.length.load(SeqCst) as usize;
@@ -146,6 +152,9 @@ impl Segment {
                 break id;
             }
         };
+        if mapping.has_faulted() {
+            return Err(damaged(&path, "it was cut short"));
+        }
         Ok(Some(Self {
             header,
             epoch: Epoch::current(),
@@ -163,7 +172,8 @@ impl Segment {
     }
 
     /// Every operation starts with this, and opens the file again if it is false: after a fork,
-    /// or when the segment was retired, deleted or overwritten.
+    /// or when the segment was retired, deleted or overwritten. A mapping that has faulted reads as
+    /// zeros, so it is not current either.
     #[inline]
     pub fn is_current(&self, now: Moment) -> bool {
         self.is_live() && (now < self.next_check.get() || self.is_still_in_place())
@@ -205,6 +215,48 @@ impl Segment {
     pub fn is_unchanged(&self) -> bool {
         self.header.status.load(Acquire) == LIVE
             && self.header.length.load(Acquire) == self.length as u64
+    }
+
+    /// Whether what was just read or written is void: see [`Mapping::has_faulted`].
+    #[inline]
+    pub fn has_faulted(&self) -> bool {
+        self.mapping.has_faulted()
+    }
+
+    /// Every write ends with this. One that faulted may or may not have committed.
+    ///
+    /// After a fault this process cannot unlock a latch that it holds. So it gives up its liveness
+    /// lock, and the next writer recovers as from its death.
+    #[inline]
+    pub fn confirm(&self) -> Result<()> {
+        if self.has_faulted() { Err(self.leave_after_fault()) } else { Ok(()) }
+    }
+
+    /// Every read ends with this. True when it faulted, and is to be repeated on a fresh mapping.
+    /// `faults` counts those of one call: a page that stays missing ends in an error.
+    #[inline]
+    pub fn must_read_again(&self, faults: &mut u32) -> Result<bool> {
+        let Err(fault) = self.confirm() else { return Ok(false) };
+        *faults += 1;
+        if *faults < MOST_FAULTS { Ok(true) } else { Err(fault) }
+    }
+
+    #[cold]
+    fn leave_after_fault(&self) -> Error {
+        if let Some(presence) = self.presence.as_ref().filter(|_| self.is_mine()) {
+            let _ = byte_lock::try_set(presence, self.me, ByteLock::Unlocked);
+        }
+        self.fault()
+    }
+
+    #[cold]
+    pub fn fault(&self) -> Error {
+        let message = format!(
+            "The segment {:?} lost a page during the call: it was cut short, or its file system is \
+             full. Free some room there, or delete it to start afresh",
+            self.path
+        );
+        Error::new(ErrorKind::Backend { may_have_run: true }, message)
     }
 
     /// What it was when opened.

@@ -116,7 +116,9 @@ impl ShmAtomic {
         if !self.integer.borrow().segment.is_current_this_second() {
             self.reopen()?;
         }
-        Ok(operation(&self.integer.borrow().body))
+        let Integer { body, segment } = &**self.integer.borrow();
+        let outcome = operation(body);
+        segment.confirm().map(|()| outcome)
     }
 
     #[cold]
@@ -171,7 +173,8 @@ impl Register for ShmAtomic {
         if !has_changed() && segment.is_unchanged() {
             body.bell.sleep_while(bell, at_most);
         }
-        Ok(has_changed())
+        let has_changed = has_changed();
+        segment.confirm().map(|()| has_changed)
     }
 
     fn stop_waiting(&self) {

@@ -67,11 +67,15 @@ impl ShmQueue {
                 guard = self.wait_for_latch(&arena, wait)?;
                 now = Moment::now();
             }
-            let Some(guard) = guard.filter(|_| arena.segment.is_unchanged()) else { continue };
-            let writer = Writer::begin(&arena, now)?;
-            let outcome = write(&writer, &arena)?;
-            let news = writer.finish();
+            let Some(guard) = guard.filter(|_| arena.segment.is_unchanged()) else {
+                arena.segment.confirm()?;
+                continue;
+            };
+            let written = Writer::begin(&arena, now)
+                .and_then(|writer| Ok((write(&writer, &arena)?, writer.finish())));
             drop(guard);
+            arena.segment.confirm()?;
+            let (outcome, news) = written?;
             news.spread(&arena, &self.shm);
             return Ok(outcome);
         }
@@ -94,8 +98,13 @@ impl ShmQueue {
     }
 
     pub fn read<T>(&self, look: impl Fn(&Reader<'_>) -> Result<Sighting<T>>) -> Result<T> {
+        let mut faults = 0;
         loop {
-            if let Some(seen) = self.current()?.read(&self.shm, &look)? {
+            let arena = self.current()?;
+            let seen = arena.read(&self.shm, &look);
+            if !arena.segment.must_read_again(&mut faults)?
+                && let Some(seen) = seen?
+            {
                 return Ok(seen);
             }
         }

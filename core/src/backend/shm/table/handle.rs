@@ -86,12 +86,16 @@ impl ShmTable {
         &self,
         mut read: impl FnMut(&Arena, Moment) -> Checked<Reading<T>>,
     ) -> Result<Option<T>> {
-        let mut tries = 0;
+        let (mut tries, mut faults) = (0, 0);
         loop {
             let (arena, now) = self.current()?;
             let _writer =
                 if tries < TRIES_WITHOUT_LATCH { None } else { Writer::try_begin(&arena) };
-            match read(&arena, now) {
+            let reading = read(&arena, now);
+            if arena.segment.must_read_again(&mut faults)? {
+                continue;
+            }
+            match reading {
                 Ok(Reading::Valid(seen)) => return Ok(Some(seen)),
                 Ok(Reading::Empty) => return Ok(None),
                 Ok(Reading::Overtaken) => tries += 1,
@@ -132,6 +136,7 @@ impl ShmTable {
                 Ok(None) => Err(Setback::Retry),
                 Err(Nonsense) => Err(Setback::Nonsense),
             };
+            arena.segment.confirm()?;
             match outcome {
                 Ok(done) => return Ok(done),
                 Err(Setback::Failed(error)) => return Err(error),

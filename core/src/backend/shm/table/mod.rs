@@ -155,6 +155,7 @@ impl Store for ShmTable {
     }
 
     fn stats(&self) -> Result<TableStats> {
+        let mut faults = 0;
         loop {
             let (arena, _) = self.current()?;
             let stats = match arena.sweep_all() {
@@ -163,6 +164,7 @@ impl Store for ShmTable {
                 Err(nonsense) => Err(nonsense),
             };
             match stats {
+                _ if arena.segment.must_read_again(&mut faults)? => {}
                 Ok(stats) if arena.segment.is_unchanged() => return Ok(stats),
                 _ => self.recover_from_nonsense(&arena)?,
             }
