@@ -94,6 +94,16 @@ final class RsLock
     {
     }
 
+    /**
+     * Seconds for which this hold's lease is sure to last, even if Redis is never reached again. 0 once it has run
+     * out or was found ended. Null when there is no lease: no hold, a detached one, or another back end.
+     *
+     * It never blocks, and leaves out a ttl. While it is called often, the lease is renewed twice a second.
+     */
+    public function leaseLeft(): ?float
+    {
+    }
+
     /** Whether anyone holds the lock. */
     public function isLocked(): bool
     {

@@ -41,6 +41,7 @@ impl Class for Lock {
                 => Self::synchronized_all;
             method refresh(ttl: Option<f64> = null) => |lock: &Self, ttl| lock.0.refresh(ttl);
             method isHeld() => |lock: &Self| lock.0.is_held();
+            method leaseLeft() => |lock: &Self| Ok(lock.0.lease_left());
             method isLocked() => |lock: &Self| lock.0.is_locked();
             method owner() => |lock: &Self| lock.0.owner();
             method fence() => |lock: &Self| lock.0.fence();

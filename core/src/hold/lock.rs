@@ -49,6 +49,10 @@ impl Hold {
         Ok(!self.holders()?.is_empty())
     }
 
+    pub fn lease_left(&self) -> Option<Duration> {
+        self.ask(|seat, _| seat.lease_left())
+    }
+
     /// As of this object's last acquire.
     pub fn was_abandoned(&self) -> Option<bool> {
         self.ask(|seat, _| seat.was_abandoned())

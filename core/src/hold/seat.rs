@@ -55,6 +55,11 @@ pub trait Seat {
         Ok(holders.iter().fold(limit, |left, holder| left.saturating_sub(holder.permits)))
     }
 
+    /// How long the hold's lease is sure to last, without asking anyone. `None` when it has no lease.
+    fn lease_left(&self) -> Option<Duration> {
+        None
+    }
+
     fn was_abandoned(&self) -> Option<bool> {
         None
     }

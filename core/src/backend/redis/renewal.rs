@@ -20,6 +20,8 @@ const RENEWALS_PER_LEASE: u32 = 3;
 const HURRY: u32 = 4;
 /// Before another try, however long the lease.
 const LONGEST_PAUSE: Duration = Duration::from_millis(500);
+/// Between renewals of a lease that its holder keeps asking about.
+const WATCHED_PERIOD: Duration = Duration::from_millis(500);
 /// Bounds how long one batch keeps the server from others.
 const BATCH: usize = 500;
 
@@ -30,6 +32,25 @@ pub struct Lease {
 }
 
 impl Lease {
+    /// The server's count may have begun as soon as the request was sent.
+    pub fn counted_from(self, sent: Instant) -> Self {
+        self.shared.agenda().duties[self.position].confirmed = sent;
+        self
+    }
+
+    /// Also brings the next renewal forward, so that a holder who keeps asking soon learns of a loss.
+    pub fn left(&self) -> Duration {
+        let agenda = &mut *self.shared.agenda();
+        let duty = &mut agenda.duties[self.position];
+        let Some(due) = &mut duty.due else { return Duration::ZERO };
+        *due = (*due).min(duty.confirmed + WATCHED_PERIOD);
+        if agenda.alarm.is_none_or(|alarm| *due < alarm) {
+            agenda.alarm = Some(*due);
+            self.shared.changed.notify_one();
+        }
+        left_until(duty.confirmed + duty.task.settings.lease)
+    }
+
     /// Whether a whole lease time has passed with no renewal that the server confirmed.
     pub fn has_lapsed(&self) -> bool {
         let duty = &self.shared.agenda().duties[self.position];

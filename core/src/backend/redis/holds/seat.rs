@@ -1,7 +1,7 @@
 //! One object's hold on Redis, and its place in line.
 
 use std::rc::Rc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use redis::{FromRedisValue, Value};
 
@@ -96,9 +96,9 @@ impl RedisSeat {
     }
 
     /// Starts the lease of a hold that the server has granted, and waits for the replicas.
-    fn secure(&self, claim: &Claim, draft: &Draft) -> Result<Option<Lease>> {
+    fn secure(&self, claim: &Claim, draft: &Draft, sent: Instant) -> Result<Option<Lease>> {
         let renew = || self.redis.lease(self.on_id(&scripts::REFRESH, draft.id()));
-        let lease = (!claim.detached).then(renew).transpose()?;
+        let lease = (!claim.detached).then(renew).transpose()?.map(|it| it.counted_from(sent));
         self.redis.await_replicas()?;
         Ok(lease)
     }
@@ -147,6 +147,7 @@ impl Seat for RedisSeat {
             Some(life) if mode == Mode::Exclusive => call.arg(millis(life)).arg(limit),
             _ => call.arg("").arg(limit),
         };
+        let sent = Instant::now();
         match self.contend(claim, call, patience) {
             Ok(None) => return Ok(false),
             Ok(Some(_)) => {}
@@ -157,7 +158,7 @@ impl Seat for RedisSeat {
                 return Err(error);
             }
         }
-        match self.secure(claim, &draft) {
+        match self.secure(claim, &draft, sent) {
             Ok(lease) => self.taken = Some(Taken { draft, lease }),
             Err(error) => return Err(self.give_back(&draft).err().unwrap_or(harmless(error))),
         }
@@ -214,6 +215,10 @@ impl Seat for RedisSeat {
     fn available(&mut self, _claim: &Claim, limit: u32) -> Result<u32> {
         let (_, load): (u64, u64) = self.redis.run(&self.on_id(&scripts::WEIGH, b""))?;
         Ok(limit.saturating_sub(load.try_into().unwrap_or(u32::MAX)))
+    }
+
+    fn lease_left(&self) -> Option<Duration> {
+        self.taken.as_ref()?.lease.as_ref().map(Lease::left)
     }
 
     fn advanced(&mut self) -> Result<&mut dyn AdvancedSeat> {
