@@ -2,7 +2,9 @@
 
 use rsipc_core::Result;
 use rsipc_core::hold::Kind;
-use rsipc_core::inventory::{HoldsReport, ServerReport};
+use rsipc_core::inventory::{Defect, HoldsReport, ServerReport, Unreadable};
+use rsipc_core::name::Name;
+use rsipc_core::signals;
 
 use crate::classes::holding::describe;
 use crate::classes::{queue, table};
@@ -13,13 +15,24 @@ use crate::engine::{
 pub fn all() -> Vec<Function> {
     functions! {
         function rsipc_inspect(backend: Option<&[u8]> = null) => inspect;
+        function rsipc_remove_damaged(kind: &[u8], name: &[u8], backend: Option<&[u8]> = null)
+            => remove_damaged;
         function rsipc_on_wait(sleep: Option<Callable>) => on_wait;
+        function rsipc_ignored_signals() => ignored_signals;
     }
 }
 
 fn on_wait(sleep: Option<Callable>) -> Result<()> {
     set_wait_hook(sleep);
     Ok(())
+}
+
+fn ignored_signals() -> Result<Array> {
+    Ok(list(signals::ignored_at_start().iter().map(|&signal| i64::from(signal))))
+}
+
+fn remove_damaged(kind: &[u8], name: &[u8], backend: Option<&[u8]>) -> Result<bool> {
+    open_backend(backend)?.remove_damaged(&String::from_utf8_lossy(kind), &Name::new(name)?)
 }
 
 fn inspect(backend: Option<&[u8]>) -> Result<Array> {
@@ -35,7 +48,26 @@ fn inspect(backend: Option<&[u8]>) -> Result<Array> {
         ("tables", list(tables).into_zval()),
         ("queues", list(queues).into_zval()),
         ("servers", list(inventory.servers.into_iter().map(server)).into_zval()),
+        ("unreadable", list(inventory.unreadable.into_iter().map(unreadable)).into_zval()),
     ]))
+}
+
+fn unreadable(Unreadable { kind, name, location, error }: Unreadable) -> Array {
+    let cause = match error.defect() {
+        Some(Defect::Damaged) => "damaged",
+        Some(Defect::Newer) => "newer",
+        None => "inaccessible",
+    };
+    let text = |text: &str| text.as_bytes().to_vec().into_zval();
+    named(
+        name,
+        [
+            ("kind", text(kind)),
+            ("location", location.into_zval()),
+            ("cause", text(cause)),
+            ("error", text(error.message())),
+        ],
+    )
 }
 
 fn server(report: ServerReport) -> Array {

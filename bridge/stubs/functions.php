@@ -7,6 +7,9 @@
  * 'permits' for a semaphore), and a count of 'waiters'. Atomics add 'value'. Tables and queues add the
  * keys of stats() and counts(). 'servers' lists the Redis masters, with null for what an ACL hides.
  *
+ * What cannot be read is listed in 'unreadable' alone, with its file, keys or set as 'location'. Its 'kind' is lock,
+ * semaphore, atomic, table or queue; or file for one that serves many names; or keys for all of a newer format.
+ *
  * @return array{
  *     locks: list<array{name: string, waiters: int, holders: list<array{
  *         owner: ?string, pid: ?int, host: ?string, shared: bool, detached: bool, age: ?float, ttl: ?float,
@@ -19,9 +22,30 @@
  *     tables: list<array{name: string, entries: int, size: ?int, used: ?int, evictions: ?int, maxValueSize: int}>,
  *     queues: list<array{name: string, ready: int, delayed: int, running: int, failed: int, oldestReadyAt: ?float}>,
  *     servers: list<array{address: string, version: string, evictionPolicy: ?string, maxMemory: ?int}>,
+ *     unreadable: list<array{
+ *         name: string, kind: string, location: string, cause: 'damaged'|'newer'|'inaccessible', error: string,
+ *     }>,
  * }
  */
 function rsipc_inspect(#[SensitiveParameter] ?string $backend = null): array
+{
+}
+
+/**
+ * Deletes what rsipc_inspect() lists as damaged under this kind and name, with all that it held.
+ * False, with nothing changed, for anything else: missing, sound, or of a newer format.
+ */
+function rsipc_remove_damaged(string $kind, string $name, #[SensitiveParameter] ?string $backend = null): bool
+{
+}
+
+/**
+ * The signals that were ignored when the extension was loaded, as under nohup. PHP hides that from pcntl.
+ *
+ * @internal for `rsipc run` and the worker pool
+ * @return list<int>
+ */
+function rsipc_ignored_signals(): array
 {
 }
 

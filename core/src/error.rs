@@ -32,14 +32,29 @@ pub enum ErrorKind {
     Interrupted,
 }
 
+/// What is wrong with stored data.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Defect {
+    Damaged,
+    /// In the format of a later release, which can still use it.
+    Newer,
+}
+
+impl Defect {
+    /// For a format version that this build cannot open.
+    pub fn of_version<T: Ord>(found: T, known: T) -> Self {
+        if found > known { Self::Newer } else { Self::Damaged }
+    }
+}
+
 /// Boxed, so that a `Result` on a fast path fits in registers.
 #[derive(Clone, Debug)]
-pub struct Error(Box<(ErrorKind, String)>);
+pub struct Error(Box<(ErrorKind, String, Option<Defect>)>);
 
 impl Error {
     #[cold]
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Box::new((kind, message.into())))
+        Self(Box::new((kind, message.into(), None)))
     }
 
     #[cold]
@@ -60,6 +75,17 @@ impl Error {
     #[cold]
     pub fn interrupted() -> Self {
         Self::new(ErrorKind::Interrupted, "Interrupted")
+    }
+
+    /// Blames the stored data, and not the way to it.
+    #[cold]
+    pub fn with_defect(mut self, defect: Defect) -> Self {
+        self.0.2 = Some(defect);
+        self
+    }
+
+    pub fn defect(&self) -> Option<Defect> {
+        self.0.2
     }
 
     pub fn kind(&self) -> ErrorKind {

@@ -1,8 +1,10 @@
 //! What an operator sees of a namespace.
 
+pub use crate::error::Defect;
 use crate::hold::Holder;
 use crate::queue::Counts;
 use crate::table::TableStats;
+use crate::{Error, ErrorKind, Result};
 
 #[derive(Debug, Default)]
 pub struct Inventory {
@@ -13,6 +15,42 @@ pub struct Inventory {
     pub queues: Vec<QueueReport>,
     /// Empty where the back end has no server.
     pub servers: Vec<ServerReport>,
+    pub unreadable: Vec<Unreadable>,
+}
+
+/// A file, a set or the keys of a name, which the other lists leave out.
+#[derive(Debug)]
+pub struct Unreadable {
+    /// A primitive, such as `table`, or [`SHARED_FILE`].
+    pub kind: &'static str,
+    /// As in [`HoldsReport`].
+    pub name: Vec<u8>,
+    /// A path, a pattern of keys, or a set's id.
+    pub location: Vec<u8>,
+    /// It has no [`Defect`] where the data could not be reached.
+    pub error: Error,
+}
+
+/// The kind of a file that serves many names.
+pub const SHARED_FILE: &str = "file";
+
+impl Unreadable {
+    /// Fails with an error that must end the whole call.
+    pub fn new(
+        kind: &'static str,
+        name: &[u8],
+        location: impl Into<Vec<u8>>,
+        error: Error,
+    ) -> Result<Self> {
+        if error.kind() == ErrorKind::Interrupted {
+            return Err(error);
+        }
+        Ok(Self { kind, name: name.to_vec(), location: location.into(), error })
+    }
+
+    pub fn is_damaged(&self) -> bool {
+        self.error.defect() == Some(Defect::Damaged)
+    }
 }
 
 /// A server that holds part of the namespace. `None` is what it would not tell.

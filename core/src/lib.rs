@@ -23,3 +23,4 @@ pub mod wait;
 pub use error::{Error, ErrorKind, Result};
 #[cfg(feature = "probe")]
 pub use os::probe;
+pub use os::signals;

@@ -16,6 +16,7 @@ $about = [
     'maxMemory' => 100_000_000,
 ];
 $nothing = array_fill_keys(['locks', 'semaphores', 'atomics', 'tables', 'queues'], []) + ['servers' => [$about]];
+$nothing['unreadable'] = [];
 assertSame([$nothing, []], [rsipc_inspect($dsn), $server->keys()]);
 
 $name = "a:{b}%\xff";

@@ -37,6 +37,7 @@ extern "C" fn get_module() -> *mut zend_module_entry {
 extern "C" fn start(_: c_int, module_number: c_int) -> c_int {
     let startup = Startup(());
     rsipc_core::host::install(&host::Php);
+    rsipc_core::signals::ignored_at_start();
     settings::register(module_number);
     exceptions::register(&startup);
     crate::classes::register(&startup);

@@ -17,32 +17,48 @@ final class Existing
 
     public static function atomic(string $name, string $backend): RsAtomic
     {
-        self::expect('atomic', $name, rsipc_inspect($backend)['atomics']);
+        self::expect('atomic', $name, $backend);
         return new RsAtomic($name, backend: $backend);
     }
 
     public static function table(string $name, string $backend): RsSharedTable
     {
-        self::expect('table', $name, rsipc_inspect($backend)['tables']);
+        self::expect('table', $name, $backend);
         return new RsSharedTable($name, self::SMALLEST_SIZE, backend: $backend);
     }
 
     /** The application's classes are not here, and their code must not run as the operator. */
     public static function queue(string $name, string $backend): RsQueue
     {
-        self::expect('queue', $name, rsipc_inspect($backend)['queues']);
+        self::expect('queue', $name, $backend);
         return new RsQueue($name, size: self::SMALLEST_SIZE, allowedClasses: false, backend: $backend);
     }
 
-    /** @param list<array{name: string, ...}> $entries */
-    private static function expect(string $kind, string $name, array $entries): void
+    /** @param 'atomic'|'table'|'queue' $kind */
+    private static function expect(string $kind, string $name, string $backend): void
     {
+        $inventory = rsipc_inspect($backend);
+        $entries = match ($kind) {
+            'atomic' => $inventory['atomics'],
+            'table' => $inventory['tables'],
+            'queue' => $inventory['queues'],
+        };
         foreach ($entries as ['name' => $shown]) {
-            $isCut = str_ends_with($shown, self::CUT_MARK);
-            if ($isCut ? str_starts_with($name, substr($shown, 0, -strlen(self::CUT_MARK))) : $name === $shown) {
+            if (self::isShownAs($name, $shown)) {
                 return;
             }
         }
+        foreach ($inventory['unreadable'] as $it) {
+            if ($it['kind'] === $kind && self::isShownAs($name, $it['name'])) {
+                throw new RuntimeException($it['error']);
+            }
+        }
         throw new RuntimeException("There is no $kind \"$name\". `rsipc status` lists them.");
+    }
+
+    private static function isShownAs(string $name, string $shown): bool
+    {
+        $isCut = str_ends_with($shown, self::CUT_MARK);
+        return $isCut ? str_starts_with($name, substr($shown, 0, -strlen(self::CUT_MARK))) : $name === $shown;
     }
 }

@@ -37,6 +37,9 @@ final class Overview
             $oldest = Text::duration($it['oldestReadyAt'] === null ? null : microtime(true) - $it['oldestReadyAt']);
             $rows['QUEUE'][] = [$it['name'], $it['ready'], $it['delayed'], $it['running'], $it['failed'], $oldest];
         }
+        foreach ($inventory['unreadable'] as $it) {
+            $rows['UNREADABLE'][] = [$it['name'], $it['kind'], $it['cause'], $it['location'], $it['error']];
+        }
 
         $sections = [];
         foreach ($rows as $kind => $section) {
@@ -52,6 +55,7 @@ final class Overview
             'ATOMIC' => ['VALUE'],
             'TABLE' => ['ENTRIES', 'FILL', 'SIZE', 'EVICTIONS'],
             'QUEUE' => ['READY', 'DELAYED', 'RUNNING', 'FAILED', 'OLDEST'],
+            'UNREADABLE' => ['KIND', 'CAUSE', 'LOCATION', 'ERROR'],
             default => ['WAITERS', 'HOLD', 'PID', 'HOST', 'AGE', 'TTL', 'OWNER'],
         };
     }

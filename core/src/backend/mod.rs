@@ -44,8 +44,13 @@ pub trait Backend {
         Err(holds_no_data("atomics"))
     }
 
-    /// Creates nothing, and blocks nobody.
+    /// Creates nothing, and blocks nobody. Fails only when the whole namespace is out of reach.
     fn inspect(&self) -> Result<Inventory>;
+
+    /// Deletes what [`Self::inspect`] finds damaged under this kind and name. False when it finds none.
+    fn remove_damaged(&self, _kind: &str, _name: &Name) -> Result<bool> {
+        Ok(false)
+    }
 }
 
 fn holds_no_data(primitives: &str) -> Error {

@@ -13,4 +13,5 @@ pub mod random;
 pub mod semaphore_set;
 pub mod shared;
 mod sigbus;
+pub mod signals;
 pub mod thread;

@@ -82,6 +82,11 @@ impl SemaphoreSet {
         Ok(listing.lines().filter_map(id_in).collect())
     }
 
+    /// As `ipcs` shows it.
+    pub fn id(self) -> i32 {
+        self.0
+    }
+
     /// False when it would block.
     pub fn try_apply(self, steps: &[Step]) -> io::Result<bool> {
         self.apply(&Vec::from_iter(steps.iter().map(|step| step.at_once())), Duration::ZERO)

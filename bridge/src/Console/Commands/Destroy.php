@@ -19,7 +19,7 @@ final class Destroy extends Command
     {
         $this->setName('destroy')
             ->setDescription('Delete a table, a queue or an atomic, with all that it holds')
-            ->addArgument('kind', InputArgument::REQUIRED, 'table, queue or atomic')
+            ->addArgument('kind', InputArgument::REQUIRED, 'table, queue or atomic, or the kind of what is damaged')
             ->addArgument('name', InputArgument::REQUIRED, 'Its name');
     }
 
@@ -27,13 +27,17 @@ final class Destroy extends Command
     {
         $kind = strtolower(trim($arguments->word('kind')));
         $name = $arguments->word('name');
-        $doomed = match ($kind) {
-            'table' => Existing::table($name, $backend),
-            'queue' => Existing::queue($name, $backend),
-            'atomic' => Existing::atomic($name, $backend),
-            default => throw new ValueError("The kind must be table, queue or atomic, not \"$kind\""),
-        };
-        $doomed->destroy();
+        if (!rsipc_remove_damaged($kind, $name, $backend)) {
+            $doomed = match ($kind) {
+                'table' => Existing::table($name, $backend),
+                'queue' => Existing::queue($name, $backend),
+                'atomic' => Existing::atomic($name, $backend),
+                default => throw new ValueError(
+                    "The kind must be table, queue or atomic, not \"$kind\", unless `rsipc status` lists it as damaged",
+                ),
+            };
+            $doomed->destroy();
+        }
         $text = sprintf('Destroyed the %s "%s".', $kind, Text::escaped($name));
         $answer->give(['kind' => $kind, 'name' => $name], $text);
         return self::SUCCESS;

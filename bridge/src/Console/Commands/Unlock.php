@@ -25,8 +25,10 @@ final class Unlock extends Command
     protected function handle(Arguments $arguments, Answer $answer, string $backend): int
     {
         $name = $arguments->word('name');
+        ['locks' => $locks, 'unreadable' => $unreadable] = rsipc_inspect($backend);
         // Opening a lock would create a namespace that was misspelt.
-        $wasHeld = rsipc_inspect($backend)['locks'] !== [] && (new RsLock($name, backend: $backend))->forceRelease();
+        $mayBeHeld = $locks !== [] || array_intersect(array_column($unreadable, 'kind'), ['lock', 'file']) !== [];
+        $wasHeld = $mayBeHeld && (new RsLock($name, backend: $backend))->forceRelease();
         $text = sprintf($wasHeld ? 'Unlocked "%s".' : 'Nobody holds "%s".', Text::escaped($name));
         $answer->give(['name' => $name, 'unlocked' => $wasHeld], $text);
         return $wasHeld ? self::SUCCESS : self::FAILURE;

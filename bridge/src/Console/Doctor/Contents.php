@@ -24,6 +24,14 @@ final class Contents
         }
 
         $findings = [new Finding('access', 'this user can read the namespace')];
+        foreach ($inventory['unreadable'] as $it) {
+            $words = "{$it['kind']} -- '" . str_replace("'", "'\\''", $it['name']) . "'";
+            $findings[] = new Finding('unreadable', "{$it['location']}: {$it['error']}", match ($it['cause']) {
+                'damaged' => "Stop what uses it, then delete it and all that it held: rsipc destroy $words",
+                'newer' => 'Upgrade rsipc for this PHP, or give it another namespace',
+                default => 'Make it a regular file that this user can read and write, or move it away',
+            });
+        }
         foreach ($inventory['tables'] as $table) {
             if ($table['size'] && !$table['evictions'] && (int) $table['used'] > self::NEARLY_FULL * $table['size']) {
                 $fix = 'Construct it with a larger $size, or with evict: true';

@@ -4,6 +4,7 @@ mod lock_file;
 mod seat;
 
 use std::cell::RefCell;
+use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -12,7 +13,7 @@ use self::seat::FlockSeat;
 use super::Backend;
 use crate::dsn::{Dsn, malformed};
 use crate::hold::{Claim, Hold, Kind};
-use crate::inventory::{HoldsReport, Inventory};
+use crate::inventory::{HoldsReport, Inventory, Unreadable};
 use crate::os::access::Access;
 use crate::os::file_name;
 use crate::os::folder::{Folder, Place, Trust};
@@ -84,10 +85,14 @@ impl Backend for Flock {
         let Some(folder) = self.place.open_existing()?.map(Rc::new) else { return Ok(inventory) };
         for file in folder.files()? {
             let Some(name) = file_name::decode(&file, SUFFIX) else { continue };
-            let holders =
-                LockFile::open(&folder, &file)?.map_or(Ok(Vec::new()), LockFile::holders)?;
-            if !holders.is_empty() {
-                inventory.locks.push(HoldsReport { name, holders, waiters: 0 });
+            let opened = LockFile::open(&folder, &file);
+            match opened.and_then(|found| found.map_or(Ok(Vec::new()), LockFile::holders)) {
+                Ok(holders) if holders.is_empty() => {}
+                Ok(holders) => inventory.locks.push(HoldsReport { name, holders, waiters: 0 }),
+                Err(error) => {
+                    let path = folder.path_of(&file).into_os_string().into_vec();
+                    inventory.unreadable.push(Unreadable::new("lock", &name, path, error)?);
+                }
             }
         }
         Ok(inventory)

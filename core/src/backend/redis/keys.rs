@@ -52,6 +52,24 @@ impl Keys {
         Some(percent_decode(split_at_brace(rest)?.0).collect())
     }
 
+    /// The root, up to the number of its version.
+    pub fn start_of_any_version(&self) -> &str {
+        self.root.trim_end_matches(':').trim_end_matches(|c: char| c.is_ascii_digit())
+    }
+
+    /// The format version of a key that a later release wrote under this prefix.
+    pub fn newer_version_in(&self, key: &[u8]) -> Option<u32> {
+        const KINDS: [&str; 5] = ["lock", "semaphore", "atomic", "table", "queue"];
+        let version_and_kind = |key: &[u8]| {
+            let rest = key.strip_prefix(self.start_of_any_version().as_bytes())?;
+            let mut parts = rest.split(|&byte| byte == b':').map(|part| str::from_utf8(part).ok());
+            let version: u32 = parts.next()??.parse().ok()?;
+            Some((version, KINDS.contains(&parts.next()??)))
+        };
+        let (version, is_ours) = version_and_kind(key)?;
+        (is_ours && version > version_and_kind(self.root.as_bytes())?.0).then_some(version)
+    }
+
     /// A key in the slot of `key`, whatever braces that has.
     pub fn beside(&self, kind: &str, key: &[u8]) -> Vec<u8> {
         let around = |tag: &[u8], rest: &[u8]| {

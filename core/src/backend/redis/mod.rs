@@ -206,13 +206,19 @@ impl Backend for Redis {
     }
 
     fn inspect(&self) -> Result<Inventory> {
+        let mut unreadable = self.newer_keys()?;
         Ok(Inventory {
-            locks: holds::inspect(self, Kind::Lock)?,
-            semaphores: holds::inspect(self, Kind::Semaphore)?,
-            atomics: atomic::inspect(self)?,
+            locks: holds::inspect(self, Kind::Lock, &mut unreadable)?,
+            semaphores: holds::inspect(self, Kind::Semaphore, &mut unreadable)?,
+            atomics: atomic::inspect(self, &mut unreadable)?,
             tables: table::inspect(self)?,
-            queues: queue::inspect(self)?,
+            queues: queue::inspect(self, &mut unreadable)?,
             servers: self.servers()?,
+            unreadable,
         })
+    }
+
+    fn remove_damaged(&self, kind: &str, name: &Name) -> Result<bool> {
+        self.remove_damaged_keys(kind, name)
     }
 }

@@ -11,7 +11,7 @@ use rustix::fs::{FallocateFlags, fallocate, fstatfs};
 use rustix::io::{Errno, retry_on_intr};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::error::Cannot;
+use crate::error::{Cannot, Defect};
 use crate::os::byte_lock::{self, ByteLock};
 use crate::os::folder::Folder;
 use crate::os::fork::PrivateFd;
@@ -63,7 +63,8 @@ impl Header {
                 "The segment {path:?} has format version {version}, and this rsipc knows only \
                  version {}: upgrade rsipc, or use another namespace",
                 format.version
-            )));
+            ))
+            .with_defect(Defect::of_version(version, format.version)));
         }
         if status != LIVE && status != RETIRED {
             return Err(damaged(path, "its header was overwritten"));
@@ -135,4 +136,5 @@ fn boot() -> io::Result<u64> {
 
 pub fn damaged(path: &Path, symptom: &str) -> Error {
     Error::backend(format!("The segment {path:?} is damaged: {symptom}. Delete it to start afresh"))
+        .with_defect(Defect::Damaged)
 }

@@ -7,6 +7,7 @@ mod holds;
 mod latch;
 mod queue;
 mod segment;
+mod survey;
 mod table;
 
 use std::cell::RefCell;
@@ -18,6 +19,7 @@ use self::atomics::{Integer, ShmAtomic};
 use self::cache::Cache;
 use self::holds::{HoldTable, ShmSeat};
 use self::queue::{OpenHall, ShmQueue};
+use self::survey::Survey;
 use self::table::{Arena, ShmTable};
 use super::Backend;
 use crate::Result;
@@ -111,13 +113,17 @@ impl Backend for Shm {
     }
 
     fn inspect(&self) -> Result<Inventory> {
-        let mut inventory = Inventory::default();
-        if let Some(table) = HoldTable::open_existing(self)? {
-            table.report(&mut inventory)?;
-        }
-        inventory.tables = table::report(self)?;
-        inventory.atomics = atomics::report(self)?;
-        inventory.queues = queue::report(self)?;
-        Ok(inventory)
+        let (mut inventory, mut survey) = (Inventory::default(), Survey::new(self)?);
+        survey.shared_file(holds::FILE, || {
+            HoldTable::open_existing(self)?.map_or(Ok(()), |table| table.report(&mut inventory))
+        })?;
+        inventory.tables = table::report(&mut survey)?;
+        inventory.atomics = atomics::report(&mut survey)?;
+        inventory.queues = queue::report(&mut survey)?;
+        Ok(Inventory { unreadable: survey.unreadable, ..inventory })
+    }
+
+    fn remove_damaged(&self, kind: &str, name: &Name) -> Result<bool> {
+        survey::remove_damaged(self, kind, name)
     }
 }

@@ -16,7 +16,6 @@ use crate::error::Cannot;
 use crate::host::host;
 use crate::os::byte_lock::{self, ByteLock};
 use crate::os::clock::{Moment, WallSecond};
-use crate::os::file_name;
 use crate::os::folder::{Folder, leads_to};
 use crate::os::fork::{Epoch, PrivateFd};
 use crate::os::mapping::{Mapping, View};
@@ -92,29 +91,11 @@ impl Segment {
         shm.place.open_existing()?.map_or(Ok(None), |folder| Self::attach(&folder, file, format))
     }
 
-    /// Shows `report` each segment whose file has that suffix, with its name, in the order of the names.
-    pub fn survey<T>(
-        shm: &Shm,
-        suffix: &str,
-        format: &Format,
-        report: impl Fn(Vec<u8>, Self) -> Result<T>,
-    ) -> Result<Vec<T>> {
-        let Some(folder) = shm.place.open_existing()? else { return Ok(Vec::new()) };
-        let named = |file: OsString| Some((file_name::decode(&file, suffix)?, file));
-        let mut files: Vec<_> = folder.files()?.into_iter().filter_map(named).collect();
-        files.sort();
-        let mut reports = Vec::new();
-        for (name, file) in files {
-            if let Some(segment) = Self::attach(&folder, &file, format)? {
-                let mapping = segment.mapping.clone();
-                let report = report(name, segment);
-                // It was destroyed or cut short meanwhile.
-                if !mapping.has_faulted() {
-                    reports.push(report?);
-                }
-            }
-        }
-        Ok(reports)
+    /// What `look` makes of the segment. `None` when that was destroyed or cut short meanwhile.
+    pub fn unless_faulted<T>(self, look: impl FnOnce(Self) -> Result<T>) -> Result<Option<T>> {
+        let mapping = self.mapping.clone();
+        let seen = look(self);
+        if mapping.has_faulted() { Ok(None) } else { seen.map(Some) }
     }
 
     /// `None` when the file is missing, retired, or from before a reboot.

@@ -14,7 +14,7 @@ use self::seat::SysvSeat;
 use super::Backend;
 use crate::dsn::{Dsn, malformed};
 use crate::hold::{Claim, Hold, Holder, Kind};
-use crate::inventory::{HoldsReport, Inventory};
+use crate::inventory::{HoldsReport, Inventory, Unreadable};
 use crate::name::Name;
 use crate::os::access::Access;
 use crate::os::semaphore_set::{SemaphoreSet, Step};
@@ -38,6 +38,14 @@ trait Convention {
     fn available(&self, name: &Name, limit: u32) -> Result<u32>;
 
     fn report(&self) -> Result<Vec<HoldsReport>>;
+
+    fn unreadable(&self) -> Result<Vec<Unreadable>> {
+        Ok(Vec::new())
+    }
+
+    fn remove_damaged(&self, _name: &Name) -> Result<bool> {
+        Ok(false)
+    }
 }
 
 pub struct Sysv {
@@ -117,6 +125,11 @@ impl Backend for Sysv {
     }
 
     fn inspect(&self) -> Result<Inventory> {
-        Ok(Inventory { semaphores: self.convention.report()?, ..Inventory::default() })
+        let (semaphores, unreadable) = (self.convention.report()?, self.convention.unreadable()?);
+        Ok(Inventory { semaphores, unreadable, ..Inventory::default() })
+    }
+
+    fn remove_damaged(&self, kind: &str, name: &Name) -> Result<bool> {
+        Ok(kind == "semaphore" && self.convention.remove_damaged(name)?)
     }
 }

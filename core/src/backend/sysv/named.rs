@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use super::label::{self, Label};
 use super::{Convention, everyone, failed, no_more_sets};
-use crate::inventory::HoldsReport;
+use crate::inventory::{Defect, HoldsReport, Unreadable};
 use crate::name::Name;
 use crate::os::access::{Access, ROOT, current_user};
 use crate::os::semaphore_set::{MAX_VALUE, SemaphoreSet, Status, Step, unless_gone};
@@ -98,16 +98,21 @@ impl Named {
             return Ok(None);
         }
         if open.label.version() != label::VERSION {
-            return Err(Error::backend(format!(
-                "A semaphore of {} has format version {}, and this rsipc knows only version {}: \
-                 upgrade rsipc, or use another namespace",
-                self.namespace,
-                open.label.version(),
-                label::VERSION,
-            )));
+            return Err(self.unknown_version(&open.label));
         }
         self.access.check_existing(&self.namespace, open.status.owner, open.status.shared_with)?;
         Ok(Some(open))
+    }
+
+    fn unknown_version(&self, label: &Label) -> Error {
+        Error::backend(format!(
+            "A semaphore of {} has format version {}, and this rsipc knows only version {}: \
+             upgrade rsipc, or use another namespace",
+            self.namespace,
+            label.version(),
+            label::VERSION,
+        ))
+        .with_defect(Defect::of_version(label.version(), label::VERSION))
     }
 
     /// The name's set, if it has just one.
@@ -165,10 +170,14 @@ impl Named {
     }
 
     fn sets(&self) -> Result<Vec<Open>> {
+        self.sets_whose_version(|version| version == label::VERSION)
+    }
+
+    fn sets_whose_version(&self, is_wanted: impl Fn(u8) -> bool) -> Result<Vec<Open>> {
         let ours = |set: SemaphoreSet| {
             let label = label_in(&set.values().ok().filter(|values| values.len() == SIZE)?);
             match label.is_in(&self.namespace).then(|| examine(set))? {
-                Ok(Found::Open(open)) if label.version() == label::VERSION => Some(open),
+                Ok(Found::Open(open)) if is_wanted(label.version()) => Some(open),
                 _ => None,
             }
         };
@@ -228,5 +237,30 @@ impl Convention for Named {
             waiters: open.set.waiters(FREE).unwrap_or(0),
         };
         Ok(self.sets()?.into_iter().filter(|open| open.taken > 0).map(report).collect())
+    }
+
+    fn unreadable(&self) -> Result<Vec<Unreadable>> {
+        let report = |Open { set, label, .. }| {
+            let location = format!("semid {}", set.id());
+            Unreadable::new(
+                "semaphore",
+                &label.shown_name(),
+                location,
+                self.unknown_version(&label),
+            )
+        };
+        self.sets_whose_version(|version| version != label::VERSION)?
+            .into_iter()
+            .map(report)
+            .collect()
+    }
+
+    fn remove_damaged(&self, name: &Name) -> Result<bool> {
+        let label = Label::new(&self.namespace, name);
+        let damaged = self.sets_whose_version(|version| version == 0)?;
+        let Some(open) = damaged.iter().find(|open| open.label.has_name_of(&label)) else {
+            return Ok(false);
+        };
+        Ok(unless_gone(open.set.remove()).map_err(failed)?.is_some())
     }
 }

@@ -7,9 +7,10 @@ use std::time::Duration;
 use super::Redis;
 use super::call::{Call, Script};
 use super::events::Listener;
+use super::survey::unless_damaged;
 use crate::Result;
 use crate::atomic::Register;
-use crate::inventory::AtomicReport;
+use crate::inventory::{AtomicReport, Unreadable};
 use crate::name::Name;
 
 const KIND: &str = "atomic";
@@ -117,13 +118,19 @@ impl Register for RedisRegister {
     }
 }
 
-pub fn inspect(redis: &Redis) -> Result<Vec<AtomicReport>> {
+pub fn inspect(redis: &Redis, unreadable: &mut Vec<Unreadable>) -> Result<Vec<AtomicReport>> {
     let names = redis.names(KIND)?;
-    let read = |name: &Vec<u8>| {
-        Ok(Call::new("HGET", &redis.keys().stem(KIND, &Name::new(name)?)).arg("value"))
-    };
-    let values: Vec<Option<i64>> =
-        redis.batches(names.iter().map(read).collect::<Result<Vec<_>>>()?)?;
+    let key_of = |name: &Vec<u8>| Ok(redis.keys().stem(KIND, &Name::new(name)?));
+    let keys = names.iter().map(key_of).collect::<Result<Vec<_>>>()?;
+    let read = |key: &Vec<u8>| Call::new("HGET", key).arg("value");
+    // A batch fails as a whole. Single calls then tell which key is to blame.
+    let values: Vec<Option<i64>> = redis.batches(keys.iter().map(read)).or_else(|_| {
+        let alone = |(name, key): (&Vec<u8>, &Vec<u8>)| {
+            unless_damaged(redis.call(&read(key)), (KIND, name, key), unreadable)
+                .map(Option::flatten)
+        };
+        names.iter().zip(&keys).map(alone).collect()
+    })?;
     let report = |(name, value): (_, Option<_>)| Some(AtomicReport { name, value: value? });
     Ok(names.into_iter().zip(values).filter_map(report).collect())
 }

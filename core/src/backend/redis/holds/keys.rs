@@ -40,6 +40,15 @@ impl HoldKeys {
         &self.keys[0]
     }
 
+    /// All but the last fencing token.
+    pub fn all(&self) -> &[Vec<u8>] {
+        &self.keys
+    }
+
+    pub fn stem(&self) -> &[u8] {
+        &self.stem
+    }
+
     pub fn call(&self, script: &'static Script) -> Call {
         Call::script(script, &self.keys)
     }

@@ -10,5 +10,6 @@ mod scripts;
 mod seat;
 
 pub use draft::this_process;
+pub use keys::HoldKeys;
 pub use report::inspect;
 pub use seat::RedisSeat;

@@ -11,8 +11,9 @@ use crate::Result;
 use crate::backend::redis::Redis;
 use crate::backend::redis::call::Call;
 use crate::backend::redis::link::decode;
+use crate::backend::redis::survey::unless_damaged;
 use crate::hold::{Holder, Kind};
-use crate::inventory::HoldsReport;
+use crate::inventory::{HoldsReport, Unreadable};
 
 type Bytes = Vec<u8>;
 /// The id, owner, weight, lease, age, ttl and process of a hold.
@@ -27,14 +28,21 @@ pub fn holders(redis: &Redis, keys: &HoldKeys) -> Result<Vec<Holder>> {
     Ok(holders)
 }
 
-pub fn inspect(redis: &Redis, kind: Kind) -> Result<Vec<HoldsReport>> {
+pub fn inspect(
+    redis: &Redis,
+    kind: Kind,
+    unreadable: &mut Vec<Unreadable>,
+) -> Result<Vec<HoldsReport>> {
     let (mut names, mut reports) = (BTreeSet::new(), Vec::new());
     let start = redis.keys().start_of(word_for(kind));
     redis.scan(&start, |key| names.extend(name_in(redis.keys(), kind, key)))?;
     for name in names {
-        let keys = HoldKeys::new(redis.keys(), kind, &name)?;
-        let holders = holders(redis, &keys)?;
-        let waiters = all_pages::<Bytes>(redis, &keys.call(&scripts::WAITERS))?;
+        let Ok(keys) = HoldKeys::new(redis.keys(), kind, &name) else { continue };
+        let read = holders(redis, &keys).and_then(|holders| {
+            Ok((holders, all_pages::<Bytes>(redis, &keys.call(&scripts::WAITERS))?))
+        });
+        let subject = (word_for(kind), name.as_bytes(), keys.stem());
+        let Some((holders, waiters)) = unless_damaged(read, subject, unreadable)? else { continue };
         let waiters = BTreeSet::from_iter(waiters).len();
         if !holders.is_empty() || waiters > 0 {
             reports.push(HoldsReport { name: name.as_bytes().to_vec(), holders, waiters });

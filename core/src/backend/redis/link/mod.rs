@@ -21,6 +21,7 @@ pub use tls::Tls;
 use self::layout::Layout;
 use super::call::Call;
 use super::settings::{Address, Settings};
+use crate::error::Defect;
 use crate::{Error, Result};
 
 pub struct Link {
@@ -93,6 +94,7 @@ pub fn decode<T: FromRedisValue>(reply: Value) -> Result<T> {
         Error::backend(
             "Redis gave a reply of an unknown format: does another program use this prefix?",
         )
+        .with_defect(Defect::Damaged)
     })
 }
 
@@ -101,7 +103,10 @@ fn refusal(server: &Address, error: &ServerError) -> Error {
     // Redis 6 wraps the code of an error inside a script.
     let is_full = error.code() == "OOM" || words.contains("-OOM ");
     let start = if is_full { "Redis is out of memory" } else { "Redis refused a command" };
-    Error::backend(format!("{start} at {server}: {:?}", words.trim_end()))
+    let refusal = Error::backend(format!("{start} at {server}: {:?}", words.trim_end()));
+    // Lua's own errors, as over a record that does not unpack, have no @ before the place.
+    let is_damage = words.contains("WRONGTYPE") || words.contains(" user_script:");
+    if is_damage { refusal.with_defect(Defect::Damaged) } else { refusal }
 }
 
 pub fn left_until(deadline: Instant) -> Duration {

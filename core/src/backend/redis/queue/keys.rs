@@ -22,6 +22,10 @@ impl QueueKeys {
         Self(parts.map(|part| [&stem, &b":"[..], part.as_bytes()].concat()))
     }
 
+    pub fn all(&self) -> &[Vec<u8>] {
+        &self.0
+    }
+
     pub fn call(&self, script: &'static Script) -> Call {
         Call::script(script, &self.0)
     }

@@ -10,12 +10,14 @@ use std::any::Any;
 use std::rc::Rc;
 use std::time::Duration;
 
-use self::keys::{KIND, QueueKeys, micros};
+pub use self::keys::QueueKeys;
+use self::keys::{KIND, micros};
 use self::ticket::RedisTicket;
 use super::Redis;
 use super::events::Listener;
 use super::link::{decode, unconfirmed};
-use crate::inventory::QueueReport;
+use super::survey::unless_damaged;
+use crate::inventory::{QueueReport, Unreadable};
 use crate::name::Name;
 use crate::os::random;
 use crate::queue::{
@@ -143,12 +145,15 @@ impl Watch for Listener {
     }
 }
 
-pub fn inspect(redis: &Redis) -> Result<Vec<QueueReport>> {
-    let report = |name: Bytes| {
-        let keys = QueueKeys::new(redis, &Name::new(&name)?);
-        Ok(QueueReport { counts: counts(redis, &keys)?, name })
-    };
-    redis.names(KIND)?.into_iter().map(report).collect()
+pub fn inspect(redis: &Redis, unreadable: &mut Vec<Unreadable>) -> Result<Vec<QueueReport>> {
+    let mut reports = Vec::new();
+    for name in redis.names(KIND)? {
+        let checked = Name::new(&name)?;
+        let (keys, stem) = (QueueKeys::new(redis, &checked), redis.keys().stem(KIND, &checked));
+        let counts = unless_damaged(counts(redis, &keys), (KIND, &name, &stem), unreadable)?;
+        reports.extend(counts.map(|counts| QueueReport { name, counts }));
+    }
+    Ok(reports)
 }
 
 fn counts(redis: &Redis, keys: &QueueKeys) -> Result<Counts> {

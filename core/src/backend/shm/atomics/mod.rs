@@ -8,6 +8,7 @@ use std::time::Duration;
 use super::Shm;
 use super::cache::Cached;
 use super::segment::{BODY, Format, Segment};
+use super::survey::Survey;
 use crate::Result;
 use crate::atomic::Register;
 use crate::inventory::AtomicReport;
@@ -192,8 +193,8 @@ impl Register for ShmAtomic {
     }
 }
 
-pub fn report(shm: &Shm) -> Result<Vec<AtomicReport>> {
-    Segment::survey(shm, SUFFIX, &FORMAT, |name, segment| {
+pub fn report(survey: &mut Survey) -> Result<Vec<AtomicReport>> {
+    survey.each(SUFFIX, &FORMAT, |name, segment| {
         Ok(AtomicReport { name, value: Integer::over(segment)?.body.get() })
     })
 }

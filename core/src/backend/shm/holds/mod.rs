@@ -38,7 +38,7 @@ use crate::os::random;
 use crate::os::shared::{Word32, Word64, shared_struct};
 use crate::{Error, ErrorKind, Result};
 
-const FILE: &str = "locks";
+pub const FILE: &str = "locks";
 const FORMAT: Format = Format { content: *b"locks   ", version: 1 };
 const DEFAULT_LOCKS: u32 = 16_384;
 

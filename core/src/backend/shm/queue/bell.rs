@@ -17,8 +17,8 @@ use crate::os::mapping::View;
 const LISTENING: u32 = 1;
 const RING: u32 = 2;
 
-const HALL_FILE: &str = "queues.hall";
-const HALL_FORMAT: Format = Format { content: *b"hall    ", version: 1 };
+pub const HALL_FILE: &str = "queues.hall";
+pub const HALL_FORMAT: Format = Format { content: *b"hall    ", version: 1 };
 
 impl Bell {
     /// Gives what to sleep on, after one more look at the queue.

@@ -24,8 +24,8 @@ use std::time::Duration;
 
 pub use self::arena::Arena;
 use self::arena::{SUFFIX, Stored};
-use self::bell::News;
 pub use self::bell::OpenHall;
+use self::bell::{HALL_FILE, HALL_FORMAT, News};
 pub use self::handle::ShmQueue;
 use self::handle::Wait;
 use self::journal::Writer;
@@ -33,8 +33,8 @@ use self::layout::{FIRST_PAGE, FORMAT, Stage};
 use self::life::blocks_of_new;
 use self::report::SHORT_WAIT;
 use self::watch::Interest;
-use super::Shm;
 use super::segment::Segment;
+use super::survey::Survey;
 use crate::inventory::QueueReport;
 use crate::os::file_name;
 use crate::queue::{Counts, FailedJob, JobId, NewJob, Status, Store, Taken, Watch};
@@ -148,8 +148,11 @@ impl ShmQueue {
     }
 }
 
-pub fn report(shm: &Shm) -> Result<Vec<QueueReport>> {
-    let reports = Segment::survey(shm, SUFFIX, &FORMAT, |name, segment| {
+pub fn report(survey: &mut Survey) -> Result<Vec<QueueReport>> {
+    let shm = survey.shm;
+    let open_hall = || Segment::open_existing(shm, HALL_FILE.as_ref(), &HALL_FORMAT).map(drop);
+    survey.shared_file(HALL_FILE, open_hall)?;
+    let reports = survey.each(SUFFIX, &FORMAT, |name, segment| {
         let mut next = Some(segment);
         while let Some(segment) = next {
             let arena = Arena::over(segment)?;

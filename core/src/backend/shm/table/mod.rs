@@ -28,8 +28,8 @@ pub use self::handle::ShmTable;
 use self::layout::{FIRST_PAGE, FORMAT, NEVER};
 use self::scan::Scan;
 use self::writer::SHORT_WAIT;
-use super::Shm;
 use super::segment::Segment;
+use super::survey::Survey;
 use crate::Result;
 use crate::inventory::TableReport;
 use crate::os::clock::Moment;
@@ -202,8 +202,9 @@ impl ShmTable {
     }
 }
 
-pub fn report(shm: &Shm) -> Result<Vec<TableReport>> {
-    let reports = Segment::survey(shm, SUFFIX, &FORMAT, |name, segment| {
+pub fn report(survey: &mut Survey) -> Result<Vec<TableReport>> {
+    let shm = survey.shm;
+    let reports = survey.each(SUFFIX, &FORMAT, |name, segment| {
         let mut arena = Arena::over(segment)?;
         loop {
             match arena.stats() {
