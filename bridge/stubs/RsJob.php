@@ -3,6 +3,7 @@
 /**
  * One delivery of a job, from RsQueue. It returns to its queue when this object ends unanswered.
  * From progress() on, the methods throw RsLockLostException when the job is no longer this worker's.
+ * Until then they wait through an outage of the back end.
  */
 final class RsJob
 {

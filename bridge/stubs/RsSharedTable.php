@@ -97,6 +97,7 @@ final class RsSharedTable implements Countable, IteratorAggregate
      * @template T
      * @param callable(mixed): T $callback
      * @return T
+     * @throws RsTimeoutException when other writes overtake every try for the DSN's timeout
      */
     public function update(string $key, callable $callback, ?float $ttl = null): mixed
     {

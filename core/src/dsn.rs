@@ -11,7 +11,7 @@ use percent_encoding::percent_decode_str;
 use crate::{Error, Result};
 
 const MAX_LENGTH: usize = 4096;
-const DEFAULT_TIMEOUT: Duration = Duration::from_secs(2);
+pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Every part is percent-decoded. Deliberately not `Debug`.
 pub struct Dsn {

@@ -49,12 +49,20 @@ impl Defect {
 
 /// Boxed, so that a `Result` on a fast path fits in registers.
 #[derive(Clone, Debug)]
-pub struct Error(Box<(ErrorKind, String, Option<Defect>)>);
+pub struct Error(Box<Details>);
+
+#[derive(Clone, Debug)]
+struct Details {
+    kind: ErrorKind,
+    message: String,
+    defect: Option<Defect>,
+    is_transient: bool,
+}
 
 impl Error {
     #[cold]
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Box::new((kind, message.into(), None)))
+        Self(Box::new(Details { kind, message: message.into(), defect: None, is_transient: false }))
     }
 
     #[cold]
@@ -80,16 +88,32 @@ impl Error {
     /// Blames the stored data, and not the way to it.
     #[cold]
     pub fn with_defect(mut self, defect: Defect) -> Self {
-        self.0.2 = Some(defect);
+        self.0.defect = Some(defect);
         self
     }
 
     pub fn defect(&self) -> Option<Defect> {
-        self.0.2
+        self.0.defect
     }
 
     pub fn kind(&self) -> ErrorKind {
-        self.0.0
+        self.0.kind
+    }
+
+    pub fn with_kind(mut self, kind: ErrorKind) -> Self {
+        self.0.kind = kind;
+        self
+    }
+
+    /// Marks an outage that may end by itself, such as a restart, as opposed to a refusal.
+    pub fn transient(mut self) -> Self {
+        self.0.is_transient = true;
+        self
+    }
+
+    /// Whether the same call may succeed later, with nothing set right by anyone.
+    pub fn is_transient(&self) -> bool {
+        self.0.is_transient || self.kind() == ErrorKind::Timeout
     }
 
     pub fn may_have_run(&self) -> bool {
@@ -97,7 +121,7 @@ impl Error {
     }
 
     pub fn message(&self) -> &str {
-        &self.0.1
+        &self.0.message
     }
 }
 

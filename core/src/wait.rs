@@ -5,9 +5,11 @@ use std::time::Duration;
 use crate::Result;
 use crate::host::host;
 use crate::os::clock::{self, Moment};
+use crate::os::random;
 
 /// Bounds the harm of a lost wake-up, and of a signal that arrives just before a sleep.
 const LONGEST_SLEEP: Duration = Duration::from_millis(100);
+const FIRST_BACKOFF: Duration = Duration::from_micros(100);
 const FIRST_YIELD: Duration = Duration::from_micros(500);
 const LONGEST_YIELD: Duration = Duration::from_millis(10);
 
@@ -70,6 +72,17 @@ pub fn until<T>(
             sleep(LONGEST_SLEEP.min(remaining))?;
         }
         host.run_interrupts()?;
+    }
+}
+
+/// A `sleep` for [`until`] where no event tells when to try again: exponential back-off with jitter.
+pub fn backing_off() -> impl FnMut(Duration) -> Result<()> {
+    let mut longest = FIRST_BACKOFF;
+    move |at_most| {
+        let share = random::token()[0] as f64 / u64::MAX as f64;
+        clock::nap(longest.min(at_most).mul_f64(share));
+        longest = LONGEST_SLEEP.min(longest * 2);
+        Ok(())
     }
 }
 

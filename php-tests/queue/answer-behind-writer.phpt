@@ -1,5 +1,5 @@
 --TEST--
-An answer that waits behind a stopped writer runs none of the script's code, and harms no other job
+An answer that waits behind a stopped writer runs the script's code only between tries, and harms no other job
 --FILE--
 <?php
 
@@ -9,18 +9,20 @@ $dsn = shmDsn() . '?timeout=0.1';
 $queue = new RsQueue('jobs', size: 65536, backend: $dsn);
 ini_set('error_log', tempPath());
 
-// A Fiber that was left inside progress() would keep consume() from acknowledging the job.
+// A Fiber that is left inside progress() must not keep consume() from acknowledging the job.
 $id = $queue->push('once');
 rsipc_on_wait(Fiber::suspend(...));
 $queue->consume(function (RsJob $job) use ($dsn, &$reporter) {
     $writer = spawnStoppedWriter($dsn);
-    $reporter = new Fiber(fn () => assertThrows(RsTimeoutException::class, fn () => $job->progress(0.5)));
+    $reporter = new Fiber(fn () => assertThrows(RsLockLostException::class, fn () => $job->progress(0.5)));
     $reporter->start();
     $writer->kill();
     return 'result';
 }, maxJobs: 1);
 rsipc_on_wait(null);
 assertStatus($queue, $id, state: 'done', result: 'result');
+$reporter->resume();
+assertContains('it has been answered', $reporter->getReturn()->getMessage());
 
 // After clear(), a payload ends one byte into what was a delivery's token, and with the same byte.
 [$firstHead, $token] = [4608 + 256, 4608 + 256 + 2 * 160 + 56];

@@ -32,11 +32,16 @@ for ($round = 0; $round < 15; $round++) {
     assertSame($counts['ready'], $states['ready']);
     assertSame($counts['ready'], rsipc_inspect($dsn)['queues'][0]['ready']);
     assertThrows(RsTimeoutException::class, fn () => $queue->push('refused'), 'stopped');
-    assertThrows(RsTimeoutException::class, fn () => $late->ack(), 'Nothing was changed');
+    assertThrows(RsTimeoutException::class, fn () => $queue->pop(0), 'Nothing was changed');
     ini_set('error_log', tempPath());
     unset($dropped);
 
-    $writer->kill();
+    // The hook runs only after the answer has timed out behind the writer.
+    rsipc_on_wait(function () use ($writer, $queue, $held) {
+        rsipc_on_wait(null);
+        assertStatus($queue, $held[0], state: 'running');
+        $writer->kill();
+    });
     $late->ack('at last');
     assertSame('at last', $queue->await($held[0]));
     assertCounts($queue, ready: 21);

@@ -7,6 +7,7 @@ mod sysv;
 
 use std::cell::RefCell;
 use std::rc::Rc;
+use std::time::Duration;
 
 use crate::atomic::Register;
 use crate::dsn::{Dsn, malformed};
@@ -42,6 +43,11 @@ pub trait Backend {
     /// The back end's side of a new atomic object. Creates the integer if it does not exist.
     fn atomic(self: Rc<Self>, _name: &Name, _initial: i64) -> Result<Box<dyn Register>> {
         Err(holds_no_data("atomics"))
+    }
+
+    /// How long an operation goes on against other processes that keep it from ending.
+    fn timeout(&self) -> Duration {
+        crate::dsn::DEFAULT_TIMEOUT
     }
 
     /// Creates nothing, and blocks nobody. Fails only when the whole namespace is out of reach.

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::{Ending, Hold, Mode, Phase};
+use crate::host::host;
 use crate::wait::Deadline;
 use crate::{Error, Result};
 
@@ -54,17 +55,18 @@ fn restart_expiries(locks: &[&Hold]) -> Result<()> {
     Ok(())
 }
 
-/// Releases every hold. An error in `outcome` wins over any that this meets.
+/// Releases every hold. A release that fails is the back end's to finish, and must not cost the
+/// caller the result of work that is done.
 fn leave<T>(holds: &[&Hold], outcome: Result<T>) -> Result<Scoped<T>> {
-    let (mut failure, mut loss) = (None, None);
+    let mut loss = None;
     for hold in holds.iter().rev() {
         hold.is_scoped.set(false);
         if let Err(error) = hold.release_taken(Ending::Orderly) {
-            failure = Some(error);
+            hold.phase.set(Phase::Idle);
+            host().log(&format!("the release of the {} is not finished: {error}", hold.claim()));
         } else if hold.phase.get() == Phase::Lost {
             loss = Some(hold.lost());
         }
     }
-    let value = outcome?;
-    failure.map_or(Ok(Scoped { value, loss }), Err)
+    Ok(Scoped { value: outcome?, loss })
 }

@@ -26,6 +26,9 @@ pub trait Seat {
     fn leave_line(&mut self, _claim: &Claim) {}
 
     /// Ends only the hold that this seat took. False when that had already ended.
+    ///
+    /// An error means that the hold stood until this call, as far as can be told, and that the back
+    /// end will end it without another.
     fn release(&mut self, claim: &Claim, ending: Ending) -> Result<bool>;
 
     /// Ends one detached hold with the claim's name and owner. False when there is none.

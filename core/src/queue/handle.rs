@@ -30,6 +30,8 @@ pub struct Queue {
     is_stopping: Cell<bool>,
     /// The calls that a `stop` must end: those that wait, and those that consume.
     callers: Cell<usize>,
+    /// Whether a `pop` has ever reached the back end. Until then, an outage may be a wrong DSN.
+    was_reached: Cell<bool>,
 }
 
 impl Queue {
@@ -41,6 +43,7 @@ impl Queue {
             keep: options.keep,
             is_stopping: Cell::new(false),
             callers: Cell::new(0),
+            was_reached: Cell::new(false),
         })
     }
 
@@ -55,7 +58,8 @@ impl Queue {
         self.store.push(&NewJob { id, payload, delay, max_attempts, keep })
     }
 
-    /// `None` on timeout, and after [`Self::stop`].
+    /// `None` on timeout, and after [`Self::stop`]. Waits through an outage of the back end, which
+    /// is the error if it lasts until the timeout.
     #[inline]
     pub fn pop(&self, timeout: Option<Duration>, ttl: Option<Duration>) -> Result<Option<Rc<Job>>> {
         Ok(Self::pop_first(&[self], timeout, ttl)?.map(|(_, job)| job))
@@ -87,7 +91,10 @@ impl Queue {
             queues[0].store.clone().watch_for_jobs(&others)
         };
         queues.iter().for_each(|queue| queue.enter());
-        let outcome = wait_with(timeout, attempt, watch).map(Option::flatten);
+        let outlasts = |error: &Error| {
+            error.is_transient() && queues.iter().any(|queue| queue.was_reached.get())
+        };
+        let outcome = wait_with(timeout, attempt, watch, outlasts).map(Option::flatten);
         queues.iter().for_each(|queue| queue.leave(matches!(outcome, Ok(None))));
         outcome
     }
@@ -100,9 +107,11 @@ impl Queue {
         }
         let mut soonest = None;
         for (position, queue) in queues.iter().enumerate() {
-            match queue.store.clone().take(ttl)? {
+            let taken = queue.store.clone().take(ttl)?;
+            queue.was_reached.set(true);
+            match taken {
                 Taken::Job(delivery) => {
-                    let job = Job::new(queue.name.clone(), delivery);
+                    let job = Job::new(queue.name.clone(), delivery, ttl);
                     return Ok(Attempt::Ended(Some((position, job))));
                 }
                 Taken::Nothing { retry_in } => soonest = soonest.into_iter().chain(retry_in).min(),
@@ -155,7 +164,8 @@ impl Queue {
                 _ => Ok(Attempt::Again { within: None }),
             }
         };
-        wait_with(timeout, attempt, || self.store.clone().watch_for_end(id))?.ok_or_else(|| {
+        let watch = || self.store.clone().watch_for_end(id);
+        wait_with(timeout, attempt, watch, |_| false)?.ok_or_else(|| {
             let message = format!("Timed out waiting for the {}, which is {}", job(), state.name());
             Error::new(ErrorKind::Timeout, message)
         })

@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::rc::{Rc, Weak};
+use std::time::Duration;
 
 use slab::Slab;
 
@@ -9,6 +10,7 @@ use super::{Answer, Delivery, JobId, Ticket, WORKER_LET_GO};
 use crate::host::host;
 use crate::name::{Name, check_length};
 use crate::os::fork::Epoch;
+use crate::wait::{self, Deadline};
 use crate::{Error, ErrorKind, Result};
 
 /// Bytes of a progress message, or of the reason for a failure.
@@ -28,13 +30,16 @@ pub struct Job {
     /// `None` once the delivery is known to have ended. Never borrowed while the user's code runs.
     ticket: RefCell<Option<Box<dyn Ticket>>>,
     is_answered: Cell<bool>,
+    ttl: Option<Duration>,
+    /// By when the ttl has surely ended.
+    stalled_by: Cell<Deadline>,
     epoch: Epoch,
     registration: usize,
 }
 
 impl Job {
     #[inline]
-    pub(super) fn new(queue: Rc<Name>, delivery: Delivery) -> Rc<Self> {
+    pub(super) fn new(queue: Rc<Name>, delivery: Delivery, ttl: Option<Duration>) -> Rc<Self> {
         JOBS.with_borrow_mut(|jobs| {
             let entry = jobs.vacant_entry();
             let job = Rc::new(Self {
@@ -44,6 +49,8 @@ impl Job {
                 attempts: delivery.attempts,
                 ticket: RefCell::new(Some(delivery.ticket)),
                 is_answered: Cell::new(false),
+                ttl,
+                stalled_by: Cell::new(Deadline::after(ttl)),
                 epoch: Epoch::current(),
                 registration: entry.key(),
             });
@@ -79,19 +86,51 @@ impl Job {
             return Err(Error::invalid("fraction", "must be between 0 and 1"));
         }
         check_length("message", message.unwrap_or_default(), 0, MAX_TEXT)?;
-        self.with_ticket(|ticket| ticket.progress(fraction, message))
+        self.send(|ticket| ticket.progress(fraction, message))?;
+        self.stalled_by.set(Deadline::after(self.ttl));
+        Ok(())
     }
 
-    /// After an error of the back end the job is still this worker's, and it may answer again.
+    /// After a refusal by the back end the job is still this worker's, and it may answer again.
     #[inline]
     pub fn answer(&self, answer: Answer) -> Result<()> {
         if let Answer::Fail { reason } = answer {
             check_length("reason", reason, 0, MAX_TEXT)?;
         }
-        self.with_ticket(|ticket| ticket.answer(answer))?;
+        self.send(|ticket| ticket.answer(answer))?;
         self.is_answered.set(true);
         self.ticket.take();
         Ok(())
+    }
+
+    /// Outlasts an outage of the back end, or work that is done would be done again.
+    #[inline]
+    fn send(&self, step: impl Fn(&mut dyn Ticket) -> Result<bool>) -> Result<()> {
+        match self.with_ticket(&step) {
+            Err(error) if error.is_transient() => self.resend(&step, &error),
+            outcome => outcome,
+        }
+    }
+
+    /// Repeats `step` for as long as the job can still be this worker's.
+    #[cold]
+    fn resend(&self, step: &dyn Fn(&mut dyn Ticket) -> Result<bool>, cause: &Error) -> Result<()> {
+        let (id, queue) = (&self.id, &self.queue);
+        host().log(&format!("the job {id} in the queue {queue} waits for its back end. {cause}"));
+        let attempt = |_| match self.with_ticket(step) {
+            Err(error) if error.is_transient() => {
+                let has_stalled = self.stalled_by.get().has_passed();
+                match self.ticket.borrow_mut().take_if(|ticket| has_stalled || ticket.has_lapsed())
+                {
+                    Some(_) => {
+                        Err(Error::new(ErrorKind::Lost, format!("{}. {error}", self.lost())))
+                    }
+                    None => Ok(None),
+                }
+            }
+            outcome => outcome.map(Some),
+        };
+        wait::until(Deadline::after(None), attempt, wait::backing_off()).map(drop)
     }
 
     #[inline]

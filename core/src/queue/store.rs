@@ -84,8 +84,14 @@ pub trait Ticket {
     /// Restarts the ttl. The message replaces the previous one, also with `None`.
     fn progress(&mut self, fraction: f64, message: Option<&[u8]>) -> Result<bool>;
 
-    /// Never fails because the queue is full.
+    /// Never fails because the queue is full. After an error it may be repeated, and gives true if
+    /// the earlier call took effect.
     fn answer(&mut self, answer: Answer) -> Result<bool>;
+
+    /// Whether the back end has been out of reach for so long that it gives the job to another.
+    fn has_lapsed(&self) -> bool {
+        false
+    }
 }
 
 /// A subscription, which ends when it is dropped. A forked child only drops it.

@@ -4,9 +4,10 @@ use std::cell::Cell;
 use std::time::Duration;
 
 use super::Watch;
-use crate::Result;
+use crate::host::host;
 use crate::os::fork::Epoch;
 use crate::wait::{self, Deadline};
+use crate::{Error, Result};
 
 pub enum Attempt<T> {
     Ended(T),
@@ -16,17 +17,21 @@ pub enum Attempt<T> {
     },
 }
 
-/// `None` on timeout. Only a caller that has to sleep pays for a watch.
+/// `None` on timeout. Only a caller that has to sleep pays for a watch. An error that the caller
+/// `outlasts` ends the wait only once its time is up.
 #[inline]
 pub fn wait_with<T>(
     timeout: Option<Duration>,
     mut attempt: impl FnMut() -> Result<Attempt<T>>,
     watch: impl Fn() -> Result<Box<dyn Watch>>,
+    outlasts: impl Fn(&Error) -> bool,
 ) -> Result<Option<T>> {
-    match attempt()? {
-        Attempt::Ended(outcome) => Ok(Some(outcome)),
-        Attempt::Again { .. } if timeout == Some(Duration::ZERO) => Ok(None),
-        Attempt::Again { .. } => keep_trying(Deadline::after(timeout), &mut attempt, &watch),
+    let may_wait = timeout != Some(Duration::ZERO);
+    match attempt() {
+        Ok(Attempt::Ended(outcome)) => Ok(Some(outcome)),
+        Ok(Attempt::Again { .. }) if !may_wait => Ok(None),
+        Err(error) if !may_wait || !outlasts(&error) => Err(error),
+        _ => keep_trying(Deadline::after(timeout), &mut attempt, &watch, &outlasts),
     }
 }
 
@@ -35,25 +40,41 @@ fn keep_trying<T>(
     deadline: Deadline,
     attempt: &mut dyn FnMut() -> Result<Attempt<T>>,
     start_watch: &dyn Fn() -> Result<Box<dyn Watch>>,
+    outlasts: &dyn Fn(&Error) -> bool,
 ) -> Result<Option<T>> {
-    let retry_in = Cell::new(None);
-    let mut watching: Option<(Epoch, Box<dyn Watch>)> = None;
-    let attempt = |_| match attempt()? {
-        Attempt::Ended(outcome) => Ok(Some(outcome)),
-        Attempt::Again { within } => {
-            retry_in.set(within);
-            Ok(None)
+    let (retry_in, has_failed, is_logged) = (Cell::new(None), Cell::new(false), Cell::new(false));
+    let endure = |error: Error| {
+        if !outlasts(&error) || deadline.has_passed() {
+            return Err(error);
         }
+        if !is_logged.replace(true) {
+            host().log(&format!("a worker waits for its back end. {error}"));
+        }
+        has_failed.set(true);
+        Ok(())
     };
-    let sleep = |at_most: Duration| match &mut watching {
-        Some((epoch, watch)) if epoch.is_current() => {
-            watch.sleep(retry_in.get().map_or(at_most, |within| at_most.min(within)))
+    let attempt = |_| {
+        has_failed.set(false);
+        match attempt() {
+            Ok(Attempt::Ended(outcome)) => return Ok(Some(outcome)),
+            Ok(Attempt::Again { within }) => retry_in.set(within),
+            Err(error) => endure(error)?,
         }
-        // No sleep yet: the event may have come between the last attempt and the watch's start.
-        _ => {
-            watching = Some((Epoch::current(), start_watch()?));
-            Ok(())
-        }
+        Ok(None)
+    };
+    let mut watching: Option<(Epoch, Box<dyn Watch>)> = None;
+    let mut back_off = wait::backing_off();
+    let sleep = |at_most: Duration| {
+        let slept = match &mut watching {
+            _ if has_failed.get() => Ok(()),
+            Some((epoch, watch)) if epoch.is_current() => watch
+                .sleep(retry_in.get().map_or(at_most, |within| at_most.min(within)))
+                .inspect(|()| is_logged.set(false)),
+            // No sleep yet: the event may have come between the last attempt and the watch's start.
+            _ => start_watch().map(|watch| watching = Some((Epoch::current(), watch))),
+        };
+        slept.or_else(endure)?;
+        if has_failed.get() { back_off(at_most) } else { Ok(()) }
     };
     wait::until(deadline, attempt, sleep)
 }

@@ -1,5 +1,6 @@
 //! Tables: what is the same on every back end. Values are bytes, as [`crate::value`] encodes them.
 
+mod optimistic;
 mod remember;
 mod store;
 
@@ -7,10 +8,9 @@ use std::ops::RangeInclusive;
 use std::rc::Rc;
 use std::time::Duration;
 
+pub use optimistic::increment_by_replacing;
 pub use remember::Remembered;
-pub use store::{
-    Entries, Entry, Expiry, Lifetime, Store, TableOptions, TableStats, increment_by_replacing,
-};
+pub use store::{Entries, Entry, Expiry, Lifetime, Store, TableOptions, TableStats};
 
 use crate::backend::Backend;
 use crate::name::{Name, check_length};
@@ -118,42 +118,6 @@ impl Table {
             return Err(Error::invalid("by", "must be finite"));
         }
         self.store.increment(checked(key)?, by, field, ttl)
-    }
-
-    /// Replaces a present value that `is_expected`, which may be asked again if others write
-    /// meanwhile. Equal values need not be equal bytes: `0.0 === -0.0`. The expiry stays.
-    pub fn compare_and_set(
-        &self,
-        key: &[u8],
-        mut is_expected: impl FnMut(&[u8]) -> Result<bool>,
-        value: &[u8],
-    ) -> Result<bool> {
-        let mut current = Vec::new();
-        while self.get(key, &mut current)? && is_expected(&current)? {
-            if self.store.replace(key, Some(&current), value, Expiry::Keep)? {
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
-
-    /// `change` gets the current value and an empty buffer for the next. It runs under no lock, and
-    /// again whenever another write came first.
-    pub fn update<T>(
-        &self,
-        key: &[u8],
-        expiry: Expiry,
-        mut change: impl FnMut(Option<&[u8]>, &mut Vec<u8>) -> Result<T>,
-    ) -> Result<T> {
-        let (mut current, mut next) = (Vec::new(), Vec::new());
-        loop {
-            let found = self.get(key, &mut current)?.then_some(&current[..]);
-            next.clear();
-            let outcome = change(found, &mut next)?;
-            if self.store.replace(key, found, &next, expiry)? {
-                return Ok(outcome);
-            }
-        }
     }
 
     /// Restarts or removes the expiry. False when the key is absent.

@@ -1,11 +1,12 @@
 //! Computing a missing value once, under a bound lock of the table's own back end.
 
+use std::rc::Rc;
 use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 
 use super::Table;
-use crate::hold::{Claim, Kind, Mode, synchronized};
+use crate::hold::{Claim, Hold, Kind, Mode, synchronized};
 use crate::name::{Name, Owner, Quoted};
 use crate::{Error, ErrorKind, Result};
 
@@ -34,7 +35,7 @@ impl Table {
         if self.get(key, value)? {
             return Ok(Remembered::Found);
         }
-        let lock = self.backend.clone().hold(self.claim_to_compute(key)?)?;
+        let lock = self.lock_for_key("remember", key, None)?;
         let mut was_admitted = false;
         let outcome = synchronized(&lock, Mode::Exclusive, timeout, || {
             was_admitted = true;
@@ -74,12 +75,18 @@ impl Table {
     }
 
     /// The digest keeps the lock apart from every other key's, and from the user's own.
-    fn claim_to_compute(&self, key: &[u8]) -> Result<Claim> {
+    pub(super) fn lock_for_key(
+        &self,
+        purpose: &str,
+        key: &[u8],
+        ttl: Option<Duration>,
+    ) -> Result<Rc<Hold>> {
         let table = self.name.as_bytes();
         let digest = Sha256::new().chain_update(self.name.digest()).chain_update(key).finalize();
         let digest = hex::encode(&digest[..16]);
         let [table, key] = [table, key].map(|bytes| &bytes[..bytes.len().min(SHOWN_BYTES)]);
-        let name = Name::new(&[b"remember", table, key, digest.as_bytes()].join(&b':'))?;
-        Ok(Claim { kind: Kind::Lock, name, ttl: None, detached: false, owner: Owner::random() })
+        let name = Name::new(&[purpose.as_bytes(), table, key, digest.as_bytes()].join(&b':'))?;
+        let claim = Claim { kind: Kind::Lock, name, ttl, detached: false, owner: Owner::random() };
+        self.backend.clone().hold(claim)
     }
 }

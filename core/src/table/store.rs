@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::Result;
 use crate::name::Name;
-use crate::value::{self, Number};
+use crate::value::Number;
 
 /// What a table object was constructed with.
 #[derive(Clone, Debug)]
@@ -55,8 +55,8 @@ pub trait Store {
     /// As `get`, and deletes.
     fn pull(&self, key: &[u8], value: &mut Vec<u8>) -> Result<bool>;
 
-    /// Applies [`value::add`]. `ttl` counts only when that creates the key.
-    /// [`increment_by_replacing`] serves where the back end has no quicker way.
+    /// Applies [`crate::value::add`]. `ttl` counts only when that creates the key.
+    /// [`super::increment_by_replacing`] serves where the back end has no quicker way.
     fn increment(
         &self,
         key: &[u8],
@@ -113,23 +113,4 @@ pub struct TableStats {
     pub evictions: Option<u64>,
     /// The most bytes of an encoded value.
     pub max_value_size: u64,
-}
-
-/// [`Store::increment`] as a loop of reading and replacing.
-pub fn increment_by_replacing(
-    store: &impl Store,
-    key: &[u8],
-    by: Number,
-    field: Option<&[u8]>,
-    ttl: Option<Duration>,
-) -> Result<Number> {
-    let (mut current, mut next) = (Vec::new(), Vec::new());
-    loop {
-        let found = store.get(key, &mut current)?.then_some(&current[..]);
-        let sum = value::add(found, field, by, &mut next)?;
-        let expiry = if found.is_some() { Expiry::Keep } else { Expiry::Restart(ttl) };
-        if store.replace(key, found, &next, expiry)? {
-            return Ok(sum);
-        }
-    }
 }

@@ -49,6 +49,11 @@ impl Namespace {
         backend::open(self.dsn.as_bytes()).unwrap()
     }
 
+    /// With the default timeout, for a test that waits it out.
+    pub fn hasty_backend(&self) -> Rc<dyn Backend> {
+        backend::open(self.dsn.split('?').next().unwrap().as_bytes()).unwrap()
+    }
+
     pub fn hold(&self, claim: Claim) -> Rc<Hold> {
         self.backend().hold(claim).unwrap()
     }

@@ -4,13 +4,19 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
 
+use rsipc_core::ErrorKind;
 use rsipc_core::name::Name;
 use rsipc_core::table::{Expiry, Lifetime, Table};
 use rsipc_core::value::{Item, Number, Writer};
 
-use crate::namespace::{Namespace, together};
+use crate::namespace::{Namespace, failure, together};
 
-suite!(tables: follows_a_map, loses_no_update, reads_whole_values_and_each_key_once_beside_writers);
+suite!(tables:
+    follows_a_map,
+    loses_no_update,
+    reads_whole_values_and_each_key_once_beside_writers,
+    gives_up_a_swap_that_is_always_overtaken,
+);
 
 /// Longer than any test.
 pub const LONG: Option<Duration> = Some(Duration::from_secs(3600));
@@ -165,4 +171,19 @@ pub fn reads_whole_values_and_each_key_once_beside_writers(namespace: &Namespace
         }
         has_finished.fetch_or(thread < 2, SeqCst);
     });
+}
+
+pub fn gives_up_a_swap_that_is_always_overtaken(namespace: &Namespace) {
+    let name = Name::new(b"table").unwrap();
+    let table = Table::open(namespace.hasty_backend(), name, 1 << 20, false).unwrap();
+    let mut writes = 0;
+    table.set(b"key", &encoded(Item::Int(writes)), None).unwrap();
+    let overtake = |_: &[u8]| {
+        writes += 1;
+        assert!(writes < 1000, "it does not give up");
+        table.set(b"key", &encoded(Item::Int(writes)), None).map(|()| true)
+    };
+    let outcome = table.compare_and_set(b"key", overtake, &encoded(Item::Int(-1)));
+    assert_eq!(failure(outcome), Some(ErrorKind::Timeout));
+    assert_eq!(get(&table, b"key"), Some(encoded(Item::Int(writes))));
 }

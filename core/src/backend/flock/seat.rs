@@ -8,6 +8,7 @@ use super::lock_file::LockFile;
 use super::{Flock, SUFFIX, unsupported};
 use crate::Result;
 use crate::hold::{AdvancedSeat, Claim, Ending, Holder, Mode, Seat};
+use crate::host::host;
 use crate::name::Name;
 use crate::os::{clock, file_name};
 use crate::wait::Patience;
@@ -83,8 +84,8 @@ impl Seat for FlockSeat {
         let stood = file.is_in_place();
         if self.flock.keeps_files {
             file.unlock();
-        } else {
-            file.unlock_and_delete(mode == Mode::Exclusive)?;
+        } else if let Err(error) = file.unlock_and_delete(mode == Mode::Exclusive) {
+            host().log(&format!("a lock was released, but its file stays. {error}"));
         }
         Ok(stood)
     }

@@ -160,8 +160,9 @@ impl Redis {
     }
 
     /// Repeats a clean-up in the background, until it replies other than 0 or a lease time has passed.
-    fn send_later(&self, clean_up: Call) {
-        if let Err(error) = renewal::send_later(&self.settings, clean_up) {
+    /// With `must_arrive`, it goes on past that for as long as the server is out of reach.
+    fn send_later(&self, clean_up: Call, must_arrive: bool) {
+        if let Err(error) = renewal::send_later(&self.settings, clean_up, must_arrive) {
             host().log(&format!("a clean-up on Redis was dropped: {error}"));
         }
     }
@@ -203,6 +204,10 @@ impl Backend for Redis {
 
     fn atomic(self: Rc<Self>, name: &Name, initial: i64) -> Result<Box<dyn Register>> {
         Ok(Box::new(atomic::RedisRegister::open(self, name, initial)?))
+    }
+
+    fn timeout(&self) -> Duration {
+        self.settings.timeout
     }
 
     fn inspect(&self) -> Result<Inventory> {

@@ -56,6 +56,12 @@ impl Lease {
         let duty = &self.shared.agenda().duties[self.position];
         duty.confirmed.elapsed() > duty.task.settings.lease
     }
+
+    /// When the server said that the lease was over, if that was before it could have run out.
+    pub fn ended_early(&self) -> Option<Instant> {
+        let duty = &self.shared.agenda().duties[self.position];
+        duty.ended.filter(|&ended| ended <= duty.confirmed + duty.task.settings.lease)
+    }
 }
 
 impl Drop for Lease {
@@ -71,14 +77,15 @@ impl Drop for Lease {
 pub fn lease(settings: &Arc<Settings>, call: Call) -> Result<Lease> {
     let shared = running()?;
     let due = Instant::now() + period(settings);
-    let position = shared.add(Task { settings: settings.clone(), call, given_up: None }, due);
+    let task = Task { settings: settings.clone(), call, given_up: None, must_arrive: false };
+    let position = shared.add(task, due);
     Ok(Lease { shared, position })
 }
 
-pub fn send_later(settings: &Arc<Settings>, call: Call) -> Result<()> {
+pub fn send_later(settings: &Arc<Settings>, call: Call, must_arrive: bool) -> Result<()> {
     let now = Instant::now();
     let given_up = Some(now + settings.lease);
-    running()?.add(Task { settings: settings.clone(), call, given_up }, now);
+    running()?.add(Task { settings: settings.clone(), call, given_up, must_arrive }, now);
     Ok(())
 }
 
@@ -91,6 +98,8 @@ struct Task {
     call: Call,
     /// Set for a clean-up, which no `Lease` owns.
     given_up: Option<Instant>,
+    /// A clean-up is not given up before the server has answered it.
+    must_arrive: bool,
 }
 
 struct Duty {
@@ -98,6 +107,7 @@ struct Duty {
     /// `None` once the server has said that the lease is over.
     due: Option<Instant>,
     confirmed: Instant,
+    ended: Option<Instant>,
 }
 
 #[derive(Default)]
@@ -129,6 +139,7 @@ impl Shared {
             task: Arc::new(task),
             due: Some(due),
             confirmed: Instant::now(),
+            ended: None,
         })
     }
 
@@ -271,9 +282,12 @@ impl Agenda {
         let (now, period) = (Instant::now(), period(&task.settings));
         let (has_failed, is_zero) = (*reply == Value::Nil, *reply == Value::Int(0));
         match task.given_up {
-            None if is_zero => duty.due = None,
+            None if is_zero => (duty.due, duty.ended) = (None, Some(now)),
             None if !has_failed => (duty.due, duty.confirmed) = (Some(sent + period), sent),
-            Some(given_up) if now >= given_up || !has_failed && !is_zero => {
+            Some(given_up)
+                if now >= given_up && !(has_failed && task.must_arrive)
+                    || !has_failed && !is_zero =>
+            {
                 self.duties.remove(*position);
             }
             _ => duty.due = Some(now + LONGEST_PAUSE.min(period / HURRY)),

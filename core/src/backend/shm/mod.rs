@@ -112,6 +112,10 @@ impl Backend for Shm {
         Ok(Rc::new(ShmQueue::open(self, address)?))
     }
 
+    fn timeout(&self) -> Duration {
+        self.timeout
+    }
+
     fn inspect(&self) -> Result<Inventory> {
         let (mut inventory, mut survey) = (Inventory::default(), Survey::new(self)?);
         survey.shared_file(holds::FILE, || {

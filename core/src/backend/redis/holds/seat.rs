@@ -29,6 +29,8 @@ struct Taken {
     draft: Draft,
     /// `None` for a detached hold.
     lease: Option<Lease>,
+    /// The earliest that its ttl can end.
+    expires: Option<Instant>,
 }
 
 impl RedisSeat {
@@ -107,16 +109,23 @@ impl RedisSeat {
         self.on_id(&scripts::RELEASE, draft.id()).arg(&draft.record).arg(draft.owner())
     }
 
-    /// After a failure it goes on trying in the background.
-    fn give_back(&self, draft: &Draft) -> Result<bool> {
+    /// After a failure it goes on trying in the background. No lease would end a detached hold.
+    fn give_back(&self, claim: &Claim, draft: &Draft) -> Result<bool> {
         let release = self.release_call(draft);
-        self.redis.call(&release).inspect_err(|_| self.redis.send_later(release))
+        self.redis.call(&release).inspect_err(|_| self.redis.send_later(release, claim.detached))
     }
 }
 
 impl Taken {
     fn has_lapsed(&self) -> bool {
         self.lease.as_ref().is_some_and(Lease::has_lapsed)
+    }
+
+    /// As far as can be told without the server.
+    fn stands(&self) -> bool {
+        !self.has_lapsed()
+            && self.lease.as_ref().and_then(Lease::ended_early).is_none()
+            && self.expires.is_none_or(|end| Instant::now() < end)
     }
 }
 
@@ -148,19 +157,22 @@ impl Seat for RedisSeat {
             _ => call.arg("").arg(limit),
         };
         let sent = Instant::now();
+        let expires = claim.ttl.map(|ttl| sent + ttl);
         match self.contend(claim, call, patience) {
             Ok(None) => return Ok(false),
             Ok(Some(_)) => {}
             Err(error) => {
                 if error.may_have_run() {
-                    self.redis.send_later(self.release_call(&draft));
+                    self.redis.send_later(self.release_call(&draft), claim.detached);
                 }
                 return Err(error);
             }
         }
         match self.secure(claim, &draft, sent) {
-            Ok(lease) => self.taken = Some(Taken { draft, lease }),
-            Err(error) => return Err(self.give_back(&draft).err().unwrap_or(harmless(error))),
+            Ok(lease) => self.taken = Some(Taken { draft, lease, expires }),
+            Err(error) => {
+                return Err(self.give_back(claim, &draft).err().unwrap_or(harmless(error)));
+            }
         }
         Ok(true)
     }
@@ -177,10 +189,11 @@ impl Seat for RedisSeat {
         }
     }
 
-    fn release(&mut self, _claim: &Claim, _ending: Ending) -> Result<bool> {
+    fn release(&mut self, claim: &Claim, _ending: Ending) -> Result<bool> {
         let Some(taken) = self.taken.take() else { return Ok(false) };
-        self.give_back(&taken.draft)
-            .or_else(|error| if taken.has_lapsed() { Ok(false) } else { Err(error) })
+        let stood = taken.stands();
+        self.give_back(claim, &taken.draft)
+            .or_else(|error| if stood { Err(error) } else { Ok(false) })
     }
 
     fn release_by_owner(&mut self, claim: &Claim) -> Result<bool> {
@@ -205,7 +218,17 @@ impl Seat for RedisSeat {
 
     fn refresh(&mut self, claim: &Claim, ttl: Option<Duration>) -> Result<bool> {
         let refresh = self.on_hold(self.keys.call(&scripts::REFRESH), claim);
-        Ok(self.ask(claim, &refresh.arg(ttl.map_or(0, millis)))?.unwrap_or(false))
+        let expires = ttl.map(|ttl| Instant::now() + ttl);
+        let outcome = self.ask(claim, &refresh.arg(ttl.map_or(0, millis)));
+        if let Some(taken) = &mut self.taken {
+            taken.expires = match outcome {
+                Ok(Some(true)) => expires,
+                Ok(_) => Some(Instant::now()),
+                // It may have run or not.
+                Err(_) => taken.expires.into_iter().chain(expires).min(),
+            };
+        }
+        Ok(outcome?.unwrap_or(false))
     }
 
     fn holders(&mut self, _claim: &Claim) -> Result<Vec<Holder>> {

@@ -67,7 +67,9 @@ impl Connection {
             ("sentinel", _) => Some("it is a Sentinel: use redis+sentinel://"),
             ("cluster", _) if !expects_cluster => Some("it is in a Cluster: use redis+cluster://"),
             // A Cluster's replica redirects by itself.
-            (_, "replica") if !expects_cluster => Some("it is a read-only replica"),
+            (_, "replica") if !expects_cluster => {
+                return Err(cannot_connect(address, "it is a read-only replica").transient());
+            }
             _ => None,
         };
         if let Some(problem) = problem {
@@ -86,7 +88,7 @@ impl Connection {
         deadline: Instant,
     ) -> Result<Self> {
         let stream = open_stream(address, settings, deadline)
-            .map_err(|cause| cannot_connect(address, describe(&cause)))?;
+            .map_err(|cause| cannot_connect(address, describe(&cause)).transient())?;
         let mut connection = Self {
             address: address.clone(),
             serial: random::token()[0] | 1,
@@ -115,7 +117,8 @@ impl Connection {
             "NOAUTH" => "it needs a password (NOAUTH)".to_owned(),
             "DENIED" => "it is in protected mode (DENIED)".to_owned(),
             _ if error.details().is_some_and(|text| text.starts_with("max number of clients")) => {
-                "it has its maximum number of clients".to_owned()
+                let problem = "it has its maximum number of clients";
+                return Err(cannot_connect(&self.address, problem).transient());
             }
             code => format!("it refuses HELLO ({code:?}); Redis 6.2 or later is needed"),
         };
@@ -187,7 +190,7 @@ impl Connection {
 
     fn lost(&self, why: &str) -> Error {
         let message = format!("No reply from Redis at {}: {why}", self.address);
-        Error::new(ErrorKind::Backend { may_have_run: true }, message)
+        Error::new(ErrorKind::Backend { may_have_run: true }, message).transient()
     }
 }
 
@@ -222,10 +225,10 @@ fn cannot_connect(address: &Address, problem: impl std::fmt::Display) -> Error {
 
 /// The same error, for when it does not matter whether the command ran.
 pub fn harmless(error: Error) -> Error {
-    Error::backend(error.message())
+    error.with_kind(ErrorKind::Backend { may_have_run: false })
 }
 
 /// The same error, for when a command has run but cannot be counted on.
 pub fn unconfirmed(error: Error) -> Error {
-    Error::new(ErrorKind::Backend { may_have_run: true }, error.message())
+    error.with_kind(ErrorKind::Backend { may_have_run: true })
 }

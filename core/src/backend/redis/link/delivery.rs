@@ -115,7 +115,7 @@ impl Link {
             };
             if self.prepare_retry(&mut parcel, server, error) {
                 delivery.returned.push(parcel);
-                delivery.obstacle = Some(refusal(server, error));
+                delivery.obstacle = Some(refusal(server, error).transient());
             } else {
                 outcome = Err(refusal(server, error));
             }

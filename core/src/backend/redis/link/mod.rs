@@ -104,6 +104,9 @@ fn refusal(server: &Address, error: &ServerError) -> Error {
     let is_full = error.code() == "OOM" || words.contains("-OOM ");
     let start = if is_full { "Redis is out of memory" } else { "Redis refused a command" };
     let refusal = Error::backend(format!("{start} at {server}: {:?}", words.trim_end()));
+    if matches!(error.code(), "BUSY" | "LOADING") {
+        return refusal.transient();
+    }
     // Lua's own errors, as over a record that does not unpack, have no @ before the place.
     let is_damage = words.contains("WRONGTYPE") || words.contains(" user_script:");
     if is_damage { refusal.with_defect(Defect::Damaged) } else { refusal }

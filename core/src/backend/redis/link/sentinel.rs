@@ -57,7 +57,8 @@ impl Sentinels {
             Err(last) => {
                 return Err(Error::backend(format!(
                     "No Sentinel gave the master {name:?}. {last}"
-                )));
+                ))
+                .transient());
             }
         }
         Ok(())

@@ -8,7 +8,7 @@ mod ticket;
 
 use std::any::Any;
 use std::rc::Rc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 pub use self::keys::QueueKeys;
 use self::keys::{KIND, micros};
@@ -70,6 +70,7 @@ impl Store for RedisQueue {
         let token = random::token()[0].to_ne_bytes();
         let lease = micros(Some(self.redis.lease_time()));
         let call = self.keys.call(&scripts::TAKE).arg(&token[..]).arg(lease).arg(micros(ttl));
+        let stalls_at = ttl.map(|ttl| Instant::now() + ttl);
         let reply = self.redis.run(&call)?;
         if !matches!(reply, redis::Value::Array(_)) {
             let retry_in = decode::<Option<u64>>(reply)?.map(Duration::from_micros);
@@ -77,7 +78,16 @@ impl Store for RedisQueue {
         }
         let (id, payload, attempts): (Bytes, _, _) = decode(reply)?;
         let (redis, keys, id) = (self.redis.clone(), self.keys.clone(), JobId::new(&id)?);
-        let mut ticket = RedisTicket { redis, keys, id: id.clone(), token, ttl, lease: None };
+        let mut ticket = RedisTicket {
+            redis,
+            keys,
+            id: id.clone(),
+            token,
+            ttl,
+            lease: None,
+            stalls_at,
+            unconfirmed: None,
+        };
         ticket.start_renewing()?;
         Ok(Taken::Job(Delivery { id, payload, attempts, ticket: Box::new(ticket) }))
     }

@@ -1,15 +1,15 @@
 //! One delivery: a lease that the background thread renews until the worker answers.
 
 use std::rc::Rc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::keys::{QueueKeys, micros};
 use super::scripts;
-use crate::Result;
 use crate::backend::redis::Redis;
 use crate::backend::redis::call::{Call, Script};
 use crate::backend::redis::renewal::Lease;
 use crate::queue::{Answer, JobId, Ticket};
+use crate::{Error, Result};
 
 /// What tells a delivery from every other of the same job.
 pub type Token = [u8; 8];
@@ -21,6 +21,10 @@ pub struct RedisTicket {
     pub token: Token,
     pub ttl: Option<Duration>,
     pub lease: Option<Lease>,
+    /// The earliest that the ttl can end.
+    pub stalls_at: Option<Instant>,
+    /// The kind of an answer whose reply was lost.
+    pub unconfirmed: Option<&'static str>,
 }
 
 impl RedisTicket {
@@ -36,6 +40,14 @@ impl RedisTicket {
         Ok(())
     }
 
+    /// Whether a delivery that has ended did so before its lease or its ttl could end it.
+    fn has_ended_early(&self, is_known_over: bool) -> bool {
+        let Some(lease) = &self.lease else { return false };
+        let ended = lease.ended_early();
+        let ended = ended.or_else(|| (is_known_over && !lease.has_lapsed()).then(Instant::now));
+        ended.is_some_and(|ended| self.stalls_at.is_none_or(|stalls_at| ended < stalls_at))
+    }
+
     fn call(&self, script: &'static Script) -> Call {
         self.keys.call(script).arg(self.id.as_bytes()).arg(&self.token[..])
     }
@@ -48,7 +60,10 @@ impl RedisTicket {
 impl Ticket for RedisTicket {
     fn progress(&mut self, fraction: f64, message: Option<&[u8]>) -> Result<bool> {
         let call = self.call(&scripts::PROGRESS).arg(self.lease_micros()).arg(micros(self.ttl));
-        self.redis.call(&call.arg(fraction).arg(message))
+        let stalls_at = self.ttl.map(|ttl| Instant::now() + ttl);
+        let is_mine = self.redis.call(&call.arg(fraction).arg(message))?;
+        self.stalls_at = stalls_at;
+        Ok(is_mine)
     }
 
     fn answer(&mut self, answer: Answer) -> Result<bool> {
@@ -59,6 +74,20 @@ impl Ticket for RedisTicket {
             Answer::Fail { reason } => ("fail", Duration::ZERO, reason),
             Answer::Lost { reason } => ("lost", Duration::ZERO, reason),
         };
-        self.redis.call(&self.call(&scripts::ANSWER).arg(kind).arg(micros(Some(delay))).arg(text))
+        let call = self.call(&scripts::ANSWER).arg(kind).arg(micros(Some(delay))).arg(text);
+        let outcome = self.redis.call(&call);
+        // The server's receipt goes with the job's record or its next delivery. But if the delivery
+        // ended early after an answer whose reply was lost, that answer is what ended it.
+        if self.unconfirmed == Some(kind) && self.has_ended_early(outcome.is_ok()) {
+            return Ok(true);
+        }
+        if outcome.as_ref().is_err_and(Error::may_have_run) {
+            self.unconfirmed = Some(kind);
+        }
+        outcome
+    }
+
+    fn has_lapsed(&self) -> bool {
+        self.lease.as_ref().is_none_or(Lease::has_lapsed)
     }
 }

@@ -120,7 +120,7 @@ impl Store for RedisTable {
     ) -> Result<Number> {
         match increment::on_server(&self.redis, &self.key(key), by, field, ttl)? {
             Some(sum) => Ok(sum),
-            None => increment_by_replacing(self, key, by, field, ttl),
+            None => increment_by_replacing(self, key, by, field, ttl, self.redis.settings.timeout),
         }
     }
 

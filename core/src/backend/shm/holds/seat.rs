@@ -258,7 +258,8 @@ impl Seat for ShmSeat {
 
     fn release(&mut self, _: &Claim, ending: Ending) -> Result<bool> {
         if !self.table.segment.is_current_this_second() {
-            self.move_on()?;
+            // The hold went with the old segment. If the new one cannot be opened, the next call says so.
+            let _ = self.move_on();
         }
         if ending == Ending::Abandoned {
             self.note_abandoned()?;

@@ -1,0 +1,134 @@
+//! Optimistic read-modify-write: read, compute, replace if unchanged, and start again after a conflict.
+//!
+//! Plain writes never wait, so they can overtake a slow computation every time. The retries
+//! therefore have an end.
+
+use std::time::Duration;
+
+use super::{Expiry, Store, Table};
+use crate::hold::{Mode, synchronized};
+use crate::name::Quoted;
+use crate::os::clock::Moment;
+use crate::value::{self, Number};
+use crate::wait::{self, Deadline};
+use crate::{Error, ErrorKind, Result};
+
+/// Tries that come at once, and before the timeout starts: so even a slow computation gets several.
+const EAGER_TRIES: u32 = 4;
+/// How many others that are as slow as itself an update waits for, beyond the timeout.
+const TURNS_AWAITED: u32 = 100;
+
+impl Table {
+    /// Replaces a present value that `is_expected`, which may be asked again if others write
+    /// meanwhile. Equal values need not be equal bytes: `0.0 === -0.0`. The expiry stays.
+    pub fn compare_and_set(
+        &self,
+        key: &[u8],
+        mut is_expected: impl FnMut(&[u8]) -> Result<bool>,
+        value: &[u8],
+    ) -> Result<bool> {
+        let mut current = Vec::new();
+        retry(key, self.backend.timeout(), || {
+            if !(self.get(key, &mut current)? && is_expected(&current)?) {
+                return Ok(Some(false));
+            }
+            Ok(self.store.replace(key, Some(&current), value, Expiry::Keep)?.then_some(true))
+        })
+    }
+
+    /// `change` gets the current value and an empty buffer for the next. It keeps no writer out, and
+    /// runs again whenever another write came first.
+    pub fn update<T>(
+        &self,
+        key: &[u8],
+        expiry: Expiry,
+        mut change: impl FnMut(Option<&[u8]>, &mut Vec<u8>) -> Result<T>,
+    ) -> Result<T> {
+        let (mut current, mut next) = (Vec::new(), Vec::new());
+        let mut attempt = || {
+            let found = self.get(key, &mut current)?.then_some(&current[..]);
+            next.clear();
+            let outcome = change(found, &mut next)?;
+            Ok(self.store.replace(key, found, &next, expiry)?.then_some(outcome))
+        };
+        match attempt()? {
+            Some(outcome) => Ok(outcome),
+            None => self.update_in_turn(key, &mut attempt),
+        }
+    }
+
+    /// Updates that keep conflicting queue on a lock, so that they stop spoiling each other's work.
+    /// Safety rests on `replace` alone, so one that cannot have the lock goes on without it.
+    #[cold]
+    fn update_in_turn<T>(
+        &self,
+        key: &[u8],
+        attempt: &mut dyn FnMut() -> Result<Option<T>>,
+    ) -> Result<T> {
+        let start = Moment::now();
+        for _ in 0..EAGER_TRIES {
+            if let Some(outcome) = attempt()? {
+                return Ok(outcome);
+            }
+        }
+        let (one_try, timeout) = (Moment::now().since(start) / EAGER_TRIES, self.backend.timeout());
+        // With a ttl, the lock is in no deadlock, and a holder that is stopped keeps nobody for long.
+        let ttl = timeout + one_try * EAGER_TRIES;
+        let longest_wait = timeout + one_try * TURNS_AWAITED;
+        let mut was_admitted = false;
+        let outcome = self.lock_for_key("update", key, Some(ttl)).and_then(|lock| {
+            synchronized(&lock, Mode::Exclusive, Some(longest_wait), || {
+                was_admitted = true;
+                retry(key, timeout, &mut *attempt)
+            })
+        });
+        match outcome {
+            Err(error) if !was_admitted && error.kind() != ErrorKind::Interrupted => {
+                retry(key, timeout, attempt)
+            }
+            outcome => outcome.map(|scoped| scoped.value),
+        }
+    }
+}
+
+/// [`Store::increment`] by reading and replacing, for up to `timeout`.
+pub fn increment_by_replacing(
+    store: &impl Store,
+    key: &[u8],
+    by: Number,
+    field: Option<&[u8]>,
+    ttl: Option<Duration>,
+    timeout: Duration,
+) -> Result<Number> {
+    let (mut current, mut next) = (Vec::new(), Vec::new());
+    retry(key, timeout, || {
+        let found = store.get(key, &mut current)?.then_some(&current[..]);
+        let sum = value::add(found, field, by, &mut next)?;
+        let expiry = if found.is_some() { Expiry::Keep } else { Expiry::Restart(ttl) };
+        Ok(store.replace(key, found, &next, expiry)?.then_some(sum))
+    })
+}
+
+/// Repeats `attempt`, which gives `None` after a conflict.
+#[inline]
+fn retry<T>(
+    key: &[u8],
+    timeout: Duration,
+    mut attempt: impl FnMut() -> Result<Option<T>>,
+) -> Result<T> {
+    for _ in 0..EAGER_TRIES {
+        if let Some(outcome) = attempt()? {
+            return Ok(outcome);
+        }
+    }
+    let outcome = wait::until(Deadline::after(Some(timeout)), |_| attempt(), wait::backing_off())?;
+    outcome.ok_or_else(|| {
+        let message = format!(
+            "Timed out changing the key {}: each time, another write came between reading and \
+             replacing it. Nothing was changed. Have its writers share an RsLock, or raise the DSN's \
+             timeout",
+            Quoted(key)
+        );
+        Error::new(ErrorKind::Timeout, message)
+    })
+}
