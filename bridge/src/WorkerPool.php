@@ -17,7 +17,7 @@ use ValueError;
 /** Keeps a number of forked workers consuming one queue. */
 final class WorkerPool
 {
-    /** The manager watches one socket for each worker, and stream_select() ends at descriptor 1,023. */
+    /** The manager keeps one descriptor for each worker, and a process usually may have 1,024. */
     public const MAX_WORKERS = 512;
 
     private readonly Worker $worker;
@@ -28,7 +28,7 @@ final class WorkerPool
      * @param callable(RsJob): mixed $handler as for RsQueue::consume()
      * @param ?int $maxJobs a worker is replaced after this many jobs
      * @param ?int $maxMemory a worker is replaced when it has more bytes than this in use after a job
-     * @param ?float $timeLimit a worker is killed when one job has taken this many seconds
+     * @param ?float $timeLimit a worker is killed when one job, its start or its exit has taken this many seconds
      * @param float $grace seconds that jobs in hand get to finish when the pool stops
      * @param ?callable(): mixed $onStart runs in each new worker: the place to open connections
      * @param ?callable(string): mixed $log gets a line for each event, in the manager or a worker; else error_log()
@@ -55,7 +55,10 @@ final class WorkerPool
         $this->worker = new Worker($queue, $handler(...), $onStart, $maxJobs, $maxMemory, $this->log);
     }
 
-    /** Makes this process the manager. Returns after SIGTERM, SIGINT or stop(), once every worker has ended. */
+    /**
+     * Makes this process the manager. Returns after SIGTERM, SIGINT or stop(), once every worker has ended.
+     * SIGHUP replaces each worker after its job.
+     */
     public function run(): void
     {
         foreach (['pcntl_fork' => 'pcntl', 'posix_kill' => 'posix'] as $function => $extension) {

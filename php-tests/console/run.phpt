@@ -23,7 +23,7 @@ onEachBackend('lock', function (string $dsn) use ($start) {
 $dsn = shmDsn();
 $words = ['$(id)', '--help', 'a  b', ''];
 assertSame('$(id)|--help|a  b||', runCommand(rsipcCommand($dsn, 'run', 'job', '--', 'printf', '%s|', ...$words)));
-assertContains('not found', runCommand(rsipcCommand($dsn, 'run', 'job', 'no-such-program'), status: 127));
+assertContains('no-such-program', runCommand(rsipcCommand($dsn, 'run', 'job', 'no-such-program'), status: 127));
 assertSame("y\n", $start($dsn, 'yes | head -1')->output(), 'SIGPIPE is not ignored');
 
 $trapping = $start($dsn, 'trap "echo handled" USR1; echo running; while :; do read line; done')->expect('running');

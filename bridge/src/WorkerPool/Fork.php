@@ -7,25 +7,19 @@ namespace RsIpc\WorkerPool;
 use Closure;
 use RuntimeException;
 
-/** @internal A forked process in a session of its own, and a socket to it. */
+/** @internal A forked process in a session of its own. */
 final class Fork
 {
-    /** @param resource $socket */
-    private function __construct(public readonly int $pid, public readonly mixed $socket)
+    private function __construct(public readonly int $pid)
     {
     }
 
     /**
-     * @param Closure(resource): never $body runs in the child, with its end of the socket
-     * @throws RuntimeException when the system has no process or descriptor to spare
+     * @param Closure(): never $body runs in the child
+     * @throws RuntimeException when the system has no process to spare
      */
     public static function start(Closure $body): self
     {
-        $pair = Quietly::call(static fn () => stream_socket_pair(STREAM_PF_UNIX, STREAM_SOCK_STREAM, 0));
-        if ($pair === false) {
-            throw new RuntimeException('cannot open a socket: too many open files, or no memory');
-        }
-        [$ours, $theirs] = $pair;
         $pid = Quietly::call(pcntl_fork(...));
         if ($pid < 0) {
             throw new RuntimeException('cannot fork: ' . pcntl_strerror(pcntl_get_last_error()));
@@ -34,16 +28,23 @@ final class Fork
             try {
                 // Ctrl-C then reaches only the manager, and one kill reaches all that the child starts.
                 posix_setsid();
-                fclose($ours);
-                stream_set_timeout($theirs, -1);
-                $body($theirs);
+                $body();
             } finally {
                 // Nothing may be thrown from here: above it on the stack is the manager's own code.
                 exit(1);
             }
         }
-        fclose($theirs);
-        return new self($pid, $ours);
+        return new self($pid);
+    }
+
+    /**
+     * @return array{resource, resource}
+     * @throws RuntimeException when the system has no descriptor to spare
+     */
+    public static function socketPair(int $type): array
+    {
+        return Quietly::call(static fn () => stream_socket_pair(STREAM_PF_UNIX, $type, 0))
+            ?: throw new RuntimeException('cannot open a socket: too many open files, or no memory');
     }
 
     /** Kills a child that start() made, and the programs that it started. */
@@ -67,6 +68,5 @@ final class Fork
         while (pcntl_waitpid($this->pid, $_status) < 0 && pcntl_get_last_error() === PCNTL_EINTR) {
             continue;
         }
-        fclose($this->socket);
     }
 }

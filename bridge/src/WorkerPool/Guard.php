@@ -12,44 +12,33 @@ namespace RsIpc\WorkerPool;
  */
 final class Guard
 {
-    public readonly Fork $fork;
+    public readonly Helper $helper;
 
     public function __construct()
     {
-        $this->fork = Fork::start(self::run(...));
+        $this->helper = new Helper('rsipc pool: guard', self::run(...));
     }
 
     public function watch(int $pid): void
     {
-        $this->send($pid);
+        $this->helper->send("$pid");
     }
 
     public function forget(int $pid): void
     {
-        $this->send(-$pid);
+        $this->helper->send("-$pid");
     }
 
     /** A new worker's first act. Its copy of the socket keeps the guard reading until then, so none is missed. */
     public function enlistSelf(): void
     {
         $this->watch(posix_getpid());
-        fclose($this->fork->socket);
-    }
-
-    private function send(int $entry): void
-    {
-        // A dead guard is replaced, and its successor is told of every worker.
-        Quietly::call(fn () => fwrite($this->fork->socket, "$entry\n"));
+        $this->helper->close();
     }
 
     /** @param resource $socket */
-    private static function run(mixed $socket): never
+    private static function run(mixed $socket): void
     {
-        foreach ([SIGTERM, SIGINT, SIGHUP] as $signal) {
-            pcntl_signal($signal, SIG_IGN);
-        }
-        Quietly::call(static fn (): bool => cli_set_process_title('rsipc pool: guard'));
-
         $watched = [];
         while (!feof($socket)) {
             $entry = (int) fgets($socket);
@@ -62,8 +51,5 @@ final class Guard
         foreach ($watched as $pid) {
             Fork::killGroup($pid);
         }
-        // Not by exit alone, which would run the application's shutdown functions and destructors.
-        posix_kill(posix_getpid(), SIGKILL);
-        exit(1);
     }
 }

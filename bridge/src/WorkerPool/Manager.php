@@ -16,6 +16,7 @@ final class Manager
     private const SETTLED_AFTER = 60.0;
     /** PHP has no pselect(), so a signal that comes just before a sleep is noticed only after it. */
     private const LONGEST_SLEEP = 0.25;
+    private const SHORTEST_SLEEP = 0.01;
 
     private readonly int $pid;
     private ?Guard $guard = null;
@@ -24,6 +25,7 @@ final class Manager
     /** @var array<int, array{dueAt: float, failedStarts: int}> */
     private array $vacancies;
     private ?float $stoppedAt = null;
+    private bool $isReloadDue = false;
 
     public function __construct(
         private readonly Worker $worker,
@@ -42,10 +44,17 @@ final class Manager
         // SIGCHLD needs a handler only so that it ends a sleep.
         $handlers = [SIGTERM => $this->stop(...), SIGINT => $this->stop(...), SIGCHLD => static fn (): bool => true];
         $previous = [];
+        $handlers[SIGHUP] = function (int $signal, mixed $details) use (&$previous): void {
+            $this->isReloadDue = true;
+            if (is_callable($previous[SIGHUP] ?? null)) {
+                $previous[SIGHUP]($signal, $details);
+            }
+        };
         foreach ($handlers as $signal => $handler) {
             /** @var callable|int $earlier */
             $earlier = pcntl_signal_get_handler($signal);
-            $previous[$signal] = $earlier;
+            $wasIgnored = $earlier === SIG_DFL && in_array($signal, rsipc_ignored_signals(), true);
+            $previous[$signal] = $wasIgnored ? SIG_IGN : $earlier;
             pcntl_signal($signal, $handler);
         }
         try {
@@ -56,7 +65,7 @@ final class Manager
             foreach ($this->workers as $process) {
                 $process->fork->killAndReap();
             }
-            $this->guard?->fork->killAndReap();
+            $this->guard?->helper->end();
             foreach ($previous as $signal => $handler) {
                 pcntl_signal($signal, $handler);
             }
@@ -67,7 +76,7 @@ final class Manager
     public function stop(): void
     {
         if (posix_getpid() === $this->pid) {
-            $this->stoppedAt ??= self::now();
+            $this->stoppedAt ??= Clock::now();
         } else {
             posix_kill($this->pid, SIGTERM);
             posix_kill(posix_getpid(), Worker::LEAVE);
@@ -78,8 +87,13 @@ final class Manager
     {
         while ($this->stoppedAt === null) {
             $guard = $this->guard();
+            if ($this->isReloadDue) {
+                $this->isReloadDue = false;
+                $this->dismissWorkers();
+                $this->log->write('got SIGHUP: each worker is replaced after its job');
+            }
             foreach ($this->vacancies as $key => ['dueAt' => $dueAt, 'failedStarts' => $failedStarts]) {
-                if ($dueAt <= self::now()) {
+                if ($dueAt <= Clock::now()) {
                     unset($this->vacancies[$key]);
                     $this->startWorker($guard, $failedStarts);
                 }
@@ -91,24 +105,28 @@ final class Manager
     private function letWorkersFinish(): void
     {
         $deadline = (float) $this->stoppedAt + $this->grace;
+        $this->dismissWorkers();
         while ($this->workers !== []) {
             $this->guard();
-            $isOver = self::now() >= $deadline;
-            foreach ($this->workers as $pid => $process) {
-                if ($isOver) {
-                    $process->kill("the grace period of $this->grace s is over");
-                } else {
-                    // Again at each turn: a worker that has only just been forked does not hear it.
-                    posix_kill($pid, Worker::LEAVE);
-                }
+            $isOver = Clock::now() >= $deadline;
+            foreach ($isOver ? $this->workers : [] as $process) {
+                $process->kill("the grace period of $this->grace s is over");
             }
             $this->supervise(until: $isOver ? INF : $deadline);
+        }
+    }
+
+    private function dismissWorkers(): void
+    {
+        foreach ($this->workers as $process) {
+            $process->isDismissed = true;
         }
     }
 
     private function guard(): Guard
     {
         if ($this->guard === null) {
+            // One that died is replaced, and its successor is told of every worker.
             $this->guard = new Guard();
             foreach (array_keys($this->workers) as $pid) {
                 $this->guard->watch($pid);
@@ -120,53 +138,61 @@ final class Manager
     private function startWorker(Guard $guard, int $failedStarts): void
     {
         try {
-            $fork = Fork::start(/** @param resource $socket */ function (mixed $socket) use ($guard): never {
+            $startedAt = Clock::now();
+            $mailbox = new Mailbox(new Activity(Activity::STARTING, $startedAt));
+            $fork = Fork::start(function () use ($guard, $mailbox): never {
                 $guard->enlistSelf();
                 foreach ($this->workers as $sibling) {
-                    fclose($sibling->fork->socket);
+                    $sibling->mailbox->closeReader();
                 }
-                $this->worker->run($socket);
+                $this->worker->run($mailbox);
             });
-            $this->workers[$fork->pid] = new WorkerProcess($fork, self::now(), $failedStarts);
+            $mailbox->closeWriter();
+            $this->workers[$fork->pid] = new WorkerProcess($fork, $mailbox, $startedAt, $failedStarts);
         } catch (RuntimeException $refusal) {
             $this->backOff($failedStarts, $refusal->getMessage());
         }
     }
 
-    /** Sleeps until something happens or is due, and deals with it. */
+    /** Sleeps until a signal comes or something is due, and deals with it. */
     private function supervise(float $until): void
     {
-        $sockets = [];
+        // A job that starts during the sleep is not due before this.
+        $until = min($until, Clock::now() + min(self::LONGEST_SLEEP, max(self::SHORTEST_SLEEP, $this->timeLimit)));
         foreach ($this->workers as $pid => $process) {
-            $until = min($until, $process->jobStartedAt + $this->timeLimit);
-            if (!feof($process->fork->socket)) {
-                $sockets[$pid] = $process->fork->socket;
-            }
-        }
-        self::sleep($sockets, $until - self::now());
-
-        foreach ($this->workers as $process) {
-            $now = self::now();
-            $process->listen($now);
-            if ($now >= $process->jobStartedAt + $this->timeLimit) {
+            // The time comes first, so that a job which has just ended cannot look overdue.
+            [$now, $dueAt] = [Clock::now(), $process->busySince() + $this->timeLimit];
+            if ($now >= $dueAt) {
                 $process->kill("the time limit of $this->timeLimit s has passed");
+                continue;
+            }
+            $until = min($until, $dueAt);
+            // Again at each turn: a worker that has only just been forked does not hear it.
+            if ($process->isDismissed) {
+                posix_kill($pid, Worker::LEAVE);
             }
         }
-        $this->reap();
+        if (!$this->reap()) {
+            Clock::nap($until - Clock::now());
+            $this->reap();
+        }
     }
 
-    /** Takes every child, since as a container's first process the manager also inherits orphans. */
-    private function reap(): void
+    /** Takes every child, since as a container's first process the manager also inherits orphans. False for none. */
+    private function reap(): bool
     {
+        $hasReaped = false;
         $_status = 0;
         while (($pid = pcntl_waitpid(-1, $_status, WNOHANG)) > 0) {
+            $hasReaped = true;
             if (isset($this->workers[$pid])) {
                 $this->bury($this->workers[$pid], (int) $_status);
-            } elseif ($this->guard !== null && $pid === $this->guard->fork->pid) {
-                fclose($this->guard->fork->socket);
+            } elseif ($this->guard !== null && $pid === $this->guard->helper->fork->pid) {
+                $this->guard->helper->close();
                 $this->guard = null;
             }
         }
+        return $hasReaped;
     }
 
     private function bury(WorkerProcess $process, int $status): void
@@ -176,11 +202,12 @@ final class Manager
         // Its job goes to another worker, and must not also go on in a program that this one started.
         Fork::killGroup($pid);
         $this->guard?->forget($pid);
-        $process->listen(self::now());
-        fclose($process->fork->socket);
 
         $event = $process->describeEnd($status);
-        $startedWell = $process->hasWorked || self::now() - $process->startedAt >= self::SETTLED_AFTER;
+        $startedWell = $process->mailbox->read()->hasWorked
+            || $process->isDismissed && $event === null
+            || Clock::now() - $process->startedAt >= self::SETTLED_AFTER;
+        $process->mailbox->closeReader();
         if (!$startedWell && $this->stoppedAt === null) {
             $this->backOff($process->failedStarts, ($event ?? "worker $pid left") . ' before its first job');
             return;
@@ -194,25 +221,7 @@ final class Manager
     private function backOff(int $earlierFailures, string $event): void
     {
         $delay = min(self::LONGEST_BACK_OFF, self::FIRST_BACK_OFF * 2.0 ** $earlierFailures);
-        $this->vacancies[] = ['dueAt' => self::now() + $delay, 'failedStarts' => $earlierFailures + 1];
+        $this->vacancies[] = ['dueAt' => Clock::now() + $delay, 'failedStarts' => $earlierFailures + 1];
         $this->log->write("$event; next try in $delay s");
-    }
-
-    /** @param array<int, resource> $sockets input on one of these ends the sleep, as does a signal */
-    private static function sleep(array $sockets, float $seconds): void
-    {
-        $microseconds = max(0, (int) ceil(1e6 * min($seconds, self::LONGEST_SLEEP)));
-        if ($sockets === []) {
-            usleep($microseconds);
-            return;
-        }
-        // A signal makes it warn.
-        $none = null;
-        Quietly::call(static fn () => stream_select($sockets, $none, $none, 0, $microseconds));
-    }
-
-    private static function now(): float
-    {
-        return (float) hrtime(true) / 1e9;
     }
 }

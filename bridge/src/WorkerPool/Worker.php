@@ -9,11 +9,7 @@ use RsJob;
 use RsQueue;
 use Throwable;
 
-/**
- * @internal What a worker process does.
- *
- * It tells its manager of each job in two lines: the URL-encoded id when it starts, and an empty one when it ends.
- */
+/** @internal What a worker process does. */
 final class Worker
 {
     /**
@@ -25,6 +21,8 @@ final class Worker
     public const LEAVE = SIGWINCH;
 
     private bool $leaving = false;
+    /** What the last job returned or threw. Its destructors would otherwise run inside consume(), untimed. */
+    private mixed $outcome = null;
 
     /**
      * @param Closure(RsJob): mixed $handler
@@ -40,23 +38,26 @@ final class Worker
     ) {
     }
 
-    /** @param resource $manager */
-    public function run(mixed $manager): never
+    public function run(Mailbox $mailbox): never
     {
+        $reporter = new Reporter($mailbox);
+        $status = 0;
         try {
-            $this->work($manager);
+            $this->work($reporter);
         } catch (Throwable $thrown) {
+            $reporter->enter(Activity::LEAVING);
             $this->log->thrown('worker ' . posix_getpid() . ' cannot go on', $thrown);
-            exit(1);
+            $status = 1;
         }
-        exit(0);
+        $reporter->enter(Activity::LEAVING);
+        pcntl_sigprocmask(SIG_BLOCK, [self::LEAVE]);
+        exit($status);
     }
 
-    /** @param resource $manager */
-    private function work(mixed $manager): void
+    private function work(Reporter $reporter): void
     {
         pcntl_signal(SIGCHLD, SIG_DFL);
-        foreach ([self::LEAVE, SIGTERM, SIGINT] as $signal) {
+        foreach ([self::LEAVE, SIGTERM, SIGINT, SIGHUP] as $signal) {
             pcntl_signal($signal, $this->leave(...));
         }
         // Otherwise every worker would draw the same numbers.
@@ -65,33 +66,30 @@ final class Worker
         if ($this->onStart !== null) {
             self::undisturbed($this->onStart);
         }
-        if (!$this->leaving) {
-            $this->queue->consume(
-                fn (RsJob $job): mixed => self::undisturbed(fn (): mixed => $this->handle($job, $manager)),
-                $this->maxJobs,
-            );
-        }
-    }
-
-    /** @param resource $manager */
-    private function handle(RsJob $job, mixed $manager): mixed
-    {
-        self::tell($manager, rawurlencode($job->id()));
-        try {
-            return ($this->handler)($job);
-        } catch (Throwable $thrown) {
-            $this->log->thrown("job {$job->id()} threw on attempt {$job->attempts()}", $thrown);
-            throw $thrown;
-        } finally {
-            self::tell($manager, '');
+        $handle = fn (RsJob $job): mixed => self::undisturbed(fn (): mixed => $this->handle($job, $reporter));
+        for ($jobs = 0; !$this->leaving && $jobs !== $this->maxJobs; $jobs++) {
+            $reporter->enter(Activity::WAITING);
+            if ($this->queue->consume($handle, 1) === 0) {
+                return;
+            }
+            $reporter->enter(Activity::CLEANING_UP);
+            self::undisturbed(fn () => $this->outcome = null);
             $this->checkMemory();
         }
     }
 
-    /** @param resource $manager */
-    private static function tell(mixed $manager, string $line): void
+    private function handle(RsJob $job, Reporter $reporter): mixed
     {
-        Quietly::call(static fn () => fwrite($manager, "$line\n"));
+        $reporter->enter(Activity::WORKING, $job->id());
+        try {
+            return $this->outcome = ($this->handler)($job);
+        } catch (Throwable $thrown) {
+            $this->outcome = $thrown;
+            $this->log->thrown("job {$job->id()} threw on attempt {$job->attempts()}", $thrown);
+            throw $thrown;
+        } finally {
+            $reporter->enter(Activity::WAITING);
+        }
     }
 
     private function checkMemory(): void

@@ -7,49 +7,40 @@ namespace RsIpc\WorkerPool;
 /** @internal What the manager knows of one live worker. Times are seconds on the monotonic clock. */
 final class WorkerProcess
 {
-    /** The id of the job in hand. */
-    public ?string $job = null;
-    /** INF between jobs. */
-    public float $jobStartedAt = INF;
-    public bool $hasWorked = false;
-    /** Why the manager killed it. */
-    public ?string $killedBecause = null;
+    /** Whether it is to leave after the job in hand. */
+    public bool $isDismissed = false;
 
-    private string $unread = '';
+    /** Why the manager killed it. */
+    private ?string $killedBecause = null;
 
     /** @param int $failedStarts how many of its predecessors in a row ended without taking a job */
     public function __construct(
         public readonly Fork $fork,
+        public readonly Mailbox $mailbox,
         public readonly float $startedAt,
         public readonly int $failedStarts,
     ) {
-        stream_set_blocking($fork->socket, false);
     }
 
-    /** Takes in what the worker has said, in the form that Worker describes. */
-    public function listen(float $now): void
+    /** When the activity that counts against the time limit began. INF when there is none. */
+    public function busySince(): float
     {
-        $lines = explode("\n", $this->unread . (string) stream_get_contents($this->fork->socket));
-        $this->unread = array_pop($lines);
-        foreach ($lines as $line) {
-            $this->hasWorked = true;
-            $this->job = $line === '' ? null : rawurldecode($line);
-            $this->jobStartedAt = $line === '' ? INF : $now;
-        }
+        $activity = $this->mailbox->read();
+        return $activity->phase === Activity::WAITING || $this->killedBecause !== null ? INF : $activity->since;
     }
 
     public function kill(string $because): void
     {
         $this->killedBecause ??= $because;
-        $this->jobStartedAt = INF;
         $this->fork->kill();
     }
 
     /** Says how it ended, given its status from waitpid. Null when it simply left between jobs. */
     public function describeEnd(int $status): ?string
     {
+        $activity = $this->mailbox->read();
         $code = pcntl_wifexited($status) ? (int) pcntl_wexitstatus($status) : null;
-        if ($code === 0 && $this->job === null) {
+        if ($code === 0 && $activity->job === null) {
             return null;
         }
         $how = match (true) {
@@ -57,8 +48,11 @@ final class WorkerProcess
             $this->killedBecause !== null => 'was killed',
             default => 'died of signal ' . (int) pcntl_wtermsig($status),
         };
-        return "worker {$this->fork->pid} $how"
-            . ($this->job === null ? '' : " during job $this->job")
-            . ($this->killedBecause === null ? '' : ": $this->killedBecause");
+        $when = match (true) {
+            $activity->job !== null => " during job $activity->job",
+            $this->killedBecause !== null => " while $activity->phase",
+            default => '',
+        };
+        return "worker {$this->fork->pid} $how$when" . ($this->killedBecause === null ? '' : ": $this->killedBecause");
     }
 }

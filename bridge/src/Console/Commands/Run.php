@@ -12,6 +12,7 @@ use RsIpc\Console\Supervisor;
 use RsLock;
 use RsTimeoutException;
 use RuntimeException;
+use SensitiveParameter;
 use Symfony\Component\Console\Input\InputArgument;
 use Symfony\Component\Console\Input\InputOption;
 
@@ -35,7 +36,7 @@ final class Run extends Command
             ->addOption('busy-status', null, InputOption::VALUE_REQUIRED, 'When busy; 0 is also silent', self::BUSY);
     }
 
-    protected function handle(Arguments $arguments, Answer $answer, string $backend): int
+    protected function handle(Arguments $arguments, Answer $answer, #[SensitiveParameter] string $backend): int
     {
         if (!function_exists('pcntl_fork') || !function_exists('posix_kill')) {
             throw new RuntimeException("This command needs PHP's pcntl and posix extensions.");
@@ -53,14 +54,12 @@ final class Run extends Command
             return $busyStatus;
         }
 
-        $status = Supervisor::run($arguments->words('program'), static function () use ($lock): bool {
-            try {
-                return $lock->isHeld();
-            } catch (RsBackendException) {
-                // The lease may outlast the outage, and isHeld() gives false once it has not.
-                return true;
-            }
-        });
+        $supervisor = new Supervisor($lock);
+        $status = $supervisor->run($arguments->words('program'));
+        if ($supervisor->wasCutOff) {
+            $answer->error("The command was stopped, because the lease on the lock \"$name\" was not renewed in time.");
+            return $status ?: self::LOST;
+        }
         try {
             if ($lock->release()) {
                 return $status;
