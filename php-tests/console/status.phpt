@@ -44,6 +44,12 @@ onEachBackend('lock semaphore table atomic queue', function (string $dsn) {
 });
 
 $dsn = shmDsn();
+// In microseconds, this interval is just past 32 bits.
+$top = new RsIpc\Tests\Child(rsipcCommand($dsn, 'top', '--json', '--interval=4294.9673', '--count=2'));
+$top->line();
+runCommand(rsipcCommand($dsn, 'top', '--interval=0.1', '--count=3'));
+assertSame(['', 128 + SIGTERM], [$top->signal(SIGTERM)->output(), $top->wait()], 'no early second look');
+
 assertContains('--interval', runCommand(rsipcCommand($dsn, 'top', '--help')));
 assertContains('--count takes', runCommand(rsipcCommand($dsn, 'top', '--count=many'), status: 2));
 $refusal = runCommand(rsipcCommand('nosuch://me:hunter2@host', 'status', '--json'), status: 2);

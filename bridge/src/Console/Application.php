@@ -5,7 +5,11 @@ declare(strict_types=1);
 namespace RsIpc\Console;
 
 use Symfony\Component\Console\Application as BaseApplication;
+use Symfony\Component\Console\Exception\ExceptionInterface;
+use Symfony\Component\Console\Exception\RuntimeException;
+use Symfony\Component\Console\Input\InputInterface;
 use Symfony\Component\Console\Input\InputOption;
+use Symfony\Component\Console\Output\OutputInterface;
 
 /** @internal The command `rsipc`. */
 final class Application extends BaseApplication
@@ -29,5 +33,16 @@ final class Application extends BaseApplication
             new Commands\Metrics(),
             new Commands\Doctor(),
         ]);
+    }
+
+    public function doRun(InputInterface $input, OutputInterface $output): int
+    {
+        try {
+            return parent::doRun($input, $output);
+        } catch (ExceptionInterface $mistake) {
+            // It quotes a word that is out of place, which may be a DSN.
+            $message = Invocation::withoutPasswords($mistake->getMessage());
+            throw $message === $mistake->getMessage() ? $mistake : new RuntimeException($message);
+        }
     }
 }

@@ -7,6 +7,7 @@ namespace RsIpc\Console;
 use LogicException;
 use RsIpc\Support\Extension;
 use RuntimeException;
+use SensitiveParameter;
 use Symfony\Component\Console\Command\Command as BaseCommand;
 use Symfony\Component\Console\Input\InputInterface;
 use Symfony\Component\Console\Output\OutputInterface;
@@ -15,7 +16,7 @@ use ValueError;
 /** @internal Finds the back end, and turns a failure into one line and an exit status. */
 abstract class Command extends BaseCommand
 {
-    abstract protected function handle(Arguments $arguments, Answer $answer, string $backend): int;
+    abstract protected function handle(Arguments $arguments, Answer $answer, #[SensitiveParameter] string $backend): int;
 
     protected function execute(InputInterface $input, OutputInterface $output): int
     {

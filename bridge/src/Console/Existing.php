@@ -8,6 +8,7 @@ use RsAtomic;
 use RsQueue;
 use RsSharedTable;
 use RuntimeException;
+use SensitiveParameter;
 
 /** @internal Opens what an operator names, without creating a misspelt one or growing a small one. */
 final class Existing
@@ -15,27 +16,27 @@ final class Existing
     private const SMALLEST_SIZE = 65536;
     private const CUT_MARK = '…';
 
-    public static function atomic(string $name, string $backend): RsAtomic
+    public static function atomic(string $name, #[SensitiveParameter] string $backend): RsAtomic
     {
         self::expect('atomic', $name, $backend);
         return new RsAtomic($name, backend: $backend);
     }
 
-    public static function table(string $name, string $backend): RsSharedTable
+    public static function table(string $name, #[SensitiveParameter] string $backend): RsSharedTable
     {
         self::expect('table', $name, $backend);
         return new RsSharedTable($name, self::SMALLEST_SIZE, backend: $backend);
     }
 
     /** The application's classes are not here, and their code must not run as the operator. */
-    public static function queue(string $name, string $backend): RsQueue
+    public static function queue(string $name, #[SensitiveParameter] string $backend): RsQueue
     {
         self::expect('queue', $name, $backend);
         return new RsQueue($name, size: self::SMALLEST_SIZE, allowedClasses: false, backend: $backend);
     }
 
     /** @param 'atomic'|'table'|'queue' $kind */
-    private static function expect(string $kind, string $name, string $backend): void
+    private static function expect(string $kind, string $name, #[SensitiveParameter] string $backend): void
     {
         $inventory = rsipc_inspect($backend);
         $entries = match ($kind) {

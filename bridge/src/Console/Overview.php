@@ -4,6 +4,8 @@ declare(strict_types=1);
 
 namespace RsIpc\Console;
 
+use SensitiveParameter;
+
 /** @internal A namespace, as `status` and `top` show it. */
 final class Overview
 {
@@ -12,7 +14,7 @@ final class Overview
     {
     }
 
-    public static function of(string $backend): self
+    public static function of(#[SensitiveParameter] string $backend): self
     {
         $inventory = rsipc_inspect($backend);
         $rows = [];

@@ -9,6 +9,7 @@ use RsIpc\Console\Arguments;
 use RsIpc\Console\Command;
 use RsIpc\Console\Existing;
 use RsIpc\Console\Text;
+use SensitiveParameter;
 use Symfony\Component\Console\Input\InputArgument;
 use ValueError;
 
@@ -23,7 +24,7 @@ final class Destroy extends Command
             ->addArgument('name', InputArgument::REQUIRED, 'Its name');
     }
 
-    protected function handle(Arguments $arguments, Answer $answer, string $backend): int
+    protected function handle(Arguments $arguments, Answer $answer, #[SensitiveParameter] string $backend): int
     {
         $kind = strtolower(trim($arguments->word('kind')));
         $name = $arguments->word('name');

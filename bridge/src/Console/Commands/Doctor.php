@@ -10,6 +10,7 @@ use RsIpc\Console\Command;
 use RsIpc\Console\Doctor\Contents;
 use RsIpc\Console\Doctor\Machine;
 use RsIpc\Console\Text;
+use SensitiveParameter;
 
 /** @internal */
 final class Doctor extends Command
@@ -21,7 +22,7 @@ final class Doctor extends Command
             ->setHelp('Run it as the user that your application runs as. It creates and changes nothing.');
     }
 
-    protected function handle(Arguments $arguments, Answer $answer, string $backend): int
+    protected function handle(Arguments $arguments, Answer $answer, #[SensitiveParameter] string $backend): int
     {
         $findings = [...Contents::check($backend), ...Machine::check($backend)];
         $lines = [];

@@ -9,6 +9,7 @@ use RsIpc\Console\Arguments;
 use RsIpc\Console\Command;
 use RsIpc\Console\Existing;
 use RsIpc\Console\Text;
+use SensitiveParameter;
 use Symfony\Component\Console\Input\InputArgument;
 use Symfony\Component\Console\Input\InputOption;
 
@@ -25,7 +26,7 @@ final class Failed extends Command
             ->addOption('limit', 'l', InputOption::VALUE_REQUIRED, 'List at most this many', '100');
     }
 
-    protected function handle(Arguments $arguments, Answer $answer, string $backend): int
+    protected function handle(Arguments $arguments, Answer $answer, #[SensitiveParameter] string $backend): int
     {
         $limit = $arguments->integer('limit', 1);
         $jobs = [];

@@ -8,6 +8,7 @@ use RsIpc\Console\Answer;
 use RsIpc\Console\Arguments;
 use RsIpc\Console\Command;
 use RsIpc\Console\Text;
+use SensitiveParameter;
 
 /** @internal */
 final class Metrics extends Command
@@ -33,7 +34,7 @@ final class Metrics extends Command
         $this->setName('metrics')->setDescription("Print the status in Prometheus's text format");
     }
 
-    protected function handle(Arguments $arguments, Answer $answer, string $backend): int
+    protected function handle(Arguments $arguments, Answer $answer, #[SensitiveParameter] string $backend): int
     {
         $samples = [];
         $series = array_fill_keys(array_keys(self::HELP), []);
@@ -61,7 +62,7 @@ final class Metrics extends Command
     }
 
     /** @return iterable<array{string, array<string, string>, int|float|null}> */
-    private static function samples(string $backend): iterable
+    private static function samples(#[SensitiveParameter] string $backend): iterable
     {
         $inventory = rsipc_inspect($backend);
         foreach ($inventory['locks'] as ['name' => $name, 'holders' => $holders, 'waiters' => $waiters]) {

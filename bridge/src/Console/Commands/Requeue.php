@@ -9,6 +9,7 @@ use RsIpc\Console\Arguments;
 use RsIpc\Console\Command;
 use RsIpc\Console\Existing;
 use RsIpc\Console\Text;
+use SensitiveParameter;
 use Symfony\Component\Console\Input\InputArgument;
 use Symfony\Component\Console\Input\InputOption;
 use ValueError;
@@ -25,7 +26,7 @@ final class Requeue extends Command
             ->addOption('all', 'a', InputOption::VALUE_NONE, 'Every job that has failed');
     }
 
-    protected function handle(Arguments $arguments, Answer $answer, string $backend): int
+    protected function handle(Arguments $arguments, Answer $answer, #[SensitiveParameter] string $backend): int
     {
         $ids = array_unique($arguments->words('ids'));
         if ($arguments->flag('all') === ($ids !== [])) {

@@ -8,6 +8,7 @@ use RsIpc\Console\Answer;
 use RsIpc\Console\Arguments;
 use RsIpc\Console\Command;
 use RsIpc\Console\Overview;
+use SensitiveParameter;
 
 /** @internal */
 final class Status extends Command
@@ -17,7 +18,7 @@ final class Status extends Command
         $this->setName('status')->setDescription('Show holders, waiters, atomics, tables and queues');
     }
 
-    protected function handle(Arguments $arguments, Answer $answer, string $backend): int
+    protected function handle(Arguments $arguments, Answer $answer, #[SensitiveParameter] string $backend): int
     {
         $overview = Overview::of($backend);
         $answer->give($overview->inventory, $overview->text);

@@ -8,6 +8,8 @@ use RsIpc\Console\Answer;
 use RsIpc\Console\Arguments;
 use RsIpc\Console\Command;
 use RsIpc\Console\Overview;
+use RsIpc\WorkerPool\Clock;
+use SensitiveParameter;
 use Symfony\Component\Console\Input\InputOption;
 use Symfony\Component\Console\Terminal;
 
@@ -25,7 +27,7 @@ final class Top extends Command
             ->addOption('count', 'c', InputOption::VALUE_REQUIRED, 'Stop after this many; 0 never stops', '0');
     }
 
-    protected function handle(Arguments $arguments, Answer $answer, string $backend): int
+    protected function handle(Arguments $arguments, Answer $answer, #[SensitiveParameter] string $backend): int
     {
         $interval = $arguments->seconds('interval', 0.01);
         $left = $arguments->integer('count', 0);
@@ -40,7 +42,7 @@ final class Top extends Command
             if (--$left === 0) {
                 return self::SUCCESS;
             }
-            usleep(max(0, (int) ($interval * 1e6)));
+            Clock::sleep($interval);
         }
     }
 

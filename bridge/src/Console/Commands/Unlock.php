@@ -9,6 +9,7 @@ use RsIpc\Console\Arguments;
 use RsIpc\Console\Command;
 use RsIpc\Console\Text;
 use RsLock;
+use SensitiveParameter;
 use Symfony\Component\Console\Input\InputArgument;
 
 /** @internal */
@@ -22,7 +23,7 @@ final class Unlock extends Command
             ->addArgument('name', InputArgument::REQUIRED, "The lock's name");
     }
 
-    protected function handle(Arguments $arguments, Answer $answer, string $backend): int
+    protected function handle(Arguments $arguments, Answer $answer, #[SensitiveParameter] string $backend): int
     {
         $name = $arguments->word('name');
         ['locks' => $locks, 'unreadable' => $unreadable] = rsipc_inspect($backend);

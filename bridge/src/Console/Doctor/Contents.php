@@ -5,6 +5,7 @@ declare(strict_types=1);
 namespace RsIpc\Console\Doctor;
 
 use RsBackendException;
+use SensitiveParameter;
 
 /** @internal The checks that ask the back end itself. */
 final class Contents
@@ -12,7 +13,7 @@ final class Contents
     private const NEARLY_FULL = 0.9;
 
     /** @return list<Finding> */
-    public static function check(string $backend): array
+    public static function check(#[SensitiveParameter] string $backend): array
     {
         try {
             $inventory = rsipc_inspect($backend);

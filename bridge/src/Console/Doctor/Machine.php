@@ -5,6 +5,7 @@ declare(strict_types=1);
 namespace RsIpc\Console\Doctor;
 
 use RsIpc\Console\Text;
+use SensitiveParameter;
 
 /** @internal The checks of what a local back end stands on. */
 final class Machine
@@ -15,7 +16,7 @@ final class Machine
     private const FIRST_ORDINARY_USER = 1000;
 
     /** @return list<Finding> */
-    public static function check(string $backend): array
+    public static function check(#[SensitiveParameter] string $backend): array
     {
         $match = [];
         if (!preg_match('#^(shm|flock|sysv)://([^?]*)#i', $backend, $match)) {
