@@ -16,7 +16,11 @@ use ValueError;
 /** @internal Finds the back end, and turns a failure into one line and an exit status. */
 abstract class Command extends BaseCommand
 {
-    abstract protected function handle(Arguments $arguments, Answer $answer, #[SensitiveParameter] string $backend): int;
+    abstract protected function handle(
+        Arguments $arguments,
+        Answer $answer,
+        #[SensitiveParameter] string $backend,
+    ): int;
 
     protected function execute(InputInterface $input, OutputInterface $output): int
     {

@@ -46,6 +46,7 @@ final class Supervisor
     {
         // PHP ignores SIGPIPE by itself, and an ignored SIGCHLD would lose the exit status.
         $ignored = array_diff(rsipc_ignored_signals(), [SIGPIPE, SIGCHLD]);
+        /** @var list<int> $awaited */
         $awaited = [SIGCHLD, ...array_diff(self::PASSED_ON, $ignored)];
         // In a group of its own, the program could not use our terminal.
         $hasOwnGroup = !ProcessTree::hasTerminal();
@@ -69,7 +70,8 @@ final class Supervisor
             $this->watchdog->enlistSelf();
             pcntl_signal(SIGPIPE, SIG_DFL);
             array_map(static fn (int $signal): bool => pcntl_signal($signal, SIG_IGN), $ignored);
-            pcntl_sigprocmask(SIG_SETMASK, $blocked);
+            $_ours = [];
+            pcntl_sigprocmask(SIG_SETMASK, $blocked, $_ours);
             self::exec($command);
         }
         $this->tree->closeMarker();

@@ -54,7 +54,7 @@ final class Watchdog
                 $tree->setRoot((int) $number);
                 $hasCommand = true;
             } elseif ($subject === 'deadline') {
-                $deadline = (float) $number / 1e6;
+                $deadline = (int) $number / 1e6;
             } elseif ($hasCommand && Clock::now() >= $deadline) {
                 break;
             }

@@ -31,7 +31,7 @@ final class Mailbox
     public function post(Activity $activity): void
     {
         stream_socket_sendto($this->writer, serialize($activity));
-        stream_socket_recvfrom($this->reader, 1);
+        stream_socket_recvfrom($this->reader, 1, 0);
     }
 
     public function read(): Activity

@@ -43,13 +43,15 @@ final class Manager
         $wasAsync = pcntl_async_signals(true);
         // SIGCHLD needs a handler only so that it ends a sleep.
         $handlers = [SIGTERM => $this->stop(...), SIGINT => $this->stop(...), SIGCHLD => static fn (): bool => true];
-        $previous = [];
-        $handlers[SIGHUP] = function (int $signal, mixed $details) use (&$previous): void {
+        /** @var callable|int $onHangUp */
+        $onHangUp = pcntl_signal_get_handler(SIGHUP);
+        $handlers[SIGHUP] = function (int $signal, mixed $details) use ($onHangUp): void {
             $this->isReloadDue = true;
-            if (is_callable($previous[SIGHUP] ?? null)) {
-                $previous[SIGHUP]($signal, $details);
+            if (!is_int($onHangUp)) {
+                $onHangUp($signal, $details);
             }
         };
+        $previous = [];
         foreach ($handlers as $signal => $handler) {
             /** @var callable|int $earlier */
             $earlier = pcntl_signal_get_handler($signal);

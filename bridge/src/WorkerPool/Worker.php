@@ -50,7 +50,8 @@ final class Worker
             $status = 1;
         }
         $reporter->enter(Activity::LEAVING);
-        pcntl_sigprocmask(SIG_BLOCK, [self::LEAVE]);
+        $_before = [];
+        pcntl_sigprocmask(SIG_BLOCK, [self::LEAVE], $_before);
         exit($status);
     }
 
@@ -72,8 +73,10 @@ final class Worker
             if ($this->queue->consume($handle, 1) === 0) {
                 return;
             }
-            $reporter->enter(Activity::CLEANING_UP);
-            self::undisturbed(fn () => $this->outcome = null);
+            if ($this->outcome !== null) {
+                $reporter->enter(Activity::CLEANING_UP);
+                self::undisturbed(fn () => $this->outcome = null);
+            }
             $this->checkMemory();
         }
     }
