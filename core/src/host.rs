@@ -1,12 +1,14 @@
 //! What the primitives need from the program that embeds them.
 
+use std::any::Any;
+use std::rc::Rc;
 use std::sync::OnceLock;
 use std::time::Duration;
 
 use crate::Result;
 
 /// `run_interrupts` and `yield_for` run the user's code, which may call back into any object,
-/// fork, or never return. So hold no borrow and no internal lock across them.
+/// fork, or unwind after a fatal error. So hold no borrow and no internal lock across them.
 pub trait Host: Sync {
     /// Whether a signal handler is waiting to run.
     fn has_interrupt(&self) -> bool {
@@ -32,9 +34,30 @@ pub trait Host: Sync {
         false
     }
 
-    /// Tells the operator of something that no caller can be told.
+    /// Whether the error that is being returned stands for a fatal error.
+    fn is_crashing(&self) -> bool {
+        false
+    }
+
+    /// Called while unwinding. If a fatal error is the cause, keeps `value` until the request ends.
+    fn keep_after_crash(&self, _value: Rc<dyn Any>) {}
+
+    /// Tells the operator of something that no caller can be told. It never unwinds.
     fn log(&self, message: &str) {
         eprintln!("rsipc: {message}");
+    }
+}
+
+/// Keeps a hold or a job from being dropped by the unwinding that follows a fatal error. Shutdown
+/// functions then still find it held, and no latch is taken by a thread that counts as panicking.
+pub struct CrashGuard<'a, T: 'static>(pub &'a Rc<T>);
+
+impl<T> Drop for CrashGuard<'_, T> {
+    #[inline]
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            host().keep_after_crash(self.0.clone());
+        }
     }
 }
 

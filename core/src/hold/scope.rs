@@ -58,10 +58,13 @@ fn restart_expiries(locks: &[&Hold]) -> Result<()> {
 /// Releases every hold. A release that fails is the back end's to finish, and must not cost the
 /// caller the result of work that is done.
 fn leave<T>(holds: &[&Hold], outcome: Result<T>) -> Result<Scoped<T>> {
+    // Some builds of PHP leave a callback at `memory_limit` as they do for an exception.
+    let has_crashed = outcome.is_err() && host().is_crashing();
+    let ending = if has_crashed { Ending::Abandoned } else { Ending::Orderly };
     let mut loss = None;
     for hold in holds.iter().rev() {
         hold.is_scoped.set(false);
-        if let Err(error) = hold.release_taken(Ending::Orderly) {
+        if let Err(error) = hold.release_taken(ending) {
             hold.phase.set(Phase::Idle);
             host().log(&format!("the release of the {} is not finished: {error}", hold.claim()));
         } else if hold.phase.get() == Phase::Lost {

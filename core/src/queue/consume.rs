@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use super::{Answer, Job, MAX_TEXT, Queue, backoff};
-use crate::host::host;
+use crate::host::{CrashGuard, host};
 use crate::name::{CUT_MARK, Quoted};
 use crate::{ErrorKind, Result};
 
@@ -48,6 +48,7 @@ impl Queue {
         while shift.max_jobs != Some(count) {
             host().run_interrupts()?;
             let Some(job) = self.pop(shift.idle_timeout, shift.ttl)? else { break };
+            let _guard = CrashGuard(&job);
             match handler(&job)? {
                 handled if job.is_open() => job.conclude(handled)?,
                 Handled::Threw(error) => {

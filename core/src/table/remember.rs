@@ -7,6 +7,7 @@ use sha2::{Digest, Sha256};
 
 use super::Table;
 use crate::hold::{Claim, Hold, Kind, Mode, synchronized};
+use crate::host::CrashGuard;
 use crate::name::{Name, Owner, Quoted};
 use crate::{Error, ErrorKind, Result};
 
@@ -36,6 +37,7 @@ impl Table {
             return Ok(Remembered::Found);
         }
         let lock = self.lock_for_key("remember", key, None)?;
+        let _guard = CrashGuard(&lock);
         let mut was_admitted = false;
         let outcome = synchronized(&lock, Mode::Exclusive, timeout, || {
             was_admitted = true;
