@@ -174,14 +174,15 @@ impl Queue {
 
     fn failed(&self, limit: i64) -> Result<Array> {
         let mut jobs = ZendHashTable::new();
-        for job in self.queue.store().failed(at_least(0, "limit", limit)? as usize)? {
+        self.queue.store().failed(at_least(0, "limit", limit)? as usize, &mut |job| {
             // That may be why it failed, and must not hide the others.
             let payload = decode(&job.payload, &self.allowed)
                 .or_else(|undecodable| catch(undecodable).map(|_| Zval::new()))?;
             expect_memory(0)?;
             let entry = record([("payload", payload), ("error", job.error.into_zval())]);
             insert(&mut jobs, Key::of(job.id.as_bytes()), entry.into_zval());
-        }
+            Ok(())
+        })?;
         Ok(jobs)
     }
 }

@@ -120,12 +120,11 @@ impl SharedTable {
         let keys = distinct_keys(keys)?;
         let keys: Vec<&[u8]> = keys.iter().map(Vec::as_slice).collect();
         let mut found = ZendHashTable::new();
-        for (key, stored) in keys.iter().zip(self.table.get_many(&keys)?) {
-            if let Some(stored) = stored {
-                expect_memory(0)?;
-                insert(&mut found, Key::of(key), decode(&stored, &self.allowed)?);
-            }
-        }
+        self.table.get_many(&keys, &mut |key, stored| {
+            expect_memory(0)?;
+            insert(&mut found, Key::of(key), decode(stored, &self.allowed)?);
+            Ok(())
+        })?;
         Ok(found)
     }
 

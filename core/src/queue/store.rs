@@ -55,8 +55,9 @@ pub trait Store: Any {
 
     fn counts(&self) -> Result<Counts>;
 
-    /// The first to fail comes first.
-    fn failed(&self, limit: usize) -> Result<Vec<FailedJob>>;
+    /// Visits the first to fail first, and reads a page at a time to bound its memory. `visit` may
+    /// run the user's code, so hold no borrow or lock across it.
+    fn failed(&self, limit: usize, visit: &mut dyn FnMut(FailedJob) -> Result<()>) -> Result<()>;
 
     /// False unless the job had failed.
     fn requeue(&self, id: &JobId) -> Result<bool>;

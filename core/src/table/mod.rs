@@ -10,7 +10,7 @@ use std::time::Duration;
 
 pub use optimistic::increment_by_replacing;
 pub use remember::Remembered;
-pub use store::{Entries, Entry, Expiry, Lifetime, Store, TableOptions, TableStats};
+pub use store::{Entries, Entry, Expiry, Lifetime, Store, TableOptions, TableStats, ValueVisitor};
 
 use crate::backend::Backend;
 use crate::name::{Name, check_length};
@@ -67,10 +67,10 @@ impl Table {
         self.store.get(checked(key)?, value)
     }
 
-    /// One answer for each key, in their order.
-    pub fn get_many(&self, keys: &[&[u8]]) -> Result<Vec<Option<Vec<u8>>>> {
+    /// Visits the keys that are present, in their order.
+    pub fn get_many(&self, keys: &[&[u8]], visit: &mut ValueVisitor<'_>) -> Result<()> {
         keys.iter().try_for_each(|key| Self::check_among("keys", key))?;
-        self.store.get_many(keys)
+        self.store.get_many(keys, visit)
     }
 
     pub fn has(&self, key: &[u8]) -> Result<bool> {

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use super::{Expiry, Store, Table};
 use crate::hold::{Mode, synchronized};
+use crate::host::CrashGuard;
 use crate::name::Quoted;
 use crate::os::clock::Moment;
 use crate::value::{self, Number};
@@ -77,6 +78,7 @@ impl Table {
         let longest_wait = timeout + one_try * TURNS_AWAITED;
         let mut was_admitted = false;
         let outcome = self.lock_for_key("update", key, Some(ttl)).and_then(|lock| {
+            let _guard = CrashGuard(&lock);
             synchronized(&lock, Mode::Exclusive, Some(longest_wait), || {
                 was_admitted = true;
                 retry(key, timeout, &mut *attempt)

@@ -23,13 +23,16 @@ pub trait Store {
     /// Replaces the contents of `value`. False when the key is absent.
     fn get(&self, key: &[u8], value: &mut Vec<u8>) -> Result<bool>;
 
-    /// One answer for each key, in their order.
-    fn get_many(&self, keys: &[&[u8]]) -> Result<Vec<Option<Vec<u8>>>> {
-        let get = |key: &&[u8]| {
-            let mut value = Vec::new();
-            Ok(self.get(key, &mut value)?.then_some(value))
-        };
-        keys.iter().map(get).collect()
+    /// Visits the keys that are present, in their order, with a few megabytes in memory at most
+    /// beside one value. `visit` may run the user's code, so hold no borrow or lock across it.
+    fn get_many(&self, keys: &[&[u8]], visit: &mut ValueVisitor<'_>) -> Result<()> {
+        let mut value = Vec::new();
+        for key in keys {
+            if self.get(key, &mut value)? {
+                visit(key, &value)?;
+            }
+        }
+        Ok(())
     }
 
     /// `None` when the key is absent.
@@ -80,6 +83,9 @@ pub trait Store {
     /// Open objects go on with a new, empty table.
     fn destroy(&self) -> Result<()>;
 }
+
+/// Takes a key and its value.
+pub type ValueVisitor<'a> = dyn FnMut(&[u8], &[u8]) -> Result<()> + 'a;
 
 pub type Entries = Box<dyn Iterator<Item = Result<Entry>>>;
 

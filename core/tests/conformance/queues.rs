@@ -31,6 +31,16 @@ fn id(number: usize) -> JobId {
     JobId::new(format!("{number:0width$}", width = number * 7 % 250).as_bytes()).unwrap()
 }
 
+fn failed_jobs(queue: &Queue, limit: usize) -> Vec<rsipc_core::queue::FailedJob> {
+    let mut jobs = Vec::new();
+    let mut keep = |job| {
+        jobs.push(job);
+        Ok(())
+    };
+    queue.store().failed(limit, &mut keep).unwrap();
+    jobs
+}
+
 fn number_of(id: &JobId) -> usize {
     str::from_utf8(id.as_bytes()).unwrap().parse().unwrap()
 }
@@ -105,7 +115,7 @@ impl Model {
             [counts.ready, counts.delayed, counts.running, counts.failed],
             [State::Ready, State::Delayed, State::Running, State::Failed].map(|it| self.count(it)),
         );
-        let failed = queue.store().failed(5).unwrap();
+        let failed = failed_jobs(queue, 5);
         assert!(
             failed.iter().map(|job| number_of(&job.id)).eq(self.failed.iter().copied().take(5))
         );
@@ -212,7 +222,7 @@ pub fn shows_readers_only_whole_jobs(namespace: &Namespace) {
                 job.answer(Answer::Fail { reason: &payload(number + 1) }).unwrap();
                 continue;
             }
-            for job in queue.store().failed(100).unwrap() {
+            for job in failed_jobs(&queue, 100) {
                 assert_eq!(job.payload, payload(number_of(&job.id)));
                 assert_eq!(job.error, Some(payload(number_of(&job.id) + 1)));
             }

@@ -5,6 +5,9 @@ use std::time::Duration;
 
 use redis::{Arg, Cmd, ToRedisArgs};
 
+/// Bytes of replies to [`Call::deferrable`] calls that one round trip keeps.
+pub const REPLY_BUDGET: usize = 4 << 20;
+
 pub struct Script {
     source: &'static str,
     hash: OnceLock<String>,
@@ -24,6 +27,7 @@ impl Script {
 pub struct Call {
     command: Cmd,
     script: Option<&'static Script>,
+    pub(super) is_deferrable: bool,
 }
 
 impl Call {
@@ -35,7 +39,8 @@ impl Call {
 
     /// For a server that the caller has chosen.
     pub fn keyless(command: &str) -> Self {
-        Self { command: Cmd::with_capacity(16, 512), script: None }.arg(command)
+        Self { command: Cmd::with_capacity(16, 512), script: None, is_deferrable: false }
+            .arg(command)
     }
 
     /// There must be a key, and all keys must share a slot.
@@ -48,6 +53,12 @@ impl Call {
     pub fn arg(mut self, argument: impl ToRedisArgs) -> Self {
         self.command.arg(argument);
         self
+    }
+
+    /// For a read: a string that exceeds what is left of [`REPLY_BUDGET`] is replaced by its length.
+    /// The first reply of a round trip is always kept.
+    pub fn deferrable(self) -> Self {
+        Self { is_deferrable: true, ..self }
     }
 
     pub(super) fn key(&self) -> &[u8] {

@@ -136,8 +136,7 @@ fn drain(queue: &Queue) -> Result<Reply> {
 }
 
 fn fill_up(queue: &Queue) -> Result<Reply> {
-    let failed = queue.store().failed(usize::MAX)?;
-    failed.iter().try_for_each(|job| queue.store().forget(&job.id).map(drop))?;
+    queue.store().failed(usize::MAX, &mut |job| queue.store().forget(&job.id).map(drop))?;
     let payload = pattern(0, LARGEST_PAYLOAD);
     queue.push(&JobId::random(), &payload, Duration::ZERO)?;
     let job = queue.pop(Some(Duration::ZERO), None)?;

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::connection::Connection;
 use super::{Link, cluster, left_until, refusal, unconfirmed};
-use crate::backend::redis::call::Call;
+use crate::backend::redis::call::{Call, REPLY_BUDGET};
 use crate::backend::redis::settings::Address;
 use crate::{Error, Result};
 
@@ -167,11 +167,19 @@ fn exchange(
         }
     }
     connection.flush(deadline)?;
+    let mut kept = 0;
     let receive = |parcel: &Parcel| {
         if parcel.detour.is_some() {
             connection.receive(deadline)?;
         }
-        connection.receive(deadline)
+        let reply = connection.receive(deadline)?;
+        if let (Value::BulkString(bytes), true) = (&reply, parcel.call.is_deferrable) {
+            if kept > 0 && kept + bytes.len() > REPLY_BUDGET {
+                return Ok(Value::Int(bytes.len() as i64));
+            }
+            kept += bytes.len();
+        }
+        Ok(reply)
     };
     batch.iter().map(receive).collect()
 }

@@ -116,20 +116,20 @@ impl Store for RedisQueue {
         counts(&self.redis, &self.keys)
     }
 
-    fn failed(&self, limit: usize) -> Result<Vec<FailedJob>> {
-        let (mut jobs, mut after) = (Vec::new(), 0);
-        while jobs.len() < limit {
-            let call = self.keys.call(&scripts::FAILED).arg(after).arg(limit - jobs.len());
+    fn failed(&self, limit: usize, visit: &mut dyn FnMut(FailedJob) -> Result<()>) -> Result<()> {
+        let (mut left, mut after) = (limit, 0);
+        while left > 0 {
+            let call = self.keys.call(&scripts::FAILED).arg(after).arg(left);
             let page: Vec<(u64, Bytes, Bytes, Option<Bytes>)> = self.redis.run(&call)?;
             if page.is_empty() {
                 break;
             }
             for (failed_at, id, payload, error) in page {
-                jobs.push(FailedJob { id: JobId::new(&id)?, payload, error });
-                after = failed_at;
+                visit(FailedJob { id: JobId::new(&id)?, payload, error })?;
+                (left, after) = (left.saturating_sub(1), failed_at);
             }
         }
-        Ok(jobs)
+        Ok(())
     }
 
     fn requeue(&self, id: &JobId) -> Result<bool> {

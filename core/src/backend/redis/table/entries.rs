@@ -1,51 +1,47 @@
 //! Iterating over a table: a scan for its keys, and their values a page at a time.
 
+use std::collections::VecDeque;
 use std::rc::Rc;
 
 use super::RedisTable;
+use super::values::Values;
 use crate::Result;
 use crate::backend::redis::call::Call;
 use crate::backend::redis::scan::Scan;
 use crate::table::Entry;
 
-/// Few, since values may be large.
 const VALUES_PER_PAGE: usize = 100;
 
 pub struct Entries {
     table: Rc<RedisTable>,
     scan: Scan,
-    /// Found, and not yet read.
-    keys: Vec<Vec<u8>>,
-    page: Vec<Entry>,
+    /// Found, and not yet given out.
+    keys: VecDeque<Vec<u8>>,
+    /// The values of the first of those keys.
+    page: Values,
 }
 
 impl Entries {
     pub fn new(table: Rc<RedisTable>) -> Self {
-        Self { scan: Scan::new(&table.stem), table, keys: Vec::new(), page: Vec::new() }
-    }
-
-    fn advance(&mut self) -> Result<Option<Entry>> {
-        while self.page.is_empty() {
-            if self.keys.is_empty() {
-                let Some(keys) = self.scan.step(&self.table.redis)? else { return Ok(None) };
-                self.keys = keys;
-            }
-            self.read_page()?;
-        }
-        Ok(self.page.pop())
+        Self { scan: Scan::new(&table.stem), table, keys: VecDeque::new(), page: Values::default() }
     }
 
     /// After an error the keys are still there for another try.
-    fn read_page(&mut self) -> Result<()> {
-        let from = self.keys.len().saturating_sub(VALUES_PER_PAGE);
-        let reads = self.keys[from..].iter().map(|key| Call::new("GET", key));
-        let values: Vec<Option<Vec<u8>>> = self.table.redis.batches(reads)?;
-        let stem_length = self.table.stem.len();
-        let entry = |(key, value): (Vec<u8>, Option<_>)| {
-            Some(Entry { key: key[stem_length..].to_vec(), value: value? })
-        };
-        self.page.extend(self.keys.drain(from..).zip(values).filter_map(entry));
-        Ok(())
+    fn advance(&mut self) -> Result<Option<Entry>> {
+        let redis = &self.table.redis;
+        loop {
+            while self.keys.is_empty() {
+                let Some(keys) = self.scan.step(redis)? else { return Ok(None) };
+                self.keys = keys.into();
+            }
+            let get = |position: usize| Call::new("GET", &self.keys[position]);
+            if self.page.is_empty() {
+                self.page = Values::read(redis, self.keys.len().min(VALUES_PER_PAGE), get)?;
+            }
+            if let (Some(value), Some(key)) = (self.page.take(redis, get)?, self.keys.pop_front()) {
+                return Ok(Some(Entry { key: key[self.table.stem.len()..].to_vec(), value }));
+            }
+        }
     }
 }
 

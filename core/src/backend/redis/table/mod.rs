@@ -3,6 +3,7 @@
 
 mod entries;
 mod increment;
+mod values;
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -11,14 +12,17 @@ use std::time::Duration;
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode, percent_encode};
 use smallvec::SmallVec;
 
-use super::Redis;
+use self::values::Values;
 use super::call::{Call, Script, millis};
 use super::scan::Scan;
 use super::settings::Topology;
+use super::{CALLS_PER_BATCH, Redis};
 use crate::Result;
 use crate::inventory::TableReport;
 use crate::name::Name;
-use crate::table::{Entries, Expiry, Lifetime, Store, TableStats, increment_by_replacing};
+use crate::table::{
+    Entries, Expiry, Lifetime, Store, TableStats, ValueVisitor, increment_by_replacing,
+};
 use crate::value::{self, Number};
 
 /// A colon ends the name, and a brace in it would pin the table to one slot.
@@ -66,8 +70,17 @@ impl Store for RedisTable {
         self.read("GET", key, value)
     }
 
-    fn get_many(&self, keys: &[&[u8]]) -> Result<Vec<Option<Vec<u8>>>> {
-        self.redis.batches(keys.iter().map(|key| self.call("GET", key)))
+    fn get_many(&self, keys: &[&[u8]], visit: &mut ValueVisitor<'_>) -> Result<()> {
+        for keys in keys.chunks(CALLS_PER_BATCH) {
+            let get = |position: usize| self.call("GET", keys[position]);
+            let mut values = Values::read(&self.redis, keys.len(), get)?;
+            for (position, key) in keys.iter().enumerate() {
+                if let Some(value) = values.take(&self.redis, |nth| get(position + nth))? {
+                    visit(key, &value)?;
+                }
+            }
+        }
+        Ok(())
     }
 
     fn lifetime(&self, key: &[u8]) -> Result<Option<Lifetime>> {

@@ -63,12 +63,32 @@ impl<'a, M: Mode> Access<'a, M> {
     }
 
     /// Shows `visit` job after job, for as long as it gives true.
-    pub fn walk(
+    pub fn walk(&self, stage: Stage, visit: impl FnMut(Stored<'a>) -> Result<bool>) -> Result<()> {
+        self.walk_on(self.first(stage)?, visit)
+    }
+
+    /// As `walk`, from the first job whose time is not before `time`.
+    pub fn walk_from(
         &self,
         stage: Stage,
+        time: u64,
+        visit: impl FnMut(Stored<'a>) -> Result<bool>,
+    ) -> Result<()> {
+        let Some(top) = self.arena.job_if_any(self.get(&self.line(stage).top))? else {
+            return Ok(());
+        };
+        let first = match self.descend(top, |job| Side::from(self.time(job) < time))? {
+            Hook { parent: Some(earlier), side: LATER } => self.neighbour(earlier, LATER)?,
+            Hook { parent, .. } => parent,
+        };
+        self.walk_on(first, visit)
+    }
+
+    fn walk_on(
+        &self,
+        mut next: Option<Stored<'a>>,
         mut visit: impl FnMut(Stored<'a>) -> Result<bool>,
     ) -> Result<()> {
-        let mut next = self.first(stage)?;
         for _ in 0..=self.arena.capacity {
             match next {
                 Some(job) if visit(job)? => next = self.neighbour(job, LATER)?,

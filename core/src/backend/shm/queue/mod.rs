@@ -76,8 +76,18 @@ impl Store for ShmQueue {
         self.read(|reader| reader.counts())
     }
 
-    fn failed(&self, limit: usize) -> Result<Vec<FailedJob>> {
-        self.read(|reader| reader.failed(limit))
+    fn failed(&self, limit: usize, visit: &mut dyn FnMut(FailedJob) -> Result<()>) -> Result<()> {
+        let mut cursor = report::FailedCursor::new(limit);
+        loop {
+            let page = self.read(|reader| reader.failed(&cursor))?;
+            for (failed_at, job) in page.jobs {
+                cursor.pass(failed_at, &job.id);
+                visit(job)?;
+            }
+            if page.is_last {
+                return Ok(());
+            }
+        }
     }
 
     fn requeue(&self, id: &JobId) -> Result<bool> {

@@ -1,5 +1,6 @@
 //! What readers learn of a queue. They take the latch only to put it in order, and only if it is free.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use super::arena::{Arena, Stored};
@@ -17,6 +18,38 @@ use crate::queue::{Counts, FailedJob, JobId, State, Status};
 pub const SHORT_WAIT: Duration = Duration::from_millis(20);
 
 const DROPPED_REMARK: &str = "(The queue was too full to keep this text)";
+
+/// A page of failed jobs ends with the job that takes it past this many bytes.
+const PAGE_BYTES: usize = 1 << 20;
+
+/// Where a listing of failed jobs goes on.
+pub struct FailedCursor {
+    left: usize,
+    /// When the last job listed failed.
+    time: u64,
+    /// The jobs listed so far that failed at that very time.
+    listed: HashSet<JobId>,
+}
+
+impl FailedCursor {
+    pub fn new(limit: usize) -> Self {
+        Self { left: limit, time: 0, listed: HashSet::new() }
+    }
+
+    pub fn pass(&mut self, failed_at: u64, id: &JobId) {
+        if failed_at != self.time {
+            self.listed.clear();
+        }
+        self.listed.insert(id.clone());
+        (self.left, self.time) = (self.left - 1, failed_at);
+    }
+}
+
+pub struct FailedPage {
+    /// Each with the time at which it failed.
+    pub jobs: Vec<(u64, FailedJob)>,
+    pub is_last: bool,
+}
 
 /// What a reader saw.
 pub struct Sighting<T> {
@@ -115,20 +148,23 @@ impl Reader<'_> {
         Ok(Sighting { seen: counts, is_settled: due < BATCH && self.lapsed_jobs()?.is_empty() })
     }
 
-    pub fn failed(&self, limit: usize) -> Result<Sighting<Vec<FailedJob>>> {
-        let mut jobs = Vec::new();
-        self.walk(Stage::Failed, |job| {
-            // Links that a write has torn could lead round and round a large payload.
-            if jobs.len() == limit || !self.is_valid() {
+    pub fn failed(&self, cursor: &FailedCursor) -> Result<Sighting<FailedPage>> {
+        let (mut jobs, mut bytes) = (Vec::new(), 0);
+        self.walk_from(Stage::Failed, cursor.time, |job| {
+            if jobs.len() == cursor.left || bytes > PAGE_BYTES || !self.is_valid() {
                 return Ok(false);
             }
-            jobs.push(FailedJob {
-                id: self.id_of(job)?,
-                payload: self.read(self.text(&job.head.value))?.unwrap_or_default(),
-                error: self.remark(&job.head.error)?,
-            });
+            let (time, id) = (self.time(job), self.id_of(job)?);
+            if time != cursor.time || !cursor.listed.contains(&id) {
+                let payload = self.read(self.text(&job.head.value))?.unwrap_or_default();
+                let error = self.remark(&job.head.error)?;
+                bytes +=
+                    size_of::<FailedJob>() + payload.len() + error.as_ref().map_or(0, Vec::len);
+                jobs.push((time, FailedJob { id, payload, error }));
+            }
             Ok(true)
         })?;
-        Ok(Sighting { seen: jobs, is_settled: self.lapsed_jobs()?.is_empty() })
+        let page = FailedPage { jobs, is_last: bytes <= PAGE_BYTES };
+        Ok(Sighting { seen: page, is_settled: self.lapsed_jobs()?.is_empty() })
     }
 }

@@ -12,7 +12,7 @@ for i = 1, #found, 2 do
   if job then
     local payload = redis.call('HGET', JOBS, 'p' .. job.id)
     page[#page + 1] = { tonumber(found[i + 1]), job.id, payload, job.error }
-    bytes = bytes + #payload
+    bytes = bytes + #payload + #(job.error or '')
     if bytes >= PAGE_BYTES then break end
   end
 end
