@@ -3,11 +3,14 @@
 //! URL parsers refuse the list of hosts that Sentinel and Cluster need, so this splits the parts
 //! and leaves their meaning to each back end. No message here repeats a value: it may be a password.
 
+mod mistakes;
+
 use std::str::FromStr;
 use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
 
+use self::mistakes::Part;
 use crate::{Error, Result};
 
 const MAX_LENGTH: usize = 4096;
@@ -42,6 +45,7 @@ impl Dsn {
             |scheme: &str| scheme.chars().all(|c| c.is_ascii_alphanumeric() || c == '+');
         let Some((scheme, rest)) = text.split_once("://").filter(|(scheme, _)| is_scheme(scheme))
         else {
+            mistakes::refuse_at_start(text)?;
             return Err(malformed("it must start with a scheme, as shm:// does"));
         };
         let (location, query) = rest.split_once('?').unwrap_or((rest, ""));
@@ -54,6 +58,8 @@ impl Dsn {
         };
         let (user, password) = credentials.split_once(':').unwrap_or((credentials, ""));
         let (authority, path) = location.split_at(location.find('/').unwrap_or(location.len()));
+        mistakes::refuse_in(Part::Text, location)?;
+        mistakes::refuse_in(Part::Authority, authority)?;
         let non_empty = |part: &str| (!part.is_empty()).then(|| decode(part)).transpose();
         Ok(Self {
             scheme: scheme.to_ascii_lowercase(),
@@ -133,7 +139,7 @@ impl Dsn {
         let mut text = format!("{}://{credentials}{}{}", self.scheme, self.authority, self.path);
         for (position, (name, value)) in self.options.iter().enumerate() {
             let separator = if position == 0 { '?' } else { '&' };
-            let value = if name.contains("pass") { "***" } else { value };
+            let value = if is_secret(name) { "***" } else { value };
             text += &format!("{separator}{name}={value}");
         }
         text
@@ -143,14 +149,37 @@ impl Dsn {
 fn parse_options(query: &str) -> Result<Vec<(String, String)>> {
     let mut options: Vec<(String, String)> = Vec::new();
     for pair in query.split('&').filter(|pair| !pair.trim().is_empty()) {
-        let (name, value) = pair.split_once('=').unwrap_or((pair, ""));
+        let Some((name, value)) = pair.split_once('=') else {
+            return Err(without_value(
+                pair,
+                options.last().is_some_and(|(name, _)| is_secret(name)),
+            ));
+        };
         let name = decode(name.trim())?.to_lowercase();
+        if !is_secret(&name) {
+            mistakes::refuse_in(Part::Text, value)?;
+        }
         if options.iter().any(|(earlier, _)| *earlier == name) {
             return Err(malformed(format!("the option {name:?} is given twice")));
         }
         options.push((name, decode(value.trim())?));
     }
     Ok(options)
+}
+
+fn is_secret(option: &str) -> bool {
+    option.contains("pass")
+}
+
+fn without_value(option: &str, follows_secret: bool) -> Error {
+    if follows_secret {
+        return malformed("an option has no value. Write & in a password as %26");
+    }
+    malformed(format!(
+        "the option {:?} has no value. PHP cuts a setting in an INI file at its first =, unless it \
+         is in quotes: write rsipc.backend = \"…\"",
+        option.trim().split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next().unwrap_or("")
+    ))
 }
 
 fn decode(part: &str) -> Result<String> {
