@@ -1,5 +1,5 @@
 --TEST--
-When the segment is deleted, holders are told, waiters move on, and the log says why
+When the segment is deleted, holders are told, waiters follow their release, and the log says why
 --FILE--
 <?php
 
@@ -23,10 +23,12 @@ foreach (['file', 'folder'] as $what) {
     awaitWaiters($dsn, 'job', 1);
 
     remove(folderOf($dsn) . ($what === 'file' ? '/locks' : ''));
-    assertTrue($waiter->number() > $token);
     // The time itself is the promise.
     usleep(1_000_000);
-    assertSame([false, true, false], [$lock->isHeld(), $lock->isLocked(), $lock->release()]);
+    assertSame([false, true], [$lock->isHeld(), $lock->isLocked()]);
+    assertSame([], rsipc_inspect($dsn)['locks'], 'who holds in the new file');
+    assertFalse($lock->release());
+    assertTrue($waiter->number() > $token);
     assertContains('RemoveIPC', file_get_contents($log));
     assertTrue($waiter->send()->result());
 

@@ -6,11 +6,12 @@ A waiter on flock is not held up by a process that still locks the deleted file
 require __DIR__ . '/../support/bootstrap.php';
 
 $dsn = flockDsn();
-$holder = spawnHolder($dsn, 'job');
+assertTrue(canAcquire($dsn, 'job'));
+$stale = fopen(folderOf($dsn) . '/job.lock', 'ce');
+assertTrue(flock($stale, LOCK_EX));
 $waiter = spawnWaiter($dsn, 'job');
 
 // As a holder leaves things when it is stopped between deleting its file and unlocking it.
-$holder->stop();
 assertTrue(unlink(folderOf($dsn) . '/job.lock'));
 
 assertTrue($waiter->expect('held')->send()->result());

@@ -13,15 +13,15 @@ foreach (range(1, 300) as $number) {
 }
 assertSame([], sysvSetsOf($dsn));
 
-// Removing a set ends its holds. The holder is told, and a waiter moves to a new one.
+// Removing a set ends its holds. The holder is told, and a waiter follows it in a new one.
 $holder = spawnPermitHolder($dsn, 'pool', 1);
 $waiter = spawnPermitWaiter($dsn, 'pool', 1);
 awaitWaiters($dsn, 'pool', 1, 'semaphores');
 $key = array_key_first($sets = sysvSetsOf($dsn));
 runCommand(['ipcrm', '-s', "$sets[$key]"]);
-$waiter->expect('held');
-assertFalse($holder->send()->result());
-assertTrue($waiter->send()->result());
+assertContains('was removed while in use', $holder->send()->line());
+assertFalse($holder->result());
+assertTrue($waiter->expect('held')->send()->result());
 
 // Another program has the name's first key, and gives it up while the name is in use.
 $foreign = sem_get($key);

@@ -2,6 +2,7 @@
 //! makes it proof of life across PID namespaces.
 
 use std::io;
+use std::ops::Range;
 use std::os::fd::{AsFd, AsRawFd};
 
 #[derive(Clone, Copy)]
@@ -13,8 +14,9 @@ pub enum ByteLock {
 }
 
 /// False when another descriptor's lock is in the way.
-pub fn try_set(file: impl AsFd, byte: u32, lock: ByteLock) -> io::Result<bool> {
-    match control(file, libc::F_OFD_SETLK, byte, lock) {
+pub fn try_set(file: impl AsFd, byte: impl Into<u64>, lock: ByteLock) -> io::Result<bool> {
+    let byte = byte.into();
+    match control(file, libc::F_OFD_SETLK, byte..byte + 1, lock) {
         Err(error) if error.kind() == io::ErrorKind::WouldBlock => Ok(false),
         outcome => outcome.map(|_| true),
     }
@@ -22,16 +24,29 @@ pub fn try_set(file: impl AsFd, byte: u32, lock: ByteLock) -> io::Result<bool> {
 
 /// This descriptor's own lock does not count.
 pub fn is_taken(file: impl AsFd, byte: u32) -> io::Result<bool> {
-    let found = control(file, libc::F_OFD_GETLK, byte, ByteLock::Exclusive)?;
+    is_any_taken(file, byte.into()..u64::from(byte) + 1)
+}
+
+pub fn is_any_taken(file: impl AsFd, bytes: Range<u64>) -> io::Result<bool> {
+    // To the kernel, a length of 0 means "to the end".
+    if bytes.is_empty() {
+        return Ok(false);
+    }
+    let found = control(file, libc::F_OFD_GETLK, bytes, ByteLock::Exclusive)?;
     Ok(found.l_type != ByteLock::Unlocked as i16)
 }
 
-fn control(file: impl AsFd, command: i32, byte: u32, lock: ByteLock) -> io::Result<libc::flock> {
+fn control(
+    file: impl AsFd,
+    command: i32,
+    bytes: Range<u64>,
+    lock: ByteLock,
+) -> io::Result<libc::flock> {
     let mut range = libc::flock {
         l_type: lock as i16,
         l_whence: libc::SEEK_SET as i16,
-        l_start: byte.into(),
-        l_len: 1,
+        l_start: bytes.start as i64,
+        l_len: (bytes.end - bytes.start) as i64,
         l_pid: 0,
     };
     // SAFETY: the descriptor is open, and both commands take a pointer to one `flock`.

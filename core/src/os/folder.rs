@@ -9,9 +9,10 @@ use std::time::Duration;
 use rustix::fs::{self, AtFlags, CWD, FileType, FlockOperation, Gid, Mode, OFlags, Stat, Uid};
 use rustix::io::Errno;
 
-use super::access::{Access, ROOT, current_user};
+use super::access::{Access, ROOT, current_user, denied};
 use super::fork::PrivateFd;
 use super::random;
+use super::remedy::{self, Object};
 use crate::error::Cannot;
 use crate::{Error, ErrorKind, Result, wait};
 
@@ -40,25 +41,43 @@ impl Place {
             return Ok(folder);
         }
         let path = self.path.display();
-        self.create().cannot(|| format!("create the folder {path}"))?;
+        match self.create() {
+            Err(Errno::ACCESS) => {
+                let command = self.access.with_grantee(|to| remedy::make_folder(&self.path, to));
+                let fix = remedy::as_root(&command);
+                let problem = format!("this user may not create it. To fix that, {fix}");
+                return Err(denied(Object::Folder(&self.path), problem));
+            }
+            created => created.cannot(|| format!("create the folder {path}"))?,
+        }
         self.open_existing()?.ok_or(Errno::NOENT).cannot(|| format!("open the folder {path}"))
     }
 
     pub fn open_existing(&self) -> Result<Option<Folder>> {
-        let what = format!("the folder {}", self.path.display());
+        let what = Object::Folder(&self.path);
         if self.trust != Trust::AsFound {
-            self.access.check_caller(&what)?;
+            self.access.check_caller(what)?;
         }
         let mut flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC;
         flags.set(OFlags::NOFOLLOW, self.trust == Trust::Public);
         let fd = match fs::open(&self.path, flags, Mode::empty()) {
             Err(Errno::NOENT) => return Ok(None),
+            Err(Errno::ACCESS) => return Err(denied(what, way_through(&self.path))),
             opened => opened.cannot(|| format!("open {what}"))?,
         };
         let stat = fs::fstat(&fd).cannot(|| format!("examine {what}"))?;
+        let is_open_to_all = stat.st_mode & 0o002 != 0;
         let shared_with = (stat.st_mode & 0o070 == 0o070).then_some(stat.st_gid);
         if self.trust != Trust::AsFound {
-            self.access.check_existing(&what, stat.st_uid, shared_with)?;
+            let is_ours = matches!(stat.st_mode & 0o7777, 0o700 | 0o2770);
+            let what = match is_ours || self.trust == Trust::Public {
+                true => what,
+                false => Object::ForeignFolder(&self.path),
+            };
+            // All may write to `/tmp`, which does not make it a group's.
+            let shared_with =
+                shared_with.filter(|_| self.access.group.is_some() || !is_open_to_all);
+            self.access.check_existing(what, stat.st_uid, shared_with)?;
         }
         // The owner of a group's folder must not lock the group out by omitting the option.
         let inherited =
@@ -67,7 +86,9 @@ impl Place {
             fd,
             place: self.clone(),
             group: self.access.group.or(inherited),
-            is_open_to_all: stat.st_mode & 0o002 != 0,
+            is_open_to_all,
+            owner: stat.st_uid,
+            id: id_of(&stat),
         }))
     }
 
@@ -80,6 +101,18 @@ impl Place {
         let mode = if self.access.group.is_some() { 0o2770 } else { 0o700 };
         create_folder(&self.path, self.access.owner(), self.access.group, mode)
     }
+}
+
+/// Names the first folder on the way to `path` that this process may not enter, and the fix.
+fn way_through(path: &Path) -> String {
+    let closed = path.ancestors().skip(1).filter(|parent| !may(parent, fs::Access::EXEC_OK)).last();
+    let closed = closed.unwrap_or(path);
+    let fix = remedy::chmod("a+x", closed);
+    format!("this user may not enter {closed:?}. Choose a folder elsewhere, or {fix}")
+}
+
+fn may(path: &Path, access: fs::Access) -> bool {
+    fs::accessat(CWD, path, access, AtFlags::EACCESS) != Err(Errno::ACCESS)
 }
 
 /// The rename commits. A process killed before it leaves an empty draft that nobody looks at.
@@ -111,6 +144,8 @@ pub struct Folder {
     place: Place,
     group: Option<u32>,
     is_open_to_all: bool,
+    owner: u32,
+    id: FileId,
 }
 
 impl Folder {
@@ -130,17 +165,52 @@ impl Folder {
         let fd = match opened {
             Err(Errno::NOENT) => return Ok(None),
             Err(Errno::LOOP) => return Err("it is a symbolic link").cannot(what),
-            opened => opened.cannot(what)?,
+            opened => opened.map_err(|cause| self.failure(cause, what(), Some(file)))?,
         };
         let stat = fs::fstat(&fd).cannot(what)?;
         if FileType::from_raw_mode(stat.st_mode) != FileType::RegularFile {
             return Err("it is not a regular file").cannot(what);
         }
         if self.is_open_to_all && self.place.trust != Trust::AsFound {
-            let what = format!("{:?}", self.path_of(file));
-            self.place.access.check_existing(&what, stat.st_uid, Some(stat.st_gid))?;
+            let shared_with = self.place.access.group.map(|_| stat.st_gid);
+            let path = self.path_of(file);
+            self.place.access.check_existing(Object::File(&path), stat.st_uid, shared_with)?;
         }
         Ok(Some((fd, stat)))
+    }
+
+    /// For a file that [`Self::open`] gave.
+    pub fn file_ref(&self, file: &OsStr, stat: &Stat) -> FileRef {
+        FileRef { path: self.path_of(file), file: id_of(stat), folder: self.id }
+    }
+
+    /// "Cannot {action}", with the fix if permissions are the cause.
+    #[cold]
+    fn failure(&self, cause: Errno, action: String, file: Option<&OsStr>) -> Error {
+        let fix = match cause {
+            Errno::ACCESS => format!(". To fix that, {}", self.way_to(file)),
+            _ => String::new(),
+        };
+        Error::backend(format!("Cannot {action}: {cause}{fix}"))
+    }
+
+    fn way_to(&self, file: Option<&OsStr>) -> String {
+        let (folder, file) = (&self.place.path, file.map(|file| self.path_of(file)));
+        let is_as_found = self.place.trust == Trust::AsFound;
+        let can_enter = may(folder, fs::Access::EXEC_OK);
+        match file {
+            Some(file) if file.exists() && is_as_found => remedy::chmod("a+r", &file),
+            Some(file) if file.exists() => {
+                let access = Access { group: self.group, ..self.place.access };
+                access.with_grantee(|to| Object::File(&file).grant(to, &[]))
+            }
+            _ if self.owner == current_user() => remedy::chmod("u+rwx", folder),
+            Some(_) if !can_enter => remedy::chmod("a+x", folder),
+            Some(file) if is_as_found => {
+                remedy::as_root(&format!("install -m 644 /dev/null {}", remedy::quote_path(&file)))
+            }
+            _ => self.place.access.with_grantee(|to| Object::ForeignFolder(folder).grant(to, &[])),
+        }
     }
 
     fn open_with(&self, file: &OsStr, flags: OFlags, mode: u32) -> rustix::io::Result<PrivateFd> {
@@ -159,7 +229,9 @@ impl Folder {
         let mode = if self.place.trust == Trust::AsFound { 0o666 } else { 0o600 };
         match self.open_with(file, OFlags::CREATE | OFlags::EXCL, mode) {
             Ok(_) | Err(Errno::EXIST) => Ok(()),
-            Err(error) => Err(error).cannot(|| format!("create {:?}", self.path_of(file))),
+            Err(cause) => {
+                Err(self.failure(cause, format!("create {:?}", self.path_of(file)), Some(file)))
+            }
         }
     }
 
@@ -170,7 +242,9 @@ impl Folder {
             .and_then(|fd| {
                 set_permissions(&fd, self.place.access.owner(), self.group, mode).map(|()| fd)
             })
-            .cannot(|| format!("create a file in {}", self.place.path.display()))
+            .map_err(|cause| {
+                self.failure(cause, format!("create a file in {}", self.place.path.display()), None)
+            })
     }
 
     /// Names a draft, unless a file has that name already.
@@ -185,13 +259,15 @@ impl Folder {
     pub fn remove(&self, file: &OsStr) -> Result<()> {
         match fs::unlinkat(&self.fd, file, AtFlags::empty()) {
             Ok(()) | Err(Errno::NOENT) => Ok(()),
-            Err(error) => Err(error).cannot(|| format!("remove {:?}", self.path_of(file))),
+            Err(cause) => {
+                Err(self.failure(cause, format!("remove {:?}", self.path_of(file)), None))
+            }
         }
     }
 
     /// Whether the folder itself was deleted or moved away.
     pub fn is_gone(&self) -> bool {
-        fs::fstat(&self.fd).is_ok_and(|stat| !leads_to(&self.place.path, &stat))
+        leads_to(&self.place.path, self.id) == Some(false)
     }
 
     pub fn files(&self) -> Result<Vec<std::ffi::OsString>> {
@@ -204,7 +280,9 @@ impl Folder {
     pub fn lock(&self, timeout: Duration) -> Result<PrivateFd> {
         let path = self.place.path.display();
         let what = || format!("lock the folder {path}");
-        let fd = self.open_with(".".as_ref(), OFlags::DIRECTORY, 0).cannot(what)?;
+        let fd = self
+            .open_with(".".as_ref(), OFlags::DIRECTORY, 0)
+            .map_err(|cause| self.failure(cause, what(), None))?;
         if wait::briefly(timeout, || {
             try_flock(&fd, true).map(|got| got.then_some(())).cannot(what)
         })?
@@ -228,10 +306,47 @@ pub fn try_flock(file: impl AsFd, exclusive: bool) -> rustix::io::Result<bool> {
     }
 }
 
-/// Whether `path` still names that file. A process that may no longer look assumes so.
-pub fn leads_to(path: &Path, file: &Stat) -> bool {
+/// A device and an inode number.
+type FileId = (u64, u64);
+
+fn id_of(stat: &Stat) -> FileId {
+    (stat.st_dev, stat.st_ino)
+}
+
+/// A file that was opened, and the path by which it was.
+#[derive(Clone)]
+pub struct FileRef {
+    path: PathBuf,
+    file: FileId,
+    folder: FileId,
+}
+
+impl FileRef {
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.path.parent().expect("a file is in a folder")
+    }
+
+    pub fn inode(&self) -> u64 {
+        self.file.1
+    }
+
+    /// Whether the path still names the file. A process that may no longer look into the folder has
+    /// either dropped its privileges, or met another user's folder of the same name.
+    pub fn is_in_place(&self) -> bool {
+        leads_to(&self.path, self.file)
+            .or_else(|| leads_to(self.folder(), self.folder))
+            .unwrap_or(true)
+    }
+}
+
+/// `None` when this process cannot tell.
+fn leads_to(path: &Path, id: FileId) -> Option<bool> {
     match fs::stat(path) {
-        Ok(found) => (found.st_dev, found.st_ino) == (file.st_dev, file.st_ino),
-        Err(error) => !matches!(error, Errno::NOENT | Errno::NOTDIR),
+        Ok(found) => Some(id_of(&found) == id),
+        Err(error) => matches!(error, Errno::NOENT | Errno::NOTDIR).then_some(false),
     }
 }

@@ -7,9 +7,11 @@ pub mod file_name;
 pub mod folder;
 pub mod fork;
 pub mod mapping;
+pub mod markers;
 #[cfg(feature = "probe")]
 pub mod probe;
 pub mod random;
+pub mod remedy;
 pub mod semaphore_set;
 pub mod shared;
 mod sigbus;

@@ -87,6 +87,18 @@ impl SemaphoreSet {
         self.0
     }
 
+    /// The owner, and the group if it may use the set. Unlike [`Self::status`] it needs no permission.
+    pub fn listed_access(self) -> Option<(u32, Option<u32>)> {
+        let listing = std::fs::read_to_string("/proc/sysvipc/sem").ok()?;
+        listing.lines().find_map(|line| match line.split_whitespace().collect::<Vec<_>>()[..] {
+            [_, id, mode, _, owner, group, ..] if id.parse() == Ok(self.0) => {
+                let is_shared = u16::from_str_radix(mode, 8).ok()? & 0o060 == 0o060;
+                Some((owner.parse().ok()?, group.parse().ok().filter(|_| is_shared)))
+            }
+            _ => None,
+        })
+    }
+
     /// False when it would block.
     pub fn try_apply(self, steps: &[Step]) -> io::Result<bool> {
         self.apply(&Vec::from_iter(steps.iter().map(|step| step.at_once())), Duration::ZERO)

@@ -2,9 +2,10 @@
 
 use std::io;
 use std::mem::MaybeUninit;
+use std::thread::Thread;
 
 /// A thread inherits its signal mask, so blocking them here leaves no moment in which it takes one.
-pub fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<()> {
+pub fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<Thread> {
     let (mut all, mut before) = (MaybeUninit::uninit(), MaybeUninit::uninit());
     // SAFETY: `sigfillset` initialises `all` before it is read, and `before` is only written.
     unsafe {
@@ -14,5 +15,5 @@ pub fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<()>
     let spawned = std::thread::Builder::new().name(name.to_owned()).spawn(work);
     // SAFETY: the call above, which cannot fail with these arguments, initialised `before`.
     unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), std::ptr::null_mut()) };
-    spawned.map(drop)
+    spawned.map(|handle| handle.thread().clone())
 }

@@ -14,7 +14,7 @@ use rustix::fs::{FlockOperation, Stat, flock, major, minor};
 use crate::error::Cannot;
 use crate::hold::Holder;
 use crate::os::byte_lock::{self, ByteLock};
-use crate::os::folder::{Folder, leads_to, try_flock};
+use crate::os::folder::{FileRef, Folder, try_flock};
 use crate::os::fork::PrivateFd;
 use crate::{Result, wait};
 
@@ -28,6 +28,7 @@ const GATE_PATIENCE: Duration = Duration::from_millis(100);
 pub struct LockFile {
     fd: PrivateFd,
     stat: Stat,
+    pub file_ref: FileRef,
     folder: Rc<Folder>,
     file: OsString,
 }
@@ -36,6 +37,7 @@ impl LockFile {
     pub fn open(folder: &Rc<Folder>, file: &OsStr) -> Result<Option<Self>> {
         Ok(folder.open(file)?.map(|(fd, stat)| Self {
             fd,
+            file_ref: folder.file_ref(file, &stat),
             stat,
             folder: folder.clone(),
             file: file.to_owned(),
@@ -44,7 +46,7 @@ impl LockFile {
 
     /// A lock on a file that was deleted excludes nobody.
     pub fn is_in_place(&self) -> bool {
-        leads_to(&self.folder.path_of(&self.file), &self.stat)
+        self.file_ref.is_in_place()
     }
 
     pub fn try_lock(&self, exclusive: bool) -> Result<bool> {

@@ -7,6 +7,7 @@ use std::cell::RefCell;
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use self::lock_file::LockFile;
 use self::seat::FlockSeat;
@@ -17,6 +18,7 @@ use crate::inventory::{HoldsReport, Inventory, Unreadable};
 use crate::os::access::Access;
 use crate::os::file_name;
 use crate::os::folder::{Folder, Place, Trust};
+use crate::os::markers::{self, Markers};
 use crate::{Error, Result};
 
 const SUFFIX: &str = ".lock";
@@ -28,6 +30,7 @@ pub struct Flock {
     /// Files stay, because other programs lock them too.
     keeps_files: bool,
     folder: RefCell<Option<Rc<Folder>>>,
+    markers: markers::PerProcess,
 }
 
 impl Flock {
@@ -48,6 +51,7 @@ impl Flock {
             namespace,
             keeps_files,
             folder: RefCell::default(),
+            markers: markers::PerProcess::default(),
         })
     }
 
@@ -55,8 +59,16 @@ impl Flock {
         let mut folder = self.folder.borrow_mut();
         match folder.as_ref().filter(|folder| !folder.is_gone()) {
             Some(folder) => Ok(folder.clone()),
-            None => Ok(folder.insert(Rc::new(self.place.open()?)).clone()),
+            None => {
+                // A link in the path may lead elsewhere now.
+                self.markers.forget();
+                Ok(folder.insert(Rc::new(self.place.open()?)).clone())
+            }
         }
+    }
+
+    fn markers(&self) -> Result<Arc<Markers>> {
+        self.markers.get_or_open(|| Markers::above(&self.place.path))
     }
 }
 

@@ -1,8 +1,11 @@
 //! One lock object on `flock://`.
 
+use std::cell::Cell;
 use std::ffi::OsString;
 use std::rc::Rc;
 use std::time::Duration;
+
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::lock_file::LockFile;
 use super::{Flock, SUFFIX, unsupported};
@@ -10,6 +13,7 @@ use crate::Result;
 use crate::hold::{AdvancedSeat, Claim, Ending, Holder, Mode, Seat};
 use crate::host::host;
 use crate::name::Name;
+use crate::os::markers::Marker;
 use crate::os::{clock, file_name};
 use crate::wait::Patience;
 
@@ -20,10 +24,29 @@ const LONGEST_POLL: Duration = Duration::from_millis(8);
 pub struct FlockSeat {
     flock: Rc<Flock>,
     file: OsString,
-    hold: Option<(LockFile, Mode)>,
+    hold: Option<Held>,
     /// Stays open from one poll to the next.
     awaited: Option<LockFile>,
     next_poll: Duration,
+}
+
+struct Held {
+    file: LockFile,
+    mode: Mode,
+    /// Keeps newcomers out if the file is deleted.
+    marker: Marker,
+    was_deleted: Cell<bool>,
+}
+
+impl Held {
+    fn stands(&self) -> bool {
+        if !self.was_deleted.get() && !self.file.is_in_place() {
+            self.was_deleted.set(true);
+            let path = self.file.file_ref.path();
+            host().log(&format!("{path:?} was deleted while in use, and its lock is lost"));
+        }
+        !self.was_deleted.get()
+    }
 }
 
 impl FlockSeat {
@@ -34,6 +57,14 @@ impl FlockSeat {
             hold: None,
             awaited: None,
             next_poll: FIRST_POLL,
+        }
+    }
+
+    fn unlock(&self, file: &LockFile, mode: Mode) {
+        if self.flock.keeps_files {
+            file.unlock();
+        } else if let Err(error) = file.unlock_and_delete(mode == Mode::Exclusive) {
+            host().log(&format!("a lock was released, but its file stays. {error}"));
         }
     }
 
@@ -53,7 +84,7 @@ impl Seat for FlockSeat {
         &self.flock.namespace
     }
 
-    fn try_take(&mut self, _: &Claim, &mode: &Mode, patience: Patience) -> Result<bool> {
+    fn try_take(&mut self, claim: &Claim, &mode: &Mode, patience: Patience) -> Result<bool> {
         loop {
             let file = self.awaited.take().map_or_else(|| self.open_or_create(), Ok)?;
             let is_locked = file.try_lock(mode == Mode::Exclusive)?;
@@ -61,11 +92,17 @@ impl Seat for FlockSeat {
                 continue;
             }
             if is_locked {
-                self.hold = Some((file, mode));
+                let (name, inode) = (xxh3_64(claim.name.as_bytes()), file.file_ref.inode());
+                let exists = || Ok(file.is_in_place());
+                if let Some(marker) = self.flock.markers()?.confirm_hold(name, inode, exists)? {
+                    self.hold = Some(Held { file, mode, marker, was_deleted: Cell::new(false) });
+                    return Ok(true);
+                }
+                self.unlock(&file, mode);
             } else if patience != Patience::GivesUp {
                 self.awaited = Some(file);
             }
-            return Ok(is_locked);
+            return Ok(false);
         }
     }
 
@@ -80,13 +117,11 @@ impl Seat for FlockSeat {
     }
 
     fn release(&mut self, _: &Claim, _: Ending) -> Result<bool> {
-        let Some((file, mode)) = self.hold.take() else { return Ok(false) };
-        let stood = file.is_in_place();
-        if self.flock.keeps_files {
-            file.unlock();
-        } else if let Err(error) = file.unlock_and_delete(mode == Mode::Exclusive) {
-            host().log(&format!("a lock was released, but its file stays. {error}"));
-        }
+        let Some(held) = self.hold.take() else { return Ok(false) };
+        let stood = held.stands();
+        // First, or the holder of the name's next file would take this one for an earlier holder.
+        drop(held.marker);
+        self.unlock(&held.file, held.mode);
         Ok(stood)
     }
 
@@ -95,7 +130,7 @@ impl Seat for FlockSeat {
     }
 
     fn held_mode(&mut self, _: &Claim) -> Result<Option<Mode>> {
-        Ok(self.hold.as_ref().filter(|(file, _)| file.is_in_place()).map(|(_, mode)| *mode))
+        Ok(self.hold.as_ref().filter(|held| held.stands()).map(|held| held.mode))
     }
 
     fn refresh(&mut self, claim: &Claim, ttl: Option<Duration>) -> Result<bool> {

@@ -2,6 +2,7 @@
 
 mod atomics;
 mod cache;
+mod handover;
 mod header;
 mod holds;
 mod latch;
@@ -89,7 +90,10 @@ impl Shm {
         let mut holds = self.holds.borrow_mut();
         match holds.as_ref().filter(|table| table.segment.is_current(Moment::roughly())) {
             Some(table) => Ok(table.clone()),
-            None => Ok(holds.insert(HoldTable::open(self)?).clone()),
+            None => {
+                holds.take().inspect(|stale| stale.handover.check_now());
+                Ok(holds.insert(HoldTable::open(self)?).clone())
+            }
         }
     }
 }

@@ -2,12 +2,12 @@
 
 use std::cell::Cell;
 use std::ffi::{OsStr, OsString};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::rc::Rc;
 use std::sync::atomic::Ordering::{Acquire, SeqCst};
 use std::time::Duration;
 
-use rustix::fs::{FallocateFlags, Stat, fallocate, fstat};
+use rustix::fs::{FallocateFlags, fallocate, fstat};
 
 use super::Shm;
 pub use super::header::{BODY, Format};
@@ -16,14 +16,14 @@ use crate::error::Cannot;
 use crate::host::host;
 use crate::os::byte_lock::{self, ByteLock};
 use crate::os::clock::{Moment, WallSecond};
-use crate::os::folder::{Folder, leads_to};
+use crate::os::folder::{FileRef, Folder};
 use crate::os::fork::{Epoch, PrivateFd};
 use crate::os::mapping::{Mapping, View};
 use crate::os::shared::Shared;
 use crate::{Error, ErrorKind, Result};
 
 /// How often to see whether the file was deleted, as systemd's `RemoveIPC` does unannounced.
-const CHECK_INTERVAL: Duration = Duration::from_millis(500);
+pub const CHECK_INTERVAL: Duration = Duration::from_millis(500);
 const MOST_FAULTS: u32 = 8;
 
 /// A user of one segment, alive for as long as it locks that byte of the file. Never 0, and below
@@ -39,11 +39,10 @@ pub struct Segment {
     length: usize,
     me: ProcessId,
     /// Not the descriptor that was mapped: a child's copy of the mapping would keep its lock alive.
-    presence: Option<PrivateFd>,
+    presence: Option<Rc<PrivateFd>>,
     mapping: Rc<Mapping>,
     file: OsString,
-    path: PathBuf,
-    stat: Stat,
+    file_ref: FileRef,
 }
 
 impl Segment {
@@ -144,11 +143,10 @@ impl Segment {
             was_deleted: Cell::new(false),
             length: stated,
             me,
-            presence: Some(presence),
+            presence: Some(Rc::new(presence)),
             mapping,
             file: file.to_owned(),
-            path,
-            stat,
+            file_ref: folder.file_ref(file, &stat),
         }))
     }
 
@@ -176,19 +174,25 @@ impl Segment {
     pub fn is_still_in_place(&self) -> bool {
         self.next_check.set(Moment::roughly() + CHECK_INTERVAL);
         self.checked_in.set(WallSecond::now());
-        if !self.was_deleted.get() && leads_to(&self.path, &self.stat) {
-            return true;
+        let is_in_place = !self.was_deleted.get() && self.file_ref.is_in_place();
+        if !is_in_place {
+            self.note_deletion();
         }
+        is_in_place
+    }
+
+    /// The segment is never current again.
+    #[cold]
+    pub fn note_deletion(&self) {
         self.next_check.take();
         self.checked_in.take();
         if !self.was_deleted.replace(true) && self.header.status.load(SeqCst) == LIVE {
             host().log(&format!(
                 "{:?} was deleted while in use, and what it held is lost. If systemd did that at a \
                  logout, set RemoveIPC=no in logind.conf",
-                self.path
+                self.path()
             ));
         }
-        false
     }
 
     /// Whether the segment is neither retired nor longer than it was when opened. Never a system call.
@@ -235,7 +239,7 @@ impl Segment {
         let message = format!(
             "The segment {:?} lost a page during the call: it was cut short, or its file system is \
              full. Free some room there, or delete it to start afresh",
-            self.path
+            self.path()
         );
         Error::new(ErrorKind::Backend { may_have_run: true }, message)
     }
@@ -248,7 +252,7 @@ impl Segment {
     /// Appends zero bytes, which are seen by whoever opens the segment again. The header's length
     /// commits: a file that is longer than that is harmless.
     fn grow(&self, length: usize) -> Result<()> {
-        allocate(self.presence(), &self.path, length)?;
+        allocate(self.liveness_lock(), self.path(), length)?;
         self.header.length.fetch_max(length as u64);
         Ok(())
     }
@@ -259,7 +263,7 @@ impl Segment {
         let hole = FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE;
         let length = self.length.saturating_sub(offset);
         // Where this fails, the last process to unmap the file frees it.
-        let _ = fallocate(self.presence(), hole, offset as u64, length as u64);
+        let _ = fallocate(self.liveness_lock(), hole, offset as u64, length as u64);
     }
 
     /// Saves a descriptor, for content that has no latch and never changes its length.
@@ -267,7 +271,8 @@ impl Segment {
         Self { presence: None, ..self }
     }
 
-    fn presence(&self) -> &PrivateFd {
+    /// Others take this process for alive until the last copy of this is dropped.
+    pub fn liveness_lock(&self) -> &Rc<PrivateFd> {
         self.presence.as_ref().expect("only content that needs none gives it up")
     }
 
@@ -283,8 +288,8 @@ impl Segment {
 
     /// A stopped process is alive. Costs a system call, except for this process itself.
     pub fn is_alive(&self, process: ProcessId) -> Result<bool> {
-        let probe = || byte_lock::is_taken(self.presence(), process);
-        Ok(process == self.me || probe().cannot(|| format!("test a lock on {:?}", self.path))?)
+        let probe = || byte_lock::is_taken(self.liveness_lock(), process);
+        Ok(process == self.me || probe().cannot(|| format!("test a lock on {:?}", self.path()))?)
     }
 
     /// The status commits. If this process dies before the file is removed, the next opener does that.
@@ -292,7 +297,7 @@ impl Segment {
         let Some(folder) = shm.place.open_existing()? else { return Ok(()) };
         let _removing = folder.lock(shm.timeout)?;
         self.header.status.store(RETIRED, SeqCst);
-        if leads_to(&self.path, &self.stat) { folder.remove(&self.file) } else { Ok(()) }
+        if self.file_ref.is_in_place() { folder.remove(&self.file) } else { Ok(()) }
     }
 
     pub fn view<T: Shared>(&self, offset: usize) -> Result<View<T>> {
@@ -307,12 +312,16 @@ impl Segment {
         &self.file
     }
 
+    pub fn file_ref(&self) -> &FileRef {
+        &self.file_ref
+    }
+
     pub fn path(&self) -> &Path {
-        &self.path
+        self.file_ref.path()
     }
 
     #[cold]
     pub fn damaged(&self, symptom: &str) -> Error {
-        damaged(&self.path, symptom)
+        damaged(self.path(), symptom)
     }
 }

@@ -10,7 +10,6 @@ use crate::backend::Backend;
 use crate::inventory::{SHARED_FILE, Unreadable};
 use crate::name::Name;
 use crate::os::file_name;
-use crate::os::folder::leads_to;
 
 pub struct Survey<'a> {
     pub shm: &'a Shm,
@@ -82,7 +81,7 @@ pub fn remove_damaged(shm: &Shm, kind: &str, name: &Name) -> Result<bool> {
         return Ok(false);
     }
     let _removing = folder.lock(shm.timeout)?;
-    if !leads_to(&path, &stat) {
+    if !folder.file_ref(&file, &stat).is_in_place() {
         return Ok(false);
     }
     folder.remove(&file).map(|()| true)

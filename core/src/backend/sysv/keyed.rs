@@ -6,7 +6,7 @@
 use std::io;
 use std::time::Duration;
 
-use super::{Convention, everyone, failed, no_more_sets};
+use super::{Convention, everyone, failed, failed_to_enter, no_more_sets};
 use crate::inventory::HoldsReport;
 use crate::name::Name;
 use crate::os::access::Access;
@@ -44,10 +44,14 @@ impl Keyed {
         }
     }
 
+    fn failed_to_enter(&self, cause: io::Error, set: SemaphoreSet) -> Error {
+        failed_to_enter(cause, set, &format!("sysv://?key={}", self.key), self.access)
+    }
+
     /// The set and its free permits, while it has users.
     fn in_use(&self) -> Result<Option<(SemaphoreSet, u16)>> {
         let Some(set) = self.find()? else { return Ok(None) };
-        let values = unless_gone(set.values()).map_err(failed)?;
+        let values = unless_gone(set.values()).map_err(|cause| self.failed_to_enter(cause, set))?;
         Ok(values.filter(|it| it[USERS as usize] > 0).map(|it| (set, it[FREE as usize])))
     }
 }
@@ -69,13 +73,19 @@ impl Convention for Keyed {
     fn enter(&self, _: &Name, limit: i16) -> Result<SemaphoreSet> {
         let attempt = || {
             let Some(set) = self.find()? else { return self.create().map(|()| None) };
-            Ok((unless_gone(try_join(set, limit)).map_err(failed)? == Some(true)).then_some(set))
+            let joined = unless_gone(try_join(set, limit))
+                .map_err(|cause| self.failed_to_enter(cause, set))?;
+            Ok((joined == Some(true)).then_some(set))
         };
         wait::briefly(self.timeout, attempt)?.ok_or_else(|| {
             let message =
                 format!("Timed out behind a process that is stopped in sem_get({})", self.key);
             Error::new(ErrorKind::Timeout, message)
         })
+    }
+
+    fn hash(&self, _: &Name) -> u64 {
+        0
     }
 
     fn taking(&self, count: i16, _: i16) -> Vec<Step> {

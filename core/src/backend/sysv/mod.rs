@@ -17,6 +17,8 @@ use crate::hold::{Claim, Hold, Holder, Kind};
 use crate::inventory::{HoldsReport, Inventory, Unreadable};
 use crate::name::Name;
 use crate::os::access::Access;
+use crate::os::markers;
+use crate::os::remedy::Object;
 use crate::os::semaphore_set::{SemaphoreSet, Step};
 use crate::{Error, Result};
 
@@ -24,6 +26,9 @@ use crate::{Error, Result};
 trait Convention {
     /// Finds or creates the name's set. Each call is followed by one to `leave`.
     fn enter(&self, name: &Name, limit: i16) -> Result<SemaphoreSet>;
+
+    /// Equal for names that share a set.
+    fn hash(&self, name: &Name) -> u64;
 
     fn taking(&self, count: i16, limit: i16) -> Vec<Step>;
 
@@ -51,6 +56,7 @@ trait Convention {
 pub struct Sysv {
     namespace: String,
     convention: Box<dyn Convention>,
+    markers: markers::PerProcess,
 }
 
 impl Sysv {
@@ -60,15 +66,17 @@ impl Sysv {
             return Err(malformed("sysv:// takes a name without a slash, as in sysv://myapp"));
         }
         let (access, timeout) = (Access::take_from(dsn)?, dsn.take_timeout()?);
+        let markers = markers::PerProcess::default();
         Ok(match dsn.take_as("key", "a 32-bit integer other than 0", parse_key)? {
             Some(key) => Self {
                 namespace: format!("sysv://?key={key}"),
                 convention: Box::new(Keyed { key, access, timeout }),
+                markers,
             },
             None => {
                 let namespace = format!("sysv://{}", dsn.authority);
                 let convention = Box::new(Named { namespace: namespace.clone(), access, timeout });
-                Self { namespace, convention }
+                Self { namespace, convention, markers }
             }
         })
     }
@@ -90,13 +98,24 @@ fn unsupported(feature: &str) -> Error {
 fn failed(cause: io::Error) -> Error {
     Error::backend(match cause.kind() {
         io::ErrorKind::PermissionDenied => {
-            "Permission denied for a SysV semaphore of another user (see ipcs -s). As root, add \
-             user=NAME to the DSN; to share it between users, give them all group=NAME; or choose \
-             another namespace"
+            "Permission denied for a SysV semaphore. Run this as the user who acquired it"
                 .to_owned()
         }
         _ => format!("Cannot use a SysV semaphore: {cause}"),
     })
+}
+
+/// As [`failed`], for the first look at a set, which may be another user's.
+fn failed_to_enter(cause: io::Error, set: SemaphoreSet, namespace: &str, access: Access) -> Error {
+    let is_denied = cause.kind() == io::ErrorKind::PermissionDenied;
+    let refusal = |(owner, shared_with)| {
+        access.check_existing(Object::Set { namespace, id: set.id() }, owner, shared_with).err()
+    };
+    is_denied
+        .then(|| set.listed_access())
+        .flatten()
+        .and_then(refusal)
+        .unwrap_or_else(|| failed(cause))
 }
 
 fn no_more_sets() -> Error {

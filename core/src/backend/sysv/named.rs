@@ -9,11 +9,14 @@
 use std::io;
 use std::time::Duration;
 
+use xxhash_rust::xxh3::xxh3_64;
+
 use super::label::{self, Label};
-use super::{Convention, everyone, failed, no_more_sets};
+use super::{Convention, everyone, failed, failed_to_enter, no_more_sets};
 use crate::inventory::{Defect, HoldsReport, Unreadable};
 use crate::name::Name;
 use crate::os::access::{Access, ROOT, current_user};
+use crate::os::remedy::Object;
 use crate::os::semaphore_set::{MAX_VALUE, SemaphoreSet, Status, Step, unless_gone};
 use crate::{Error, Result, wait};
 
@@ -69,16 +72,6 @@ fn examine(set: SemaphoreSet) -> io::Result<Found> {
     Ok(Found::Open(Open { set, status, label, taken }))
 }
 
-fn look_at(key: i32) -> Result<Found> {
-    match SemaphoreSet::find(key, SIZE) {
-        Ok(set) => examine(set).map_err(failed),
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Found::Nothing),
-        // Another program's, and too small to be ours.
-        Err(error) if error.kind() == io::ErrorKind::InvalidInput => Ok(Found::Useless),
-        Err(error) => Err(failed(error)),
-    }
-}
-
 /// Does nothing unless the set is idle, and this process may remove it. True when it did.
 fn close(set: SemaphoreSet) -> io::Result<bool> {
     let Some(status) = unless_gone(set.status())? else { return Ok(false) };
@@ -92,15 +85,27 @@ fn close(set: SemaphoreSet) -> io::Result<bool> {
 }
 
 impl Named {
+    fn look_at(&self, key: i32) -> Result<Found> {
+        match SemaphoreSet::find(key, SIZE) {
+            Ok(set) => examine(set)
+                .map_err(|cause| failed_to_enter(cause, set, &self.namespace, self.access)),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Found::Nothing),
+            // Another program's, and too small to be ours.
+            Err(error) if error.kind() == io::ErrorKind::InvalidInput => Ok(Found::Useless),
+            Err(error) => Err(failed(error)),
+        }
+    }
+
     fn set_at(&self, key: i32, label: &Label) -> Result<Option<Open>> {
-        let Found::Open(open) = look_at(key)? else { return Ok(None) };
+        let Found::Open(open) = self.look_at(key)? else { return Ok(None) };
         if !open.label.has_name_of(label) {
             return Ok(None);
         }
         if open.label.version() != label::VERSION {
             return Err(self.unknown_version(&open.label));
         }
-        self.access.check_existing(&self.namespace, open.status.owner, open.status.shared_with)?;
+        let object = Object::Set { namespace: &self.namespace, id: open.set.id() };
+        self.access.check_existing(object, open.status.owner, open.status.shared_with)?;
         Ok(Some(open))
     }
 
@@ -140,7 +145,7 @@ impl Named {
             }
         }
         for key in label.keys() {
-            let set = match look_at(key)? {
+            let set = match self.look_at(key)? {
                 Found::Blank(set) => set,
                 Found::Nothing => match SemaphoreSet::create(key, SIZE, BLANK_MODE) {
                     Ok(set) => set,
@@ -200,6 +205,10 @@ impl Convention for Named {
             ))
         })?;
         Ok(open.set)
+    }
+
+    fn hash(&self, name: &Name) -> u64 {
+        xxh3_64(name.as_bytes())
     }
 
     fn taking(&self, count: i16, limit: i16) -> Vec<Step> {

@@ -29,6 +29,7 @@ use self::cell::Cell;
 use self::pool::Spares;
 use self::record::Record;
 use super::Shm;
+use super::handover::Handover;
 use super::segment::{BODY, Format, Segment};
 use crate::host::host;
 use crate::os::clock::Moment;
@@ -82,6 +83,7 @@ impl Layout {
 
 pub struct HoldTable {
     pub segment: Segment,
+    pub handover: Handover,
     totals: View<Totals>,
     cells: View<[Cell]>,
     records: View<[Record]>,
@@ -144,6 +146,7 @@ impl HoldTable {
             records: segment.slice(layout.records(), layout.count)?,
             crowd: segment.slice(layout.crowd(), layout.count)?,
             spares: Spares::default(),
+            handover: Handover::default(),
             segment,
         }))
     }

@@ -11,6 +11,7 @@ use super::line::Ticket;
 use super::record::{Filling, RecordRef, Role, Standing};
 use crate::Result;
 use crate::backend::shm::Shm;
+use crate::backend::shm::handover::Hazard;
 use crate::hold::{AdvancedSeat, Claim, Ending, Holder, Mode, Seat};
 use crate::os::clock::Moment;
 use crate::wait::Patience;
@@ -24,6 +25,7 @@ pub struct ShmSeat {
     cell: Option<CellRef>,
     /// The hold that this seat took, which may have ended since.
     hold: Option<Granted>,
+    hazard: Hazard,
     pub(super) upgrade: Option<Granted>,
     pub(super) ticket: Option<Box<Ticket>>,
     pub(super) next_deadlock_check: Moment,
@@ -48,6 +50,7 @@ impl ShmSeat {
             shm,
             cell: None,
             hold: None,
+            hazard: Hazard::new(claim),
             upgrade: None,
             ticket: None,
             next_deadlock_check: Moment::default(),
@@ -67,10 +70,10 @@ impl ShmSeat {
 
     #[cold]
     pub(super) fn move_on(&mut self) -> Result<()> {
-        // Processes that have not noticed yet may still wait in the old segment.
+        // Processes that have not noticed yet may still wait in the old segment. The hold is left
+        // standing for them, since its work may go on until the release.
         self.step_out();
-        self.hold.take().map(|hold| self.end(hold));
-        (self.home, self.cell) = (None, None);
+        (self.hold, self.home, self.cell) = (None, None, None);
         self.table = self.shm.hold_table()?;
         Ok(())
     }
@@ -81,6 +84,24 @@ impl ShmSeat {
             Some(at) => Ok(at),
             None => Ok(*self.cell.insert(self.table.find_or_add(claim, self.home)?)),
         }
+    }
+
+    #[inline(always)]
+    fn attempt(
+        &mut self,
+        claim: &Claim,
+        mode: &Mode,
+        patience: Patience,
+        now: Moment,
+    ) -> Result<bool> {
+        let is_usual = (patience, mode) == (Patience::GivesUp, &Mode::Exclusive)
+            && !claim.detached
+            && claim.ttl.is_none()
+            && self.ticket.is_none();
+        if is_usual && self.admit_if_idle(claim, now)? {
+            return Ok(true);
+        }
+        self.admit(claim, *mode, patience, now)
     }
 
     /// The usual acquire. It decides nothing: in any doubt it leaves the answer to `admit`.
@@ -237,15 +258,24 @@ impl Seat for ShmSeat {
     }
 
     fn try_take(&mut self, claim: &Claim, mode: &Mode, patience: Patience) -> Result<bool> {
-        let now = self.catch_up()?;
-        let is_usual = (patience, mode) == (Patience::GivesUp, &Mode::Exclusive)
-            && !claim.detached
-            && claim.ttl.is_none()
-            && self.ticket.is_none();
-        if is_usual && self.admit_if_idle(claim, now)? {
-            return Ok(true);
+        loop {
+            let now = self.catch_up()?;
+            if !self.hazard.publish(&self.table.handover, &self.table.segment)? {
+                return Ok(false);
+            }
+            let outcome = match self.attempt(claim, mode, patience, now) {
+                Ok(true) => match self.hazard.validate(&self.table.segment, claim.ttl) {
+                    Ok(true) => return Ok(true),
+                    Ok(false) => None,
+                    failed => Some(failed),
+                },
+                refused => Some(refused),
+            };
+            self.hazard.clear();
+            if let Some(outcome) = outcome {
+                return outcome;
+            }
         }
-        self.admit(claim, *mode, patience, now)
     }
 
     fn sleep(&mut self, at_most: Duration) -> Result<()> {
@@ -257,6 +287,7 @@ impl Seat for ShmSeat {
     }
 
     fn release(&mut self, _: &Claim, ending: Ending) -> Result<bool> {
+        self.hazard.clear();
         if !self.table.segment.is_current_this_second() {
             // The hold went with the old segment. If the new one cannot be opened, the next call says so.
             let _ = self.move_on();
@@ -279,6 +310,7 @@ impl Seat for ShmSeat {
 
     fn reassign(&mut self, claim: &Claim) -> bool {
         (self.home, self.cell) = (Some(self.table.home_of(claim)), None);
+        self.hazard.reassign(claim);
         self.was_abandoned = Some(false);
         true
     }
@@ -293,12 +325,17 @@ impl Seat for ShmSeat {
 
     fn refresh(&mut self, claim: &Claim, ttl: Option<Duration>) -> Result<bool> {
         let Some(hold) = self.standing_hold(claim)? else { return Ok(false) };
-        Ok(self.table.record(hold.at.index())?.refresh(hold.at, ttl))
+        Ok(self.table.record(hold.at.index())?.refresh(hold.at, ttl)
+            && self.hazard.validate(&self.table.segment, ttl)?)
     }
 
     fn holders(&mut self, claim: &Claim) -> Result<Vec<Holder>> {
         self.catch_up()?;
-        self.table.find(claim)?.map_or(Ok(Vec::new()), |cell| self.table.describe_holders(cell))
+        let table = &*self.table;
+        let earlier = self.hazard.earlier_holder(&table.handover, &table.segment)?;
+        let holders =
+            table.find(claim)?.map_or(Ok(Vec::new()), |cell| table.describe_holders(cell))?;
+        Ok(earlier.into_iter().chain(holders).collect())
     }
 
     fn was_abandoned(&self) -> Option<bool> {

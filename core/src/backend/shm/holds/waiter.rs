@@ -6,6 +6,7 @@ use super::ShmSeat;
 use super::cell::CellRef;
 use super::record::{Filling, Role};
 use crate::Result;
+use crate::backend::shm::handover;
 use crate::hold::{Claim, Mode};
 use crate::os::clock::Moment;
 use crate::wait::Patience;
@@ -54,7 +55,10 @@ impl ShmSeat {
     }
 
     pub(super) fn sleep_in_line(&mut self, at_most: Duration) -> Result<()> {
-        let Some(ticket) = &mut self.ticket else { return Ok(()) };
+        let Some(ticket) = &mut self.ticket else {
+            handover::nap(at_most);
+            return Ok(());
+        };
         match self.next_deadlock_check.since(Moment::now()) {
             Duration::ZERO => {
                 self.next_deadlock_check = Moment::now() + DEADLOCK_CHECK_INTERVAL;

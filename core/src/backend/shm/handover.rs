@@ -1,0 +1,331 @@
+//! Keeping a lock to one holder when its segment is deleted, as systemd's `RemoveIPC` does.
+//!
+//! The algorithm is that of hazard pointers, with [`Markers`] to show them to other processes.
+//!
+//! - A process that takes locks in the segment sets the marker `OPEN`, which says "I may hold anything".
+//! - Before an acquire, it publishes the name in a [`Hazard`], which is a store to its own memory.
+//!   After the acquire it validates that the segment has not been found deleted.
+//! - A watcher thread looks at the file twice a second, since PHP may not call again for hours. When
+//!   it is gone, the thread flags that, sets a marker for each published name, and drops `OPEN`.
+//! - A process in a later segment takes no name while an earlier one has `OPEN` or that name's marker.
+//!   Once no earlier marker is left none can appear, and it stops looking.
+//!
+//! So a process that holds nothing delays newcomers by half a second, a holder keeps them from its
+//! names alone, and a killed process keeps them from nothing.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::thread::Thread;
+use std::time::Duration;
+
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::segment::{CHECK_INTERVAL, Segment};
+use crate::hold::{Claim, Holder, Kind};
+use crate::host::host;
+use crate::os::clock::{self, Moment};
+use crate::os::folder::FileRef;
+use crate::os::fork::PrivateFd;
+use crate::os::markers::{Marker, Markers};
+use crate::os::thread;
+use crate::{Result, wait};
+
+/// The marker of a process that has not yet found its segment deleted.
+const OPEN: u64 = 0;
+/// The marker of one that has, and still holds some name.
+const DRAINING: u64 = 1;
+
+/// How long a first attempt waits for earlier processes to notice, so that it is not refused.
+const GRACE: Duration = CHECK_INTERVAL.saturating_mul(2);
+/// After a deletion: how often holds are checked for expiry, and markers for their end.
+const POLL: Duration = Duration::from_millis(20);
+/// Covers the rounding of a hold's expiry.
+const EXPIRY_MARGIN: Duration = Duration::from_millis(1);
+const FOREVER: u64 = u64::MAX;
+
+/// One process's part in the protocol, for one segment. It costs nothing until it is first needed.
+#[derive(Default)]
+pub struct Handover(OnceCell<Rc<Participant>>);
+
+impl Handover {
+    /// Does at once what the watcher would do within half a second.
+    #[cold]
+    pub fn check_now(&self) {
+        self.0.get().inspect(|participant| participant.check_now());
+    }
+
+    #[inline(always)]
+    fn participant(&self, segment: &Segment) -> Result<&Rc<Participant>> {
+        match self.0.get() {
+            Some(participant) => Ok(participant),
+            None => Participant::join(segment).map(|joined| self.0.get_or_init(|| joined)),
+        }
+    }
+}
+
+struct Participant {
+    watched: Arc<Watched>,
+    /// Dropped after `watched`, so that the thread wakes to find it gone.
+    _watcher: Option<Watcher>,
+    /// Others in a deleted segment must not take a holder for dead because it has moved on.
+    _liveness: Rc<PrivateFd>,
+    has_predecessors: Cell<bool>,
+    has_logged: Cell<bool>,
+    idle_slots: RefCell<Vec<Arc<Slot>>>,
+}
+
+/// What the watcher thread shares.
+struct Watched {
+    file: FileRef,
+    markers: Arc<Markers>,
+    is_deleted: AtomicBool,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    slots: Vec<Arc<Slot>>,
+    markers: BTreeMap<u64, Marker>,
+}
+
+#[derive(Default)]
+struct Slot {
+    name: AtomicU64,
+    /// The moment until which the name may be held: 0 when it is not, or `FOREVER`.
+    until: AtomicU64,
+}
+
+struct Watcher(Thread);
+
+impl Drop for Watcher {
+    fn drop(&mut self) {
+        self.0.unpark();
+    }
+}
+
+impl Participant {
+    #[cold]
+    fn join(segment: &Segment) -> Result<Rc<Self>> {
+        let file = segment.file_ref().clone();
+        let markers = Markers::above(file.folder())?;
+        let open = BTreeMap::from([(OPEN, markers.set(OPEN, file.inode())?)]);
+        let state = Mutex::new(State { slots: Vec::new(), markers: open });
+        let watched = Arc::new(Watched { file, markers, is_deleted: false.into(), state });
+        // A deletion before the marker was set is one that newcomers may have missed.
+        if watched.check() == Progress::InPlace {
+            wait::briefly(GRACE, || Ok((!watched.is_set_elsewhere(OPEN)?).then_some(())))?;
+        }
+        // Without the thread it is as safe, but newcomers wait until this process calls again.
+        let weak = Arc::downgrade(&watched);
+        let watcher = thread::spawn("rsipc-watch", move || watch(&weak)).ok().map(Watcher);
+        Ok(Rc::new(Self {
+            watched,
+            _watcher: watcher,
+            _liveness: segment.liveness_lock().clone(),
+            has_predecessors: Cell::new(true),
+            has_logged: Cell::new(false),
+            idle_slots: RefCell::default(),
+        }))
+    }
+
+    #[cold]
+    fn check_now(&self) {
+        // A forked child may have inherited the mutex locked.
+        if self.watched.markers.is_mine() {
+            self.watched.check();
+        }
+    }
+
+    /// Whether a process may still hold the name in a segment that was deleted.
+    #[cold]
+    fn is_held_earlier(&self, name: u64) -> Result<bool> {
+        // To a deleted segment, the markers of its successor would look like earlier ones.
+        if self.watched.check() != Progress::InPlace {
+            return Ok(false);
+        }
+        // In this order, because a process sets the later ones before it drops `OPEN`.
+        if self.watched.is_set_elsewhere(OPEN)? {
+            return Ok(true);
+        }
+        self.has_predecessors.set(self.watched.is_set_elsewhere(DRAINING)?);
+        Ok(self.has_predecessors.get() && self.watched.is_set_elsewhere(name)?)
+    }
+
+    #[cold]
+    fn log_delay(&self) {
+        if !self.has_logged.replace(true) {
+            host().log(&format!(
+                "a lock in {:?} counts as taken, because a process that used a deleted file of that \
+                 name holds it or is stopped. If systemd deleted the file at a logout, set \
+                 RemoveIPC=no in logind.conf",
+                self.watched.file.path()
+            ));
+        }
+    }
+
+    fn take_slot(&self) -> Arc<Slot> {
+        self.idle_slots.borrow_mut().pop().unwrap_or_else(|| {
+            let slot = Arc::<Slot>::default();
+            self.watched.state().slots.push(slot.clone());
+            slot
+        })
+    }
+}
+
+#[derive(PartialEq, Eq)]
+enum Progress {
+    InPlace,
+    Draining,
+    Drained,
+}
+
+fn watch(watched: &Weak<Watched>) {
+    let mut pause = CHECK_INTERVAL;
+    loop {
+        std::thread::park_timeout(pause);
+        match watched.upgrade().map(|watched| watched.check()) {
+            Some(Progress::InPlace) => {}
+            Some(Progress::Draining) => pause = POLL,
+            Some(Progress::Drained) | None => return,
+        }
+    }
+}
+
+impl Watched {
+    /// After a deletion, narrows this process's markers to the names that it still holds.
+    fn check(&self) -> Progress {
+        if !self.is_deleted.load(SeqCst) && self.file.is_in_place() {
+            return Progress::InPlace;
+        }
+        // From here on no acquire validates, so each hold that did is in a slot.
+        self.is_deleted.store(true, SeqCst);
+        let (mut state, now) = (self.state(), Moment::now());
+        let held = state.slots.iter().filter(|slot| slot.until.load(SeqCst) > now.0);
+        let mut names = Vec::from_iter(held.map(|slot| slot.name.load(SeqCst)));
+        if !names.is_empty() {
+            names.push(DRAINING);
+        }
+        let marked = |name| Ok((name, self.markers.set(name, self.file.inode())?));
+        // Where that fails, the wider markers stay until the next check.
+        if let Ok(markers) = names.into_iter().map(marked).collect::<Result<_>>() {
+            state.markers = markers;
+        }
+        if state.markers.is_empty() { Progress::Drained } else { Progress::Draining }
+    }
+
+    fn is_set_elsewhere(&self, name: u64) -> Result<bool> {
+        self.markers.is_set_elsewhere(name, self.file.inode())
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Where one lock or semaphore object publishes the name that it holds or is taking.
+pub struct Hazard {
+    name: u64,
+    slot: Option<(Rc<Participant>, Arc<Slot>)>,
+}
+
+impl Hazard {
+    #[inline]
+    pub fn new(claim: &Claim) -> Self {
+        Self { name: hash(claim), slot: None }
+    }
+
+    /// For an object that holds nothing.
+    #[inline]
+    pub fn reassign(&mut self, claim: &Claim) {
+        self.name = hash(claim);
+    }
+
+    /// Comes before each attempt. False when there must be none, since an earlier holder may be left.
+    #[inline(always)]
+    pub fn publish(&mut self, handover: &Handover, segment: &Segment) -> Result<bool> {
+        let participant = handover.participant(segment)?;
+        if participant.has_predecessors.get() && participant.is_held_earlier(self.name)? {
+            participant.log_delay();
+            return Ok(false);
+        }
+        let slot = match &self.slot {
+            Some((own, slot)) if Rc::ptr_eq(own, participant) => slot,
+            _ => {
+                self.give_back();
+                &self.slot.insert((participant.clone(), participant.take_slot())).1
+            }
+        };
+        // The compare-and-swap that takes the lock orders these before the load in `validate`.
+        slot.name.store(self.name, Relaxed);
+        slot.until.store(FOREVER, Release);
+        Ok(true)
+    }
+
+    /// Stands for whoever may hold the name in a deleted segment. Nothing more is known of them.
+    pub fn earlier_holder(&self, handover: &Handover, segment: &Segment) -> Result<Option<Holder>> {
+        let participant = handover.participant(segment)?;
+        let is_held =
+            participant.has_predecessors.get() && participant.is_held_earlier(self.name)?;
+        Ok(is_held.then(|| Holder { permits: 1, ..Holder::default() }))
+    }
+
+    /// Comes after an attempt or a refresh that succeeded. False when that does not count, because the
+    /// segment was deleted. It is then no longer current.
+    #[inline(always)]
+    pub fn validate(&self, segment: &Segment, ttl: Option<Duration>) -> Result<bool> {
+        if let Some((participant, slot)) = &self.slot {
+            match (slot.until.load(Relaxed), ttl) {
+                (0, _) | (FOREVER, None) => {}
+                (_, None) => slot.until.store(FOREVER, SeqCst),
+                (_, Some(ttl)) => slot.until.store((Moment::now() + ttl + EXPIRY_MARGIN).0, SeqCst),
+            }
+            if participant.watched.is_deleted.load(SeqCst)
+                && participant.watched.file.inode() == segment.file_ref().inode()
+            {
+                segment.note_deletion();
+                return Ok(false);
+            }
+        }
+        if segment.has_faulted() { Err(segment.fault()) } else { Ok(true) }
+    }
+
+    /// Comes after an attempt that failed, and with the release.
+    #[inline(always)]
+    pub fn clear(&mut self) {
+        let Some((participant, slot)) = &self.slot else { return };
+        slot.until.store(0, Release);
+        if participant.watched.is_deleted.load(Relaxed) {
+            participant.check_now();
+            self.give_back();
+        }
+    }
+
+    fn give_back(&mut self) {
+        if let Some((participant, slot)) = self.slot.take() {
+            slot.until.store(0, Release);
+            participant.idle_slots.borrow_mut().push(slot);
+        }
+    }
+}
+
+impl Drop for Hazard {
+    fn drop(&mut self) {
+        self.clear();
+        self.give_back();
+    }
+}
+
+/// The sleep of a waiter that [`Hazard::publish`] turned away. Nobody wakes it.
+pub fn nap(at_most: Duration) {
+    clock::nap(POLL.min(at_most));
+}
+
+/// The same in every process and build, unlike the seeded hash inside a segment.
+#[inline]
+fn hash(claim: &Claim) -> u64 {
+    xxh3_64_with_seed(claim.name.as_bytes(), (claim.kind == Kind::Semaphore).into())
+}
