@@ -20,15 +20,25 @@ onEachBackend('convert ttl detached', function (string $dsn) {
     [$one, $other] = [$factory->createLock('pdf'), $factory->createLock('pdf')];
     assertSame([true, true], [$one->acquire(), $one->acquire()]);
     assertSame([false, false], [$other->acquire(), $other->acquireRead()]);
-    assertBetween(200, 300, rsipc_inspect($dsn)['locks'][0]['holders'][0]['ttl']);
+    assertSame([null, null], [rsipc_inspect($dsn)['locks'][0]['holders'][0]['ttl'], $one->getRemainingLifetime()]);
     assertSame([true, true, false], [$one->acquireRead(), $other->acquireRead(), $one->acquire()], 'demoted');
     $other->release();
     assertSame([true, false, true], [$one->acquire(), $other->acquireRead(), $one->isAcquired()], 'promoted');
 
-    $one->refresh(0.5);
-    assertTrue($other->acquire(true));
-    assertThrows(LockConflictedException::class, fn () => $one->refresh());
+    $one->refresh(0.001);
+    usleep(20_000);
+    assertSame([true, false, false], [$one->isAcquired(), $one->isExpired(), $other->acquire()], 'it outlasts a ttl');
     $one->release();
+    assertThrows(LockConflictedException::class, fn () => $one->refresh());
+
+    $expiring = (new LockFactory(new LockStore($dsn, detached: true)))->createLock('pdf');
+    assertTrue($expiring->acquire());
+    assertBetween(200, 300, rsipc_inspect($dsn)['locks'][0]['holders'][0]['ttl']);
+    $start = now();
+    $expiring->refresh(0.5);
+    assertTrue($other->acquire(true) && now() >= $start + 0.5);
+    assertThrows(LockConflictedException::class, fn () => $expiring->refresh());
+    $expiring->release();
     assertTrue($other->isAcquired());
     unset($other);
 
@@ -68,7 +78,7 @@ onEachBackend('convert ttl detached', function (string $dsn) {
 $unreachable = (new LockFactory(new LockStore('redis+unix://' . tempPath())))->createLock('pdf');
 assertThrows(LockAcquiringException::class, $unreachable->acquire(...));
 
-$lock = (new LockFactory(new LockStore(flockDsn())))->createLock('pdf', null);
+$lock = (new LockFactory(new LockStore(flockDsn())))->createLock('pdf');
 assertSame([true, true], [$lock->acquire(), $lock->isAcquired()]);
 echo "ok\n";
 ?>

@@ -17,10 +17,18 @@ onEachBackend('semaphore ttl detached', function (string $dsn) {
     $factory = new SemaphoreFactory(new SemaphoreStore($dsn));
     [$heavy, $light, $third] = array_map(fn (int $weight) => $factory->createSemaphore('api', 3, $weight), [2, 1, 1]);
     assertSame([true, true, true, false], [$heavy->acquire(), $heavy->acquire(), $light->acquire(), $third->acquire()]);
-    $light->refresh(0.05);
-    eventually($third->acquire(...), 'the expiry');
+    $light->refresh(0.001);
+    usleep(20_000);
+    assertSame([true, false], [$light->isAcquired(), $third->acquire()], 'it outlasts a ttl');
+    $light->release();
     assertThrows(SemaphoreExpiredException::class, $light->refresh(...));
-    assertSame([false, true], [$light->isAcquired(), $third->isAcquired()]);
+
+    $expiring = (new SemaphoreFactory(new SemaphoreStore($dsn, detached: true)))->createSemaphore('api', 3);
+    assertTrue($expiring->acquire());
+    $expiring->refresh(0.05);
+    eventually($third->acquire(...), 'the expiry');
+    assertThrows(SemaphoreExpiredException::class, $expiring->refresh(...));
+    assertSame([false, true], [$expiring->isAcquired(), $third->isAcquired()]);
     unset($heavy, $third);
 
     $holder = spawn(function () use ($dsn) {
@@ -44,6 +52,10 @@ onEachBackend('semaphore ttl detached', function (string $dsn) {
     $detached->createSemaphoreFromKey(unserialize($message))->release();
     assertTrue($light->acquire());
 });
+
+$semaphore = (new SemaphoreFactory(new SemaphoreStore(sysvDsn())))->createSemaphore('api', 1);
+assertSame([true, true], [$semaphore->acquire(), $semaphore->isAcquired()]);
+$semaphore->release();
 echo "ok\n";
 ?>
 --EXPECT--

@@ -5,6 +5,7 @@ declare(strict_types=1);
 namespace RsIpc\Support;
 
 use LogicException;
+use SensitiveParameter;
 
 /** @internal */
 final class Extension
@@ -27,7 +28,7 @@ final class Extension
     }
 
     /** The DSN that is meant. An environment variable that is set but empty counts as none. */
-    public static function backend(?string $dsn): string
+    public static function backend(#[SensitiveParameter] ?string $dsn): string
     {
         return trim($dsn ?? '') ?: trim((string) ini_get('rsipc.backend'));
     }

@@ -8,10 +8,12 @@ use Closure;
 use RsDeadlockException;
 use RsException;
 use RsIpc\Support\BoundHolds;
+use RsIpc\Support\Dsn;
 use RsIpc\Support\Extension;
 use RsIpc\Support\Names;
 use RsLock;
 use RsLockLostException;
+use SensitiveParameter;
 use Symfony\Component\Lock\BlockingSharedLockStoreInterface;
 use Symfony\Component\Lock\BlockingStoreInterface;
 use Symfony\Component\Lock\Exception\InvalidTtlException;
@@ -20,12 +22,15 @@ use Symfony\Component\Lock\Exception\LockStorageException;
 use Symfony\Component\Lock\Key;
 use Symfony\Component\Lock\Store\ExpiringStoreTrait;
 
-/** A store for Symfony's LockFactory. The holder is a Key, known by a token in its state. */
+/**
+ * A store for Symfony's LockFactory. The holder is a Key, known by a token in its state.
+ * As on Symfony's FlockStore, a bound hold ignores the ttl: it lasts while its holder lives.
+ */
 final class LockStore implements BlockingStoreInterface, BlockingSharedLockStoreInterface
 {
     use ExpiringStoreTrait;
 
-    private readonly string $backend;
+    private readonly Dsn $backend;
 
     /**
      * @param string|null $backend a DSN, by default the INI setting rsipc.backend
@@ -33,13 +38,13 @@ final class LockStore implements BlockingStoreInterface, BlockingSharedLockStore
      * @param float $initialTtl of a detached hold, until Symfony sets the lock's own in a second step
      */
     public function __construct(
-        ?string $backend = null,
+        #[SensitiveParameter] ?string $backend = null,
         private readonly bool $detached = false,
         private readonly float $initialTtl = 300.0,
     ) {
         Extension::ensureLoaded(self::class);
         self::checkTtl($initialTtl);
-        $this->backend = Extension::backend($backend);
+        $this->backend = Dsn::from($backend);
     }
 
     public function save(Key $key): void
@@ -65,8 +70,10 @@ final class LockStore implements BlockingStoreInterface, BlockingSharedLockStore
     public function putOffExpiration(Key $key, float $ttl): void
     {
         self::checkTtl($ttl);
-        $key->reduceLifetime($ttl);
-        if (!self::attempt(fn (): bool => $this->find($key)?->refresh($ttl) ?? false)) {
+        if ($this->detached) {
+            $key->reduceLifetime($ttl);
+        }
+        if (!($this->detached ? self::attempt(fn (): bool => $this->open($key)->refresh($ttl)) : $this->exists($key))) {
             throw new LockConflictedException("The \"$key\" lock is not held: it may have expired.");
         }
         $this->checkNotExpired($key);
@@ -75,7 +82,7 @@ final class LockStore implements BlockingStoreInterface, BlockingSharedLockStore
     public function delete(Key $key): void
     {
         self::attempt(fn (): bool => $this->detached
-            ? $this->open($key)->release()
+            ? $this->find($key)?->release() ?? false
             : BoundHolds::locks()->release($this->id($key)));
     }
 
@@ -86,6 +93,7 @@ final class LockStore implements BlockingStoreInterface, BlockingSharedLockStore
 
     private function hold(Key $key, bool $shared, bool $wait): void
     {
+        Token::dropInherited($key);
         if (!self::attempt(fn (): bool => $this->convert($key, $shared, $wait) ?? $this->take($key, $shared, $wait))) {
             throw new LockConflictedException("The \"$key\" lock is held by someone else.");
         }
@@ -137,14 +145,17 @@ final class LockStore implements BlockingStoreInterface, BlockingSharedLockStore
 
     private function find(Key $key): ?RsLock
     {
-        return $this->detached ? $this->open($key) : BoundHolds::locks()->find($this->id($key));
+        if (!$this->detached) {
+            return BoundHolds::locks()->find($this->id($key));
+        }
+        return Token::isDroppedByChild($key) ? null : $this->open($key);
     }
 
     private function open(Key $key): RsLock
     {
         $name = Names::fit((string) $key, Names::MAX_NAME);
         $ttl = $this->detached ? $this->initialTtl : null;
-        return new RsLock($name, $ttl, $this->detached, Token::of($key), $this->backend);
+        return new RsLock($name, $ttl, $this->detached, Token::of($key), $this->backend->reveal());
     }
 
     private function id(Key $key): string

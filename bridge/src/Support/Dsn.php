@@ -1,0 +1,61 @@
+<?php
+
+declare(strict_types=1);
+
+namespace RsIpc\Support;
+
+use SensitiveParameter;
+use SensitiveParameterValue;
+
+/**
+ * A DSN, which may have a password. No dump or trace shows its text, and serialize() refuses it.
+ *
+ * @internal
+ */
+final class Dsn
+{
+    private readonly SensitiveParameterValue $text;
+
+    /** @param int $id tells DSNs apart within this process, where a hash would let a password be guessed */
+    private function __construct(#[SensitiveParameter] string $text, public readonly int $id)
+    {
+        $this->text = new SensitiveParameterValue($text);
+    }
+
+    /** @param string|null $text by default the INI setting rsipc.backend */
+    public static function from(#[SensitiveParameter] ?string $text): self
+    {
+        /** @var array<string, int> $ids */
+        static $ids = [];
+        $text = Extension::backend($text);
+        return new self($text, $ids[$text] ??= count($ids));
+    }
+
+    public function reveal(): string
+    {
+        return (string) $this->text->getValue();
+    }
+
+    /** Whether the state is in this machine's files or kernel, and so belongs to a user. */
+    public function isLocal(): bool
+    {
+        return preg_match('#^(shm|flock|sysv)://#i', $this->reveal()) === 1;
+    }
+
+    public function hasOption(string $name): bool
+    {
+        return preg_match("/[?&]\\s*$name\\s*=/i", $this->reveal()) === 1;
+    }
+
+    public function withOption(string $name, string $value): self
+    {
+        $text = $this->reveal();
+        return self::from($text . (str_contains($text, '?') ? '&' : '?') . "$name=" . rawurlencode($value));
+    }
+
+    /** The same namespace, as root opens it for this user. */
+    public function onBehalfOf(int $user): self
+    {
+        return new self($this->withOption('user', (string) $user)->reveal(), $this->id);
+    }
+}
