@@ -18,8 +18,7 @@ onEachBackend('queue', function (string $dsn) {
     $app = new App($dsn, ['queue.connections.rsipc.block_for' => 600]);
     spawn(function () use ($app) {
         $app->boot();
-        $columns = 'id integer primary key, uuid, connection, queue, payload, exception, failed_at';
-        DB::statement("create table failed_jobs ($columns)");
+        App::createFailedJobsTable();
         $work = static fn (string ...$options) => $app->worker('--queue=high,default', ...$options);
 
         TalkingJob::dispatch('first');

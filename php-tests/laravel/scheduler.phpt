@@ -34,10 +34,10 @@ $runs = fn () => count(@file("$app->folder/runs") ?: []);
 $isAtWork = fn () => array_filter(glob('/proc/[0-9]*/cwd'), fn (string $link) => @readlink($link) === $app->folder);
 assertSame([0, 0], [$turn($app)->wait(), $turn($app)->wait()]);
 eventually(fn () => $runs() === 1, 'the task to start');
-[$first] = rsipc_inspect($dsn)['locks'];
+$name = current(preg_grep('/schedule-/', array_column(rsipc_inspect($dsn)['locks'], 'name')));
 
 // Its mutex passes to a successor, which the late first run must leave alone.
-$successor = new RsLock($first['name'], detached: true, backend: $dsn);
+$successor = new RsLock($name, detached: true, backend: $dsn);
 assertTrue($successor->forceRelease() && $successor->tryAcquire());
 fwrite($gate, "\n");
 eventually(fn () => !$isAtWork(), 'schedule:finish');

@@ -6,6 +6,7 @@ namespace RsIpc\Laravel;
 
 use DateInterval;
 use DateTimeInterface;
+use Illuminate\Support\Carbon;
 use InvalidArgumentException;
 
 /**
@@ -25,10 +26,15 @@ final class Loose
             : throw new InvalidArgumentException('Expected a number, but got ' . get_debug_type($value) . '.');
     }
 
-    public static function delay(mixed $delay): DateTimeInterface|DateInterval|int
+    /** Seconds from now, with the fractions that Laravel's own secondsUntil() drops. */
+    public static function secondsUntil(mixed $time): int|float
     {
-        return $delay instanceof DateTimeInterface || $delay instanceof DateInterval
-            ? $delay
-            : (int) self::number($delay);
+        if (!$time instanceof DateTimeInterface && !$time instanceof DateInterval) {
+            return max(0, self::number($time));
+        }
+        $now = Carbon::now();
+        $end = $time instanceof DateInterval ? $now->copy()->add($time) : $time;
+        $microseconds = (int) $end->format('u') - (int) $now->format('u');
+        return max(0, $end->getTimestamp() - $now->getTimestamp() + $microseconds / 1_000_000);
     }
 }

@@ -5,7 +5,7 @@ declare(strict_types=1);
 namespace RsIpc\Laravel;
 
 use Illuminate\Cache\CacheManager;
-use Illuminate\Cache\Repository;
+use Illuminate\Console\Events\ScheduledTaskFinished;
 use Illuminate\Console\Scheduling\EventMutex;
 use Illuminate\Console\Scheduling\SchedulingMutex;
 use Illuminate\Contracts\Config\Repository as Config;
@@ -16,11 +16,14 @@ use Illuminate\Queue\QueueManager;
 use Illuminate\Session\CacheBasedSessionHandler;
 use Illuminate\Session\SessionManager;
 use Illuminate\Support\ServiceProvider;
+use RsIpc\Laravel\Cache\Repository;
 use RsIpc\Laravel\Cache\StoreFactory;
 use RsIpc\Laravel\Queue\Connector;
 use RsIpc\Laravel\Queue\Queue;
+use RsIpc\Laravel\Queue\WorkerLoop;
 use RsIpc\Laravel\Scheduling\OneServerMutex;
 use RsIpc\Laravel\Scheduling\OverlapMutex;
+use SensitiveParameter;
 
 /** Adds the drivers named `rsipc`. Until one is used, nothing changes and the extension is not needed. */
 final class RsIpcServiceProvider extends ServiceProvider
@@ -37,14 +40,21 @@ final class RsIpcServiceProvider extends ServiceProvider
         $this->callAfterResolving('queue', $this->extendQueue(...));
         $this->app->bindIf(EventMutex::class, OverlapMutex::class);
         $this->app->bindIf(SchedulingMutex::class, OneServerMutex::class);
+        // For a task in the background, this event means only that it has begun.
+        Services::get($this->app, Dispatcher::class)->listen(ScheduledTaskFinished::class, self::taskStarted(...));
     }
 
     private function extendCache(CacheManager $manager): void
     {
         // Laravel binds these closures to its managers, so they cannot be static, nor use $this.
-        $manager->extend('rsipc', function (Application $app, array $config) use ($manager): Repository {
-            // @mago-expect analysis:too-many-arguments (later versions take the configuration too)
-            return $manager->repository((new StoreFactory($app))->create($config), $config);
+        $manager->extend('rsipc', function (Application $app, #[SensitiveParameter] array $config): Repository {
+            $store = (new StoreFactory($app))->create($config);
+            // @mago-expect analysis:too-many-arguments (later versions take the store's name too)
+            $repository = new Repository($store, array_intersect_key($config, ['store' => true]));
+            if (filter_var($config['events'] ?? true, FILTER_VALIDATE_BOOL)) {
+                $repository->setEventDispatcher(Services::get($app, Dispatcher::class));
+            }
+            return $repository;
         });
     }
 
@@ -58,23 +68,34 @@ final class RsIpcServiceProvider extends ServiceProvider
             $cache = $store === ''
                 ? new Repository((new StoreFactory($app))->create($options, 'sessions'))
                 : Services::get($app, CacheManager::class)->store($store);
-            return new CacheBasedSessionHandler($cache, (int) $config->get('session.lifetime'));
+            // @mago-expect analysis:possibly-invalid-argument (a fraction of a minute works)
+            return new CacheBasedSessionHandler($cache, Loose::number($config->get('session.lifetime')));
         });
     }
 
     private function extendQueue(QueueManager $manager): void
     {
-        $config = Services::get($this->app, Config::class);
-        $manager->extend('rsipc', fn (): Connector => new Connector((string) $config->get('app.name')));
+        $app = $this->app;
+        $config = Services::get($app, Config::class);
+        $connector = fn (): Connector => new Connector(new Installation($app), (string) $config->get('app.name'));
+        $manager->extend('rsipc', $connector);
 
-        $beginRound = static function (Looping $event) use ($manager, $config): void {
+        $beginRound = static function (Looping $event) use ($app, $manager, $config): void {
             if ($config->get("queue.connections.$event->connectionName.driver") === 'rsipc') {
                 $connection = $manager->connection($event->connectionName);
-                if ($connection instanceof Queue) {
-                    $connection->beginRound(explode(',', $event->queue), $manager);
+                $loop = WorkerLoop::calling($app, $event);
+                if ($connection instanceof Queue && $loop !== null) {
+                    $connection->beginRound($loop);
                 }
             }
         };
-        Services::get($this->app, Dispatcher::class)->listen(Looping::class, $beginRound);
+        Services::get($app, Dispatcher::class)->listen(Looping::class, $beginRound);
+    }
+
+    private static function taskStarted(ScheduledTaskFinished $event): void
+    {
+        if ($event->task->mutex instanceof OverlapMutex) {
+            $event->task->mutex->leaveToTask($event->task);
+        }
     }
 }

@@ -19,9 +19,9 @@ final class App
     public readonly string $folder;
 
     /** @param array<string, mixed> $changes to config.php, by dotted key */
-    public function __construct(string $dsn, array $changes = [])
+    public function __construct(string $dsn, array $changes = [], ?string $folder = null)
     {
-        $this->folder = tempFolder();
+        $this->folder = $folder ?? tempFolder();
         foreach (['config', 'bootstrap/cache', 'vendor/composer', 'storage/framework', 'views'] as $folder) {
             mkdir("$this->folder/$folder", recursive: true);
         }
@@ -62,6 +62,13 @@ final class App
         $app->make(ConsoleKernel::class)->bootstrap();
         set_exception_handler(reportFailure(...));
         return $app;
+    }
+
+    /** In a process that has booted it. */
+    public static function createFailedJobsTable(): void
+    {
+        $columns = 'id integer primary key, uuid unique, connection, queue, payload, exception, failed_at';
+        app('db')->statement("create table failed_jobs ($columns)");
     }
 
     public function artisan(string ...$words): Child

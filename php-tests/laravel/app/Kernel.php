@@ -18,9 +18,13 @@ final class Kernel extends BaseKernel
         };
         // Logs its start, then waits for a line.
         $background = 'sh -c \'echo started >>runs; read line <gate\'';
+        $command = fn () => $schedule->exec(config('app.under') . ' bash task.sh')->withoutOverlapping();
         match (config('app.task')) {
             'foreground' => $schedule->call($talk)->name('report')->withoutOverlapping(),
             'background' => $schedule->exec($background)->withoutOverlapping()->runInBackground(),
+            'command' => $command(),
+            'command in background' => $command()->runInBackground(),
+            'command under sudo' => $command()->runInBackground()->user('root'),
             'one server' => $schedule->call(fn () => say('running'))->name('report')->onOneServer(),
             null => null,
         };

@@ -5,14 +5,17 @@ declare(strict_types=1);
 namespace RsIpc\Laravel\Cache;
 
 use Illuminate\Cache\Lock as BaseLock;
+use Illuminate\Container\Container;
 use Illuminate\Contracts\Cache\LockTimeoutException;
 use RsDeadlockException;
 use RsException;
 use RsIpc\Laravel\Loose;
 use RsIpc\Support\BoundHolds;
+use RsIpc\Support\Dsn;
 use RsIpc\Support\Names;
 use RsLock;
 use RsTimeoutException;
+use SensitiveParameter;
 use Throwable;
 
 /**
@@ -23,11 +26,10 @@ use Throwable;
  */
 final class Lock extends BaseLock
 {
-    /** Locks that Laravel releases in the process that took them. */
-    public const BOUND_PREFIXES = ['laravel-queue-overlap:', 'session:', 'framework/command-'];
-
     /** The owner as the back end knows it. */
     private readonly string $token;
+    /** The process that took a bound hold through this object. */
+    private ?int $boundTo = null;
 
     /** @internal */
     public function __construct(
@@ -35,10 +37,34 @@ final class Lock extends BaseLock
         private readonly int|float $ttl,
         ?string $owner,
         private readonly bool $bound,
-        private readonly string $backend,
+        private readonly Dsn $backend,
     ) {
         parent::__construct($name, (int) ceil($ttl), $owner ?? bin2hex(random_bytes(12)));
         $this->token = Names::fit($this->owner, Names::MAX_OWNER);
+    }
+
+    /**
+     * A lock that is passed to a job names its store, since the DSN may have a password.
+     *
+     * @return array<string, mixed>
+     */
+    public function __serialize(): array
+    {
+        $store = (new StoreFactory(Container::getInstance()))->nameOf($this->backend);
+        return ['name' => $this->name, 'ttl' => $this->ttl, 'owner' => $this->owner, 'bound' => $this->bound]
+            + ['store' => $store];
+    }
+
+    /** @param array<string, mixed> $data */
+    public function __unserialize(#[SensitiveParameter] array $data): void
+    {
+        // A queued job may have the first format: the properties under their mangled names, with the DSN.
+        $data = array_combine(str_replace(["\0*\0", "\0" . self::class . "\0"], '', array_keys($data)), $data);
+        $backend = isset($data['store'])
+            ? (new StoreFactory(Container::getInstance()))->backendOf((string) $data['store'])
+            : Dsn::from((string) $data['backend']);
+        $ttl = Loose::number($data['ttl']);
+        $this->__construct((string) $data['name'], $ttl, (string) $data['owner'], $data['bound'] === true, $backend);
     }
 
     public function acquire(): bool
@@ -67,6 +93,10 @@ final class Lock extends BaseLock
 
     public function release(): bool
     {
+        // A forked child that leaves through its parent's `finally` has nothing to release.
+        if ($this->boundTo !== null && $this->boundTo !== getmypid()) {
+            return false;
+        }
         return BoundHolds::locks()->release($this->id()) || $this->detached()->release();
     }
 
@@ -102,21 +132,29 @@ final class Lock extends BaseLock
         );
     }
 
-    protected function getCurrentOwner(): string
+    /** @internal The owner that has it now, or an empty string. */
+    public function holder(): string
     {
         return $this->detached()->holders()[0]['owner'] ?? '';
+    }
+
+    protected function getCurrentOwner(): string
+    {
+        return $this->holder();
     }
 
     /** Without $patience it tries once. With it, it holds or throws. */
     private function take(bool $bound, ?float $patience = null): bool
     {
         // A new object each time, since an RsLock that holds takes a second acquire for a mistake.
-        $lock = new RsLock($this->name, $this->ttl > 0 ? $this->ttl : null, !$bound, $this->token, $this->backend);
+        $ttl = $this->ttl > 0 ? $this->ttl : null;
+        $lock = new RsLock($this->name, $ttl, !$bound, $this->token, $this->backend->reveal());
         if ($patience !== null) {
             $lock->acquire($patience);
         } elseif (!$lock->tryAcquire()) {
             return false;
         }
+        $this->boundTo = $bound ? (int) getmypid() : null;
         if ($bound) {
             BoundHolds::locks()->keep($this->id(), $lock);
         }
@@ -141,11 +179,11 @@ final class Lock extends BaseLock
 
     private function detached(): RsLock
     {
-        return new RsLock($this->name, null, true, $this->token, $this->backend);
+        return new RsLock($this->name, null, true, $this->token, $this->backend->reveal());
     }
 
     private function id(): string
     {
-        return serialize([$this->backend, $this->name, $this->token]);
+        return serialize([$this->backend->id, $this->name, $this->token]);
     }
 }

@@ -4,7 +4,11 @@ declare(strict_types=1);
 
 namespace RsIpc\Laravel\Cache;
 
+use Illuminate\Queue\Middleware\WithoutOverlapping;
+use Illuminate\Session\Middleware\StartSession;
 use Illuminate\Support\Str;
+use RsIpc\Laravel\Backend;
+use RsIpc\Support\Callers;
 use RsIpc\Support\Names;
 use RsLock;
 
@@ -15,11 +19,18 @@ use RsLock;
  */
 final class Locks
 {
+    /** These release a lock in the process that took it. An application may use the same names and not do so. */
+    private const BOUND_CALLERS = [
+        StartSession::class,
+        WithoutOverlapping::class,
+        'Illuminate\Console\CacheCommandMutex',
+    ];
+
     private readonly string $prefix;
 
     /** @param list<string> $boundPrefixes */
     public function __construct(
-        private readonly string $backend,
+        public readonly Backend $backend,
         string $prefix,
         private readonly array $boundPrefixes,
         private readonly int $maxName,
@@ -28,23 +39,26 @@ final class Locks
         $this->prefix = Names::fit($prefix, $maxName - Names::HASH_LENGTH);
     }
 
-    /** @param bool|null $bound null leaves it to the name */
+    /** @param bool|null $bound null leaves it to the name and the caller */
     public function lock(string $name, int|float $seconds = 0, ?string $owner = null, ?bool $bound = null): Lock
     {
-        return new Lock(
-            Names::fit($this->prefix . $name, $this->maxName),
-            $seconds,
-            $owner,
-            $bound ?? Str::startsWith($name, $this->boundPrefixes),
-            $this->backend,
-        );
+        $bound ??= Str::startsWith($name, $this->boundPrefixes)
+            || in_array(Callers::firstOutside(__NAMESPACE__, 'Illuminate\Cache\\'), self::BOUND_CALLERS, true);
+        return new Lock($this->fullName($name), $seconds, $owner, $bound, $this->backend->dsn());
+    }
+
+    /** The name that the back end knows. */
+    public function fullName(string $name): string
+    {
+        return Names::fit($this->prefix . $name, $this->maxName);
     }
 
     public function flush(): void
     {
-        foreach (rsipc_inspect($this->backend)['locks'] as ['name' => $name]) {
+        $dsn = $this->backend->dsn()->reveal();
+        foreach (rsipc_inspect($dsn)['locks'] as ['name' => $name]) {
             if (str_starts_with($name, $this->prefix)) {
-                (new RsLock($name, backend: $this->backend))->forceRelease();
+                (new RsLock($name, backend: $dsn))->forceRelease();
             }
         }
     }

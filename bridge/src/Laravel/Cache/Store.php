@@ -6,6 +6,7 @@ namespace RsIpc\Laravel\Cache;
 
 use Closure;
 use Illuminate\Cache\TaggableStore;
+use Illuminate\Cache\TagSet;
 use Illuminate\Contracts\Cache\LockProvider;
 use RsIpc\Laravel\Loose;
 use RsIpc\Support\Names;
@@ -108,6 +109,11 @@ class Store extends TaggableStore implements LockProvider
         return true;
     }
 
+    public function tags(mixed $names): TaggedCache
+    {
+        return new TaggedCache($this, new TagSet($this, is_array($names) ? $names : func_get_args()));
+    }
+
     public function getPrefix(): string
     {
         return $this->prefix;
@@ -147,6 +153,8 @@ class Store extends TaggableStore implements LockProvider
 
     private static function ttl(mixed $seconds): float
     {
-        return max(1.0, Loose::number($seconds));
+        $ttl = Loose::number($seconds);
+        // As on Laravel's Redis store, where none at all is a second too.
+        return $ttl > 0 ? $ttl : 1.0;
     }
 }

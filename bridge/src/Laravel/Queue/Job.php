@@ -9,19 +9,29 @@ use Illuminate\Container\Container;
 use Illuminate\Contracts\Debug\ExceptionHandler;
 use Illuminate\Contracts\Queue\Job as JobContract;
 use Illuminate\Queue\Jobs\Job as BaseJob;
+use RsIpc\Laravel\HidesService;
 use RsIpc\Laravel\Loose;
 use RsIpc\Laravel\Services;
 use RsJob;
 use RsLockLostException;
+use Throwable;
 
 final class Job extends BaseJob implements JobContract
 {
+    use HidesService;
+
+    /** Seconds until a job whose failure could not be recorded is delivered again. */
+    private const RECORD_AGAIN = 5.0;
+
     private readonly string $body;
+    private bool $isFailing = false;
+    private ?Throwable $handlerError = null;
 
     /** @internal */
     public function __construct(Container $container, private readonly RsJob $job, string $connection, string $queue)
     {
         $this->container = $container;
+        $this->hide('container');
         $this->connectionName = $connection;
         $this->queue = $queue;
         $this->body = (string) $job->payload();
@@ -42,23 +52,88 @@ final class Job extends BaseJob implements JobContract
         return $this->job->attempts();
     }
 
+    /**
+     * Rounded up, since the worker would cut the fractions off.
+     *
+     * @mago-expect analysis:invalid-return-statement (the payload has a list with commas)
+     */
+    public function backoff(): mixed
+    {
+        /** @var int|string|null $backoff */
+        $backoff = parent::backoff();
+        $roundUp = static fn (string $seconds): int => (int) ceil(floatval($seconds));
+        return is_string($backoff) ? implode(',', array_map($roundUp, explode(',', $backoff))) : $backoff;
+    }
+
+    /**
+     * Laravel deletes a job and then records its failure, so a kill in between would lose it. Here it goes last.
+     *
+     * @param Throwable|null $e
+     */
+    public function fail(mixed $e = null): void
+    {
+        if ($this->isDeletedOrReleased()) {
+            parent::fail($e);
+            return;
+        }
+        $failures = new FailedJobs($this->container);
+        // An earlier worker got as far as the record, which cannot be made twice.
+        if ($this->attempts() > 1 && $failures->has($this->uuid())) {
+            $this->markAsFailed();
+            $this->delete();
+            return;
+        }
+        $this->isFailing = true;
+        try {
+            parent::fail($e);
+        } catch (Throwable $error) {
+            if ($error === $this->handlerError || $failures->has($this->uuid())) {
+                $this->acknowledgeFailure($failures);
+            } else {
+                parent::delete();
+                $this->answer(fn () => $this->job->retry(self::RECORD_AGAIN));
+            }
+            throw $error;
+        }
+        $this->acknowledgeFailure($failures);
+    }
+
     public function delete(): void
     {
         $isFirstAnswer = !$this->isDeletedOrReleased();
         parent::delete();
-        if ($isFirstAnswer) {
+        if ($isFirstAnswer && !$this->isFailing) {
             $this->answer(fn () => $this->job->ack());
         }
     }
 
     public function release(mixed $delay = 0): void
     {
-        $seconds = max(0, $this->secondsUntil(Loose::delay($delay)));
+        $seconds = Loose::secondsUntil($delay);
         $isFirstAnswer = !$this->isDeletedOrReleased();
-        parent::release($seconds);
+        parent::release((int) ceil($seconds));
         if ($isFirstAnswer) {
             $this->answer(fn () => $this->job->retry($seconds));
         }
+    }
+
+    /**
+     * The failure is recorded whatever the job's own failed() throws.
+     *
+     * @param Throwable|null $e
+     */
+    protected function failed(mixed $e): void
+    {
+        try {
+            parent::failed($e);
+        } catch (Throwable $error) {
+            throw $this->handlerError = $error;
+        }
+    }
+
+    private function acknowledgeFailure(FailedJobs $failures): void
+    {
+        $failures->onceCommitted(fn () => $this->answer(fn () => $this->job->ack()));
     }
 
     /** Losing the job, to queue:clear or a lapsed lease, is worth a report, but is no failure of the job's own. */

@@ -6,22 +6,29 @@ namespace RsIpc\Laravel\Queue;
 
 use BackedEnum;
 use Closure;
+use DateTimeInterface;
+use Illuminate\Container\Container;
 use Illuminate\Contracts\Queue\ClearableQueue;
 use Illuminate\Contracts\Queue\Queue as QueueContract;
 use Illuminate\Queue\Attributes\Delay;
 use Illuminate\Queue\Queue as BaseQueue;
-use Illuminate\Queue\QueueManager;
+use RsIpc\Laravel\HidesService;
 use RsIpc\Laravel\Loose;
 use RsQueue;
+use SensitiveParameter;
+use Throwable;
 use UnitEnum;
 
 /** A connection: one RsQueue for each of Laravel's queue names. A job is its worker's while that lives. */
 final class Queue extends BaseQueue implements QueueContract, ClearableQueue
 {
+    use HidesService;
+
     /** @var array<string, RsQueue> */
     private array $queues = [];
-    /** @var list<string>|null what the worker is about to ask for, in order; null outside a worker's loop */
-    private ?array $round = null;
+    private ?WorkerLoop $loop = null;
+    /** @var list<string> what the worker is about to ask for, in order */
+    private array $round = [];
 
     /**
      * @internal
@@ -68,31 +75,62 @@ final class Queue extends BaseQueue implements QueueContract, ClearableQueue
         }
     }
 
+    /** Rounded up, since the payload has whole seconds and a job must not be given up early. */
+    public function getJobExpiration(mixed $job): mixed
+    {
+        $end = $job->retryUntil ?? (is_object($job) && method_exists($job, 'retryUntil') ? $job->retryUntil() : null);
+        return $end instanceof DateTimeInterface ? $end->getTimestamp() + min(1, (int) $end->format('u')) : $end;
+    }
+
+    public function setContainer(Container $container): void
+    {
+        $this->container = $container;
+        $this->hide('container');
+    }
+
+    /**
+     * Newer versions of Laravel leave the configuration here.
+     *
+     * @param array<array-key, mixed> $config
+     * @mago-expect analysis:non-existent-property
+     */
+    public function setConfig(#[SensitiveParameter] array $config): self
+    {
+        $this->config = array_diff_key($config, ['backend' => true]);
+        return $this;
+    }
+
     /**
      * A worker asks for its queues one by one. Knowing them all, the first pop() can sleep until any has a job.
      *
      * @internal
-     * @param list<string> $names
      */
-    public function beginRound(array $names, QueueManager $manager): void
+    public function beginRound(WorkerLoop $loop): void
     {
-        if ($this->blockFor === null) {
-            return;
-        }
-        $isOpen = fn (string $name): bool
-            => !method_exists($manager, 'isPaused') || !$manager->isPaused($this->connectionName, $name);
-        $this->round = array_map($this->name(...), array_values(array_filter($names, $isOpen)));
+        $this->loop = $loop;
+        $this->round = $loop->openQueues();
     }
 
     /** @param int $index the queue's place in the worker's list, from those versions of Laravel that give it */
     public function pop(mixed $queue = null, int $index = 0): ?Job
     {
-        $name = $this->name($queue);
-        if ($this->round !== null && $name === ($this->round[0] ?? null)) {
-            [$names, $this->round] = [$this->round, []];
-            return $this->popFrom($names, $this->blockFor);
+        $names = [$this->name($queue)];
+        $loop = $this->loop?->isRunning() ? $this->loop : null;
+        $startsRound = $loop !== null && $this->round !== [] && $names[0] === $this->name($this->round[0]);
+        if ($startsRound) {
+            [$names, $this->round] = [array_map($this->name(...), $this->round), []];
         }
-        return $this->popFrom([$name], $this->round === null && $index === 0 ? $this->blockFor : null);
+        $byAddress = [];
+        foreach ($names as $name) {
+            $byAddress[$this->address($name)] ??= $name;
+        }
+        $queues = array_map($this->queue(...), array_values($byAddress));
+        $job = match (true) {
+            $loop === null => RsQueue::popAny($queues, $index === 0 ? $this->blockFor ?? 0.0 : 0.0),
+            $startsRound => $loop->awaitJob($queues, $this->blockFor),
+            default => $loop->takeJob($queues),
+        };
+        return $job === null ? null : new Job($this->container, $job, $this->connectionName, $byAddress[$job->queue()]);
     }
 
     public function size(mixed $queue = null): int
@@ -127,29 +165,35 @@ final class Queue extends BaseQueue implements QueueContract, ClearableQueue
         return $this->queue($queue)->clear();
     }
 
+    /** For what Laravel keeps in whole seconds, such as a back-off that is given as a date. */
+    protected function secondsUntil(mixed $delay): int
+    {
+        return (int) ceil(Loose::secondsUntil($delay));
+    }
+
     private function enqueue(mixed $job, mixed $data, mixed $queue, mixed $delay): mixed
     {
         $job = is_object($job) ? $job : (string) $job;
-        $name = $this->name($queue);
-        $delay = $delay === null ? null : Loose::delay($delay);
-        // @mago-expect analysis:too-many-arguments (later versions take the delay too)
-        $payload = $this->createPayload($job, $name, $data, $delay);
-        $push = fn (string $body): string => $this->queue($name)->push($body, max(0, $this->secondsUntil($delay ?? 0)));
-        return $this->enqueueUsing($job, $payload, $name, $delay, $push);
-    }
-
-    /** @param list<string> $names */
-    private function popFrom(array $names, ?float $timeout): ?Job
-    {
-        $byAddress = [];
-        foreach ($names as $name) {
-            $byAddress[$this->address($name)] ??= $name;
+        $unique = UniqueDispatch::of($job, $this->container);
+        try {
+            $name = $this->name($queue);
+            $seconds = $delay === null ? null : $this->secondsUntil($delay);
+            // @mago-expect analysis:too-many-arguments (later versions take the delay too)
+            $payload = $this->createPayload($job, $name, $data, $seconds);
+            $push = function (string $body) use ($name, $delay, $unique): string {
+                try {
+                    $id = $this->queue($name)->push($body, Loose::secondsUntil($delay));
+                    $unique?->succeed();
+                    return $id;
+                } finally {
+                    $unique?->releaseUnlessQueued();
+                }
+            };
+            return $this->enqueueUsing($job, $payload, $name, $seconds, $push);
+        } catch (Throwable $failure) {
+            $unique?->releaseUnlessQueued();
+            throw $failure;
         }
-        $job = RsQueue::popAny(array_map($this->queue(...), array_values($byAddress)), $timeout ?? 0.0);
-        if ($job === null) {
-            return null;
-        }
-        return new Job($this->container, $job, $this->connectionName, $byAddress[$job->queue()]);
     }
 
     private function queue(mixed $queue): RsQueue

@@ -7,8 +7,10 @@ namespace RsIpc\Laravel\Scheduling;
 use DateTimeInterface;
 use Illuminate\Console\Scheduling\CacheSchedulingMutex;
 use Illuminate\Console\Scheduling\Event;
+use Illuminate\Contracts\Cache\Factory;
 use RsIpc\Laravel\Cache\Lock;
 use RsIpc\Laravel\Cache\Store;
+use RsIpc\Laravel\HidesService;
 
 /**
  * The mutex of onOneServer(): a detached lock that is left to expire. Older versions of Laravel make it a cache
@@ -16,7 +18,15 @@ use RsIpc\Laravel\Cache\Store;
  */
 final class OneServerMutex extends CacheSchedulingMutex
 {
+    use HidesService;
+
     private const SECONDS = 3600;
+
+    public function __construct(Factory $cache)
+    {
+        parent::__construct($cache);
+        $this->hide('cache');
+    }
 
     public function create(Event $event, DateTimeInterface $time): bool
     {

@@ -5,55 +5,95 @@ declare(strict_types=1);
 namespace RsIpc\Laravel\Scheduling;
 
 use Illuminate\Console\Scheduling\CacheEventMutex;
+use Illuminate\Console\Scheduling\CallbackEvent;
 use Illuminate\Console\Scheduling\Event;
+use Illuminate\Contracts\Cache\Factory;
+use RsIpc\Laravel\Cache\Lock;
 use RsIpc\Laravel\Cache\Locks;
 use RsIpc\Laravel\Cache\Store;
+use RsIpc\Laravel\HidesService;
 
 /**
- * The mutex of withoutOverlapping(): bound to the scheduler's process for a task in the foreground, and detached
- * for one in the background, which `schedule:finish` ends. On any other store it is Laravel's own.
+ * The mutex of withoutOverlapping(), which lasts as long as the task's process: the scheduler's own for a callback,
+ * and another for a command. On any other store it is Laravel's own.
  */
 final class OverlapMutex extends CacheEventMutex
 {
-    /** @var array<string, string> by mutex; kept after release, as Laravel may forget() a mutex twice */
-    private array $owners = [];
+    use HidesService;
+
+    /** Laravel's default expiry is there for a task that died, and would let a second copy join one that lives. */
+    private const DEFAULT_MINUTES = 1440;
+
+    /** @var array<string, Lock|TaskRun> by mutex; kept after release, as Laravel may forget() a mutex twice */
+    private array $runs = [];
+    private int|false $process = false;
+
+    public function __construct(Factory $cache)
+    {
+        parent::__construct($cache);
+        $this->hide('cache');
+    }
 
     public function create(Event $event): bool
     {
-        $name = $event->mutexName();
-        $lock = $this->locks()?->lock($name, $event->expiresAt * 60, bound: !$event->runInBackground);
-        if ($lock === null) {
+        $locks = $this->locks();
+        if ($locks === null) {
             return parent::create($event);
         }
-        if (!$lock->acquire()) {
+        $name = $event->mutexName();
+        $seconds = $event->expiresAt === self::DEFAULT_MINUTES ? 0 : $event->expiresAt * 60;
+        if ($event instanceof CallbackEvent) {
+            $lock = $locks->lock($name, $seconds, bound: true);
+            $run = $lock->acquire() ? $lock : null;
+        } else {
+            $run = $this->exists($event) ? null : TaskRun::begin($locks, $event, $seconds);
+        }
+        if ($run === null) {
             return false;
         }
-        $this->owners[$name] = $lock->owner();
-        if ($event->runInBackground) {
-            // Symfony's Process hands $_ENV to the shell that runs the task and then schedule:finish.
-            $_ENV[self::variable($name)] = $lock->owner();
-        }
+        $this->runs[$name] = $run;
+        $this->process = getmypid();
+        // A task that repeats within the minute still has its last run's.
+        $event->exitCode = null;
         return true;
     }
 
     public function exists(Event $event): bool
     {
-        return $this->locks()?->lock($event->mutexName())->isLocked() ?? parent::exists($event);
+        $locks = $this->locks();
+        if ($locks === null) {
+            return parent::exists($event);
+        }
+        TaskRun::reap($locks, $event);
+        return $locks->lock($event->mutexName())->isLocked();
     }
 
     /** A run frees only its own mutex, which may have expired and passed to the next run. */
     public function forget(Event $event): void
     {
-        $name = $event->mutexName();
-        $owner = $this->owners[$name] ?? (getenv(self::variable($name)) ?: null);
-        $lock = $this->locks()?->lock($name, owner: $owner);
-        if ($lock === null) {
+        $locks = $this->locks();
+        $run = $this->runs[$event->mutexName()] ?? null;
+        if ($locks === null) {
             parent::forget($event);
-        } elseif ($owner === null) {
+        } elseif ($run instanceof Lock) {
+            $run->release();
+        } elseif ($run instanceof TaskRun) {
+            // A forked child has its parent's signal handlers, which call this.
+            if ($this->process === getmypid()) {
+                $run->end(hasExited: $event->exitCode !== null);
+            }
+        } elseif (!TaskRun::endInherited($locks, $event)) {
             // No run of the task is asking, but the likes of schedule:clear-cache.
-            $lock->forceRelease();
-        } else {
-            $lock->release();
+            $locks->lock($event->mutexName())->forceRelease();
+        }
+    }
+
+    /** @internal The scheduler has started this task, and goes on to the next. */
+    public function leaveToTask(Event $event): void
+    {
+        $run = $event->runInBackground ? $this->runs[$event->mutexName()] ?? null : null;
+        if ($run instanceof TaskRun) {
+            $run->leaveToTask();
         }
     }
 
@@ -61,10 +101,5 @@ final class OverlapMutex extends CacheEventMutex
     {
         $store = $this->cache->store($this->store)->getStore();
         return $store instanceof Store ? $store->locks : null;
-    }
-
-    private static function variable(string $mutexName): string
-    {
-        return 'RSIPC_MUTEX_' . sha1($mutexName);
     }
 }
