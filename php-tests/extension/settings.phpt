@@ -33,6 +33,25 @@ $misspelt = spawn(function () {
 assertContains('rsipc.backend', $misspelt);
 assertContains('smh', $misspelt);
 
+// What PHP's INI parser makes of these lines names another namespace, or none.
+$misread = [
+    '"${RSIPC_TEST_UNSET}"' => ['is empty', 'environment variable'],
+    'redis://127.0.0.1:1?prefix=shop:' => ['cuts it at =', 'double quotes'],
+    "$first?timeout=1" => ['cuts it at =', 'double quotes'],
+    "$first&timeout" => ['misread', 'double quotes'],
+];
+foreach ($misread as $line => $words) {
+    file_put_contents($file = tempPath(), "rsipc.backend = $line\n");
+    $output = (new RsIpc\Tests\Child([PHP_BINARY, '-c', $file, '-d', 'display_errors=1', '-r', 'new RsLock("job");']))
+        ->output();
+    foreach (['ValueError: rsipc.backend', ...$words] as $word) {
+        assertContains($word, $output);
+    }
+}
+foreach (['', ' '] as $empty) {
+    assertThrows(ValueError::class, fn () => new RsLock('job', backend: $empty), '($backend) is empty', 'null');
+}
+
 ob_start();
 phpinfo(INFO_MODULES);
 $section = strstr(ob_get_clean(), "\nrsipc\n");

@@ -6,7 +6,7 @@ use rsipc_core::queue::{self, Answer, Handled};
 use rsipc_core::{Result, time};
 
 use crate::engine::values::{AllowedClasses, Scratch, decode, encode};
-use crate::engine::{Class, Function, Registration, Zval, expect_memory, functions, reason_for};
+use crate::engine::{Class, Function, Registration, Zval, functions, reason_for};
 
 const ASKED_TO_RETRY: &str = "The worker asked for a retry";
 
@@ -44,9 +44,7 @@ impl Job {
     #[inline]
     fn payload(&self) -> Result<Zval> {
         decode(self.job.payload(), &self.allowed).inspect_err(|error| {
-            // A worker that has reached its memory_limit says nothing about the payload.
-            let is_to_blame = self.job.is_open() && expect_memory(0).is_ok();
-            if let Some(reason) = reason_for(error).filter(|_| is_to_blame) {
+            if let Some(reason) = reason_for(error).filter(|_| self.job.is_open()) {
                 let reason = [b"The payload cannot be decoded. ", &reason[..]].concat();
                 // Where this fails, the job returns as any unanswered one does.
                 let _ = self.job.conclude(Handled::Failed(reason));

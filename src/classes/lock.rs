@@ -4,6 +4,7 @@ use rsipc_core::hold::{self, Hold, Kind, Mode};
 use rsipc_core::{Result, time};
 
 use super::holding::{Holding, describe};
+use crate::engine::values::entries;
 use crate::engine::{
     Callable, Class, Function, Registration, This, ZendHashTable, Zval, argument_type_error,
     conclude, functions, state_of,
@@ -96,7 +97,7 @@ impl Lock {
     ) -> Result<Zval> {
         // An element may be a reference, through which the callback could free its lock.
         let kept: Vec<Zval> =
-            locks.values().map(|lock| lock.dereference().shallow_clone()).collect();
+            entries(locks).map(|(_, lock)| lock.dereference().shallow_clone()).collect();
         let holds: Option<Vec<&Hold>> =
             kept.iter().map(|lock| Some(&*state_of::<Self>(lock)?.0)).collect();
         let holds = holds

@@ -9,10 +9,10 @@ use rsipc_core::value::Key;
 use rsipc_core::{Error, Result, time};
 
 use super::job::{Job, decode_result, encode_result};
-use crate::engine::values::{AllowedClasses, Scratch, decode, encode, insert};
+use crate::engine::values::{AllowedClasses, Scratch, decode, encode, entries};
 use crate::engine::{
     Array, ArrayOrBool, Callable, Class, Function, Instance, Output, Registration, ZendHashTable,
-    Zval, argument_type_error, catch, expect_memory, functions, open_backend, record, state_of,
+    Zval, argument_type_error, catch, functions, open_backend, record, state_of,
 };
 
 pub struct Queue {
@@ -104,7 +104,8 @@ impl Queue {
         ttl: Option<f64>,
     ) -> Result<Option<Instance<Job>>> {
         // An element may be a reference, through which a signal handler could free its queue.
-        let kept: Vec<Zval> = queues.values().map(|it| it.dereference().shallow_clone()).collect();
+        let kept: Vec<Zval> =
+            entries(queues).map(|(_, it)| it.dereference().shallow_clone()).collect();
         let objects: Option<Vec<&Self>> = kept.iter().map(state_of).collect();
         let objects = objects
             .ok_or_else(|| argument_type_error("queues", "must contain only RsQueue objects"))?;
@@ -173,15 +174,13 @@ impl Queue {
     }
 
     fn failed(&self, limit: i64) -> Result<Array> {
-        let mut jobs = ZendHashTable::new();
+        let mut jobs = Array::new();
         self.queue.store().failed(at_least(0, "limit", limit)? as usize, &mut |job| {
             // That may be why it failed, and must not hide the others.
             let payload = decode(&job.payload, &self.allowed)
                 .or_else(|undecodable| catch(undecodable).map(|_| Zval::new()))?;
-            expect_memory(0)?;
             let entry = record([("payload", payload), ("error", job.error.into_zval())]);
-            insert(&mut jobs, Key::of(job.id.as_bytes()), entry.into_zval());
-            Ok(())
+            jobs.insert(Key::of(job.id.as_bytes()), entry.into_zval())
         })?;
         Ok(jobs)
     }

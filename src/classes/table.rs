@@ -10,10 +10,10 @@ use rsipc_core::value::{Key, Number, identical};
 use rsipc_core::{Error, Result, time};
 
 use super::table_iterator::TableIterator;
-use crate::engine::values::{AllowedClasses, Scratch, decode, encode, entries, insert};
+use crate::engine::values::{AllowedClasses, Scratch, decode, decode_scratch, encode, entries};
 use crate::engine::{
     Array, ArrayOrBool, Callable, Class, Function, Instance, Interface, Output, Registration,
-    ZendHashTable, Zval, argument_type_error, expect_memory, functions, open_backend, record,
+    ZendHashTable, Zval, argument_type_error, functions, open_backend, record,
 };
 
 /// Stands where an error would name an argument.
@@ -111,7 +111,7 @@ impl SharedTable {
     ) -> Result<Zval> {
         let mut stored = Scratch::take();
         match read(&mut stored)? {
-            true => decode(&stored, &self.allowed),
+            true => decode_scratch(&stored, &self.allowed),
             false => Ok(default.map_or_else(Zval::new, Zval::shallow_clone)),
         }
     }
@@ -119,11 +119,9 @@ impl SharedTable {
     fn get_many(&self, keys: &ZendHashTable) -> Result<Array> {
         let keys = distinct_keys(keys)?;
         let keys: Vec<&[u8]> = keys.iter().map(Vec::as_slice).collect();
-        let mut found = ZendHashTable::new();
+        let mut found = Array::new();
         self.table.get_many(&keys, &mut |key, stored| {
-            expect_memory(0)?;
-            insert(&mut found, Key::of(key), decode(stored, &self.allowed)?);
-            Ok(())
+            found.insert(Key::of(key), decode(stored, &self.allowed)?)
         })?;
         Ok(found)
     }
@@ -185,7 +183,7 @@ impl SharedTable {
             encode(&result, RESULT, next).map(|()| result)
         };
         match self.table.remember(key, ttl, timeout, &mut stored, compute)? {
-            Remembered::Found => decode(&stored, &self.allowed),
+            Remembered::Found => decode_scratch(&stored, &self.allowed),
             Remembered::Computed(result) => Ok(result),
         }
     }

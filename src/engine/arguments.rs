@@ -2,10 +2,11 @@
 
 use std::ptr::null_mut;
 
-use ext_php_rs::types::{ZendHashTable, Zval};
+use ext_php_rs::types::ZendHashTable;
 use rsipc_core::Error;
 use rsipc_core::value::Number;
 
+use super::Zval;
 use super::exceptions::pending_exception;
 use super::ffi::{
     self, IS_ARRAY, IS_DOUBLE, IS_FALSE, IS_LONG, IS_NULL, IS_STRING, IS_TRUE, type_of,
@@ -20,7 +21,7 @@ pub trait Argument<'a>: Sized {
 }
 
 #[cold]
-pub(super) fn wrong_type(value: *const Zval, position: u32, expected: Type) -> Error {
+pub(super) fn wrong_type(value: *const ffi::zval, position: u32, expected: Type) -> Error {
     if pending_exception().is_ok() {
         // SAFETY: `value` is an argument of the running call, and each format has its argument.
         unsafe {
@@ -37,15 +38,14 @@ pub(super) fn wrong_type(value: *const Zval, position: u32, expected: Type) -> E
     Error::interrupted()
 }
 
-#[cold]
-fn coerce<T: Default>(
-    convert: unsafe extern "C" fn(*const Zval, *mut T, u32) -> bool,
-    value: &Zval,
-    position: u32,
-) -> Option<T> {
-    let mut converted = T::default();
-    // SAFETY: both pointers are live, and `convert` writes only a `T`.
-    unsafe { convert(value, &mut converted, position) }.then_some(converted)
+/// Calls one of PHP's `zend_parse_arg_*_slow`, whose signatures differ in `const` between versions.
+macro_rules! coerce {
+    ($convert:path, $value:expr, $position:expr) => {{
+        std::hint::cold_path();
+        let (value, position, mut converted) = ($value.as_mut_ptr(), $position, Default::default());
+        // SAFETY: both pointers are live, and only the second is written to.
+        unsafe { $convert(value, &mut converted, position) }.then_some(converted)
+    }};
 }
 
 impl Argument<'_> for bool {
@@ -56,7 +56,7 @@ impl Argument<'_> for bool {
         match type_of(value) {
             IS_TRUE => Some(true),
             IS_FALSE => Some(false),
-            _ => coerce(ffi::zend_parse_arg_bool_slow, value, position),
+            _ => coerce!(ffi::zend_parse_arg_bool_slow, value, position),
         }
     }
 }
@@ -69,7 +69,7 @@ impl Argument<'_> for i64 {
         match type_of(value) {
             // SAFETY: the type says which member is set.
             IS_LONG => Some(unsafe { value.value.lval }),
-            _ => coerce(ffi::zend_parse_arg_long_slow, value, position),
+            _ => coerce!(ffi::zend_parse_arg_long_slow, value, position),
         }
     }
 }
@@ -82,7 +82,7 @@ impl Argument<'_> for f64 {
         match type_of(value) {
             // SAFETY: the type says which member is set.
             IS_DOUBLE => Some(unsafe { value.value.dval }),
-            _ => coerce(ffi::zend_parse_arg_double_slow, value, position),
+            _ => coerce!(ffi::zend_parse_arg_double_slow, value, position),
         }
     }
 }
@@ -94,7 +94,7 @@ impl Argument<'_> for Number {
     fn parse(value: &mut Zval, position: u32) -> Option<Self> {
         let is_number = matches!(type_of(value), IS_LONG | IS_DOUBLE)
             // SAFETY: converts the argument in place.
-            || unsafe { ffi::zend_parse_arg_number_slow(value, &mut null_mut(), position) };
+            || unsafe { ffi::zend_parse_arg_number_slow(value.as_mut_ptr(), &mut null_mut(), position) };
         match type_of(value) {
             _ if !is_number => None,
             IS_LONG => i64::parse(value, position).map(Self::Int),
@@ -111,7 +111,7 @@ impl<'a> Argument<'a> for &'a [u8] {
         // SAFETY: a conversion is made in place, so the call's frame owns the string either way.
         unsafe {
             let is_string = type_of(value) == IS_STRING
-                || ffi::zend_parse_arg_str_slow(value, &mut null_mut(), position);
+                || ffi::zend_parse_arg_str_slow(value.as_mut_ptr(), &mut null_mut(), position);
             is_string.then(|| ffi::bytes_of(value.value.str_))
         }
     }

@@ -3,9 +3,9 @@
 use std::marker::PhantomData;
 use std::ops::Deref;
 
-use ext_php_rs::types::Zval;
 use rsipc_core::{Error, ErrorKind, Result};
 
+use super::Zval;
 use super::arguments::{Argument, wrong_type};
 use super::class::{self, Class};
 use super::ffi::{self, zend_execute_data};
@@ -30,7 +30,7 @@ impl<'a> Call<'a> {
     #[inline]
     fn receiver(&self) -> &'a Zval {
         // SAFETY: the frame outlives the call.
-        unsafe { &(*self.frame).This }
+        Zval::borrow(unsafe { &(*self.frame).This })
     }
 
     #[inline]
@@ -60,7 +60,7 @@ impl<'a> Call<'a> {
         self.taken += 1;
         // SAFETY: as above.
         match T::parse(unsafe { &mut *value }, self.taken) {
-            None => Err(wrong_type(value, self.taken, T::TYPE)),
+            None => Err(wrong_type(value.cast(), self.taken, T::TYPE)),
             parsed => Ok(parsed),
         }
     }
@@ -107,7 +107,7 @@ impl<T> This<'_, T> {
         // SAFETY: `object` is a frame's `This`, whose type word also holds the call's flags.
         unsafe {
             (*self.object.value.obj).gc.refcount == 1
-                && self.object.u1.type_info & ffi::CALL_RELEASES_THIS != 0
+                && self.object.u1.type_info & ffi::ZEND_CALL_RELEASE_THIS != 0
         }
     }
 

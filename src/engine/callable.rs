@@ -3,10 +3,11 @@
 use std::mem::zeroed;
 use std::ptr::null_mut;
 
-use ext_php_rs::types::Zval;
 use rsipc_core::Result;
 
+use super::Zval;
 use super::arguments::Argument;
+use super::bailout::protect;
 use super::exceptions::pending_exception;
 use super::ffi::{self, zend_fcall_info, zend_fcall_info_cache};
 use super::function::Type;
@@ -30,13 +31,13 @@ impl Callable {
         unsafe {
             let mut call = std::mem::ManuallyDrop::new(zend_fcall_info {
                 size: size_of::<zend_fcall_info>(),
-                function_name: std::ptr::read(&self.value),
-                retval: &mut result,
-                params: arguments.as_mut_ptr(),
+                function_name: std::ptr::read(&*self.value),
+                retval: result.as_mut_ptr(),
+                params: arguments.as_mut_ptr().cast(),
                 param_count: arguments.len() as u32,
                 ..zeroed()
             });
-            ffi::zend_call_function(&mut *call, &mut target);
+            protect(|| ffi::zend_call_function(&mut *call, &mut target));
         }
         pending_exception()?;
         Ok(if result.is_reference() { result.dereference().shallow_clone() } else { result })
@@ -50,8 +51,14 @@ impl Argument<'_> for Callable {
         // SAFETY: the engine fills `target` or `reason`, and the error function frees the latter.
         unsafe {
             let (mut target, mut reason): (zend_fcall_info_cache, _) = (zeroed(), null_mut());
-            if !ffi::zend_is_callable_ex(value, null_mut(), 0, null_mut(), &mut target, &mut reason)
-            {
+            if !ffi::zend_is_callable_ex(
+                value.as_mut_ptr(),
+                null_mut(),
+                0,
+                null_mut(),
+                &mut target,
+                &mut reason,
+            ) {
                 ffi::zend_wrong_callback_error(position, reason);
                 return None;
             }

@@ -1,14 +1,18 @@
 //! Turning what the user's code threw into the reason that a job keeps.
 
-use ext_php_rs::types::Zval;
 use rsipc_core::{Error, ErrorKind, Result};
 
+use super::bailout::protect;
 use super::exceptions::pending_exception;
 use super::ffi::{self, zend_object};
+use super::memory::is_out_of_memory;
 
 /// As "Class: message" where the error stands for an exception, which stays on its way.
-/// `None` for what no `catch` may stop: an `exit`, or the end of a suspended Fiber.
+/// `None` for what no `catch` may stop: an `exit`, a fatal error, or the end of a suspended Fiber.
 pub fn reason_for(error: &Error) -> Option<Vec<u8>> {
+    if is_out_of_memory() {
+        return None;
+    }
     // SAFETY: this thread's globals, which keep the exception alive. Reading runs no user code.
     unsafe {
         let thrown = (*ffi::executor()).exception;
@@ -31,14 +35,29 @@ pub fn reason_for(error: &Error) -> Option<Vec<u8>> {
 pub fn catch(error: Error) -> Result<Vec<u8>> {
     let reason = reason_for(&error).ok_or(error)?;
     // SAFETY: a function of ours is running, in no critical section: this may run destructors.
-    unsafe { ffi::zend_clear_exception() };
+    protect(|| unsafe { ffi::zend_clear_exception() });
     pending_exception().map(|()| reason)
+}
+
+/// Ends the pending exception if it is the `Error` by which PHP says that the stack is used up.
+pub(super) fn catch_stack_overflow() -> bool {
+    // SAFETY: as in `reason_for` and `catch`.
+    unsafe {
+        let thrown = (*ffi::executor()).exception;
+        let is_overflow = !thrown.is_null()
+            && (*thrown).ce == ffi::zend_ce_error
+            && message_of(thrown).starts_with(b"Maximum call stack size");
+        if is_overflow {
+            protect(|| ffi::zend_clear_exception());
+        }
+        is_overflow
+    }
 }
 
 /// # Safety
 /// `thrown` must be a live `Throwable`, and no PHP code may run while the result is in use.
 unsafe fn message_of<'a>(thrown: *mut zend_object) -> &'a [u8] {
     // SAFETY: `Exception` and `Error` both declare the message first, so it is in the first slot.
-    let message: &Zval = unsafe { &(*thrown).properties_table[0] };
+    let message = unsafe { &(*thrown).properties_table[0] };
     message.dereference().zend_str().map_or(b"", |message| message.as_bytes())
 }

@@ -4,12 +4,14 @@ use std::cell::OnceCell;
 use std::ffi::c_int;
 use std::mem::{offset_of, zeroed};
 use std::ptr::null_mut;
+use std::rc::Rc;
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::Relaxed;
 
-use ext_php_rs::types::Zval;
 use rsipc_core::{Error, ErrorKind, Result};
 
+use super::Zval;
+use super::bailout;
 use super::call::unconstructed;
 use super::exceptions::guarded;
 use super::ffi::{self, zend_class_entry, zend_object, zend_object_handlers};
@@ -92,7 +94,11 @@ impl<T: Class> Output for Instance<T> {
     fn into_zval(self) -> Zval {
         // SAFETY: the class is registered, and the new object's one reference goes to the zval.
         unsafe {
-            let object = create::<T>(T::registration().entry.load(Relaxed));
+            let entry = T::registration().entry.load(Relaxed);
+            let Some(object) = bailout::try_call(|| create::<T>(entry)) else {
+                bailout::keep_until_request_ends(Rc::new(self.0));
+                bailout::unwind();
+            };
             Object::state(object).write(OnceCell::from(self.0));
             owned_object(object)
         }
@@ -172,6 +178,7 @@ unsafe extern "C" fn free<T: Class>(object: *mut zend_object) {
         let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| drop(state)));
         ffi::zend_object_std_dtor(object);
     }
+    bailout::resume_if_pending();
 }
 
 unsafe extern "C" fn clone<T: Class>(original: *mut zend_object) -> *mut zend_object {
@@ -189,11 +196,11 @@ unsafe extern "C" fn clone<T: Class>(original: *mut zend_object) -> *mut zend_ob
 }
 
 /// Having no properties, any two objects would otherwise be `==`.
-unsafe extern "C" fn compare(left: *mut Zval, right: *mut Zval) -> c_int {
+unsafe extern "C" fn compare(left: *mut ffi::zval, right: *mut ffi::zval) -> c_int {
     // SAFETY: PHP passes two live values, and has already seen that they are not one object.
     unsafe {
         if (*left).is_object() && (*right).is_object() {
-            return ffi::UNCOMPARABLE;
+            return ffi::ZEND_UNCOMPARABLE as c_int;
         }
         ffi::zend_std_compare_objects(left, right)
     }

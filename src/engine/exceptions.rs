@@ -7,14 +7,16 @@ use std::ptr::null_mut;
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::Relaxed;
 
-use ext_php_rs::types::Zval;
 use rsipc_core::hold::Scoped;
 use rsipc_core::{Error, ErrorKind, Result};
 
+use super::Zval;
+use super::bailout::{self, protect};
 use super::call::Call;
 use super::class::Startup;
 use super::ffi::{self, c_text, zend_class_entry, zend_object};
 use super::function::Function;
+use super::memory::is_out_of_memory;
 use super::output::Output;
 
 struct Exception(AtomicPtr<zend_class_entry>);
@@ -59,7 +61,7 @@ pub(super) fn register(startup: &Startup) {
                 class,
                 name.as_ptr().cast(),
                 name.len(),
-                &mut Zval::new(),
+                Zval::new().as_mut_ptr(),
                 private,
             );
         }
@@ -86,32 +88,32 @@ impl Exception {
                 name.as_ptr().cast(),
                 name.len(),
                 true,
-                &mut spare,
+                spare.as_mut_ptr(),
             );
-            Ok((*value).dereference().shallow_clone())
+            Ok(Zval::borrow(&*value).dereference().shallow_clone())
         }
     }
 
     fn throw_with(&self, error: &Error, name: &str, value: &Zval) {
         let thrown = throw_as(self.entry(), error.message());
         // SAFETY: the engine keeps the pending exception alive, and copies the value.
-        unsafe {
+        protect(|| unsafe {
             ffi::zend_update_property(
                 self.entry(),
                 thrown,
                 name.as_ptr().cast(),
                 name.len(),
-                value,
+                std::ptr::from_ref(value).cast_mut().cast(),
             );
-        }
+        });
     }
 }
 
-/// An `Interrupted` error while PHP has an exception, or an `exit`, on its way.
+/// An `Interrupted` error while PHP has an exception, an `exit` or a fatal error on its way.
 #[inline]
 pub fn pending_exception() -> Result<()> {
     // SAFETY: this thread's globals.
-    if unsafe { (*ffi::executor()).exception.is_null() } {
+    if unsafe { (*ffi::executor()).exception.is_null() } && !is_out_of_memory() {
         Ok(())
     } else {
         Err(Error::interrupted())
@@ -121,8 +123,11 @@ pub fn pending_exception() -> Result<()> {
 /// Throws a TypeError whose message continues "Argument #n ($name) …".
 pub fn argument_type_error(name: &str, message: &str) -> Error {
     let position = position_of(name).expect("the running function has this parameter");
+    let message = c_text(message);
     // SAFETY: the format has its argument.
-    unsafe { ffi::zend_argument_type_error(position, c"%s".as_ptr(), c_text(message).as_ptr()) };
+    protect(|| unsafe {
+        ffi::zend_argument_type_error(position, c"%s".as_ptr(), message.as_ptr())
+    });
     Error::interrupted()
 }
 
@@ -133,27 +138,35 @@ pub fn conclude(scoped: Scoped<Zval>) -> Result<Zval> {
     Err(Error::interrupted())
 }
 
-/// Runs code that PHP has called. Its error or its panic becomes an exception.
+/// Runs code that PHP has called. Its error or its panic becomes an exception, and a fatal error
+/// under it goes on from here, so the caller must have nothing left to drop.
 #[inline(always)]
 pub(super) fn guarded(body: impl FnOnce() -> Result<()>) {
     match catch_unwind(AssertUnwindSafe(body)) {
         Ok(Ok(())) => {}
-        Ok(Err(error)) => throw(error),
-        Err(panic) => throw_panic(panic),
+        Ok(Err(error)) => report(error),
+        Err(panic) => report(describe_panic(panic)),
     }
+    bailout::resume_if_pending();
 }
 
 #[cold]
-fn throw_panic(panic: Box<dyn Any + Send>) {
+fn describe_panic(panic: Box<dyn Any + Send>) -> Error {
     let text = panic.downcast_ref::<String>().map(String::as_str);
     let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
-    throw(Error::new(ErrorKind::Misuse, format!("A bug in rsipc: {text}")));
+    Error::new(ErrorKind::Misuse, format!("A bug in rsipc: {text}"))
+}
+
+/// Throwing allocates, and so can itself end in a bailout, which this leaves pending.
+#[cold]
+fn report(error: Error) {
+    let _ = catch_unwind(AssertUnwindSafe(|| throw(error)));
 }
 
 #[cold]
 fn throw(error: Error) {
-    // The user's exception wins over any error in cleaning up after it.
-    if pending_exception().is_err() {
+    // The user's exception, or a fatal error, wins over any error in cleaning up after it.
+    if bailout::is_pending() || pending_exception().is_err() {
         return;
     }
     // SAFETY: the engine set these before it loaded any module.
@@ -183,7 +196,8 @@ fn throw_invalid(name: &str, message: &str) {
     unsafe {
         match position_of(name) {
             Some(at) => {
-                ffi::zend_argument_value_error(at, c"%s".as_ptr(), c_text(message).as_ptr())
+                let message = c_text(message);
+                protect(|| ffi::zend_argument_value_error(at, c"%s".as_ptr(), message.as_ptr()));
             }
             None => _ = throw_as(ffi::zend_ce_value_error, &format!("{name} {message}")),
         }
@@ -191,8 +205,9 @@ fn throw_invalid(name: &str, message: &str) {
 }
 
 fn throw_as(class: *mut zend_class_entry, message: &str) -> *mut zend_object {
+    let message = c_text(message);
     // SAFETY: callers pass a registered exception class, and the message is copied.
-    unsafe { ffi::zend_throw_exception(class, c_text(message).as_ptr(), 0) }
+    protect(|| unsafe { ffi::zend_throw_exception(class, message.as_ptr(), 0) })
 }
 
 /// Among the running function's parameters, from 1.

@@ -1,76 +1,22 @@
-//! What ext-php-rs does not bind. Each declaration is the same in PHP 8.2 to 8.5.
+//! PHP's C API: the bindings of ext-php-rs, those that build.rs generates, and a few helpers.
 
-use std::ffi::{CString, c_char, c_int, c_void};
+use std::ffi::{CString, c_char};
 
 pub use ext_php_rs::ffi::*;
 
-pub const SUCCESS: c_int = 0;
-pub const UNCOMPARABLE: c_int = 1;
-pub const CALL_RELEASES_THIS: u32 = 1 << 21;
-/// The type of a string in its own header: the cycle collector passes over it.
-pub const GC_STRING: u32 = IS_STRING | 1 << 4;
-pub const ATTRIBUTE_PERSISTENT: u32 = 1;
-pub const LOG_WARNING: c_int = 4;
+#[allow(non_camel_case_types, non_upper_case_globals, dead_code)]
+mod generated {
+    use ext_php_rs::ffi::*;
+
+    include!(concat!(env!("OUT_DIR"), "/bindings.rs"));
+}
+pub use generated::*;
+
+pub const SUCCESS: zend_result = ZEND_RESULT_CODE_SUCCESS;
 #[cfg(php83)]
 pub const TYPE_NAMED_BY_C_STRING: u32 = _ZEND_TYPE_LITERAL_NAME_BIT;
 #[cfg(not(php83))]
 pub const TYPE_NAMED_BY_C_STRING: u32 = _ZEND_TYPE_NAME_BIT;
-
-unsafe extern "C" {
-    pub static spl_ce_RuntimeException: *mut zend_class_entry;
-
-    pub fn zend_parse_arg_bool_slow(value: *const zval, into: *mut bool, position: u32) -> bool;
-    pub fn zend_parse_arg_long_slow(value: *const zval, into: *mut i64, position: u32) -> bool;
-    pub fn zend_parse_arg_double_slow(value: *const zval, into: *mut f64, position: u32) -> bool;
-    pub fn zend_parse_arg_str_slow(
-        value: *mut zval,
-        into: *mut *mut zend_string,
-        position: u32,
-    ) -> bool;
-    pub fn zend_parse_arg_number_slow(
-        value: *mut zval,
-        into: *mut *mut zval,
-        position: u32,
-    ) -> bool;
-
-    pub fn zend_argument_type_error(position: u32, format: *const c_char, ...);
-    pub fn zend_argument_value_error(position: u32, format: *const c_char, ...);
-    pub fn zend_wrong_callback_error(position: u32, reason: *mut c_char);
-    pub fn get_active_function_arg_name(position: u32) -> *const c_char;
-    pub fn zend_type_to_string(declared: zend_type) -> *mut zend_string;
-    pub fn zend_zval_type_name(value: *const zval) -> *const c_char;
-
-    pub fn zend_call_function(
-        call: *mut zend_fcall_info,
-        cache: *mut zend_fcall_info_cache,
-    ) -> c_int;
-    pub fn zend_release_fcall_info_cache(cache: *mut zend_fcall_info_cache);
-    pub fn zend_update_property(
-        scope: *mut zend_class_entry,
-        object: *mut zend_object,
-        name: *const c_char,
-        name_length: usize,
-        value: *const zval,
-    );
-    pub fn zend_add_attribute(
-        attributes: *mut *mut HashTable,
-        name: *mut zend_string,
-        argument_count: u32,
-        flags: u32,
-        offset: u32,
-        line: u32,
-    ) -> *mut c_void;
-
-    pub fn zend_hash_real_init_packed(array: *mut HashTable);
-
-    pub fn zend_clear_exception();
-    pub fn zend_is_unwind_exit(thrown: *const zend_object) -> bool;
-    pub fn zend_is_graceful_exit(thrown: *const zend_object) -> bool;
-    pub fn zend_timeout() -> !;
-    pub fn zend_fiber_switch_blocked() -> bool;
-    pub fn zend_unregister_ini_entries(module_number: c_int);
-    pub fn php_log_err_with_severity(message: *const c_char, severity: c_int);
-}
 
 /// This thread's `EG()`.
 #[inline]
@@ -112,7 +58,7 @@ pub unsafe fn interned(text: &str) -> *mut zend_string {
     }
 }
 
-/// `emalloc`, which ends the request instead of failing.
+/// `emalloc`, which bails out instead of failing.
 #[inline]
 pub fn allocate(size: usize) -> *mut u8 {
     let layout = std::alloc::Layout::from_size_align(size, 8).expect("a small size");

@@ -4,7 +4,6 @@ use std::ffi::c_void;
 use std::mem::zeroed;
 use std::ptr::{null, null_mut};
 
-use ext_php_rs::types::Zval;
 use rsipc_core::Result;
 
 use super::arguments::Argument;
@@ -178,7 +177,7 @@ impl Function {
                     &raw mut (*found.cast::<ffi::zend_function>()).common.attributes,
                     ffi::interned("SensitiveParameter"),
                     0,
-                    ffi::ATTRIBUTE_PERSISTENT,
+                    ffi::ZEND_ATTRIBUTE_PERSISTENT,
                     position as u32 + 1,
                     0,
                 );
@@ -192,7 +191,7 @@ fn no_function() -> zend_function_entry {
     unsafe { zeroed() }
 }
 
-unsafe extern "C" fn handle<F, R>(frame: *mut zend_execute_data, result: *mut Zval)
+unsafe extern "C" fn handle<F, R>(frame: *mut zend_execute_data, result: *mut ffi::zval)
 where
     F: Fn(Call<'_>) -> Result<R> + Copy,
     R: Output,

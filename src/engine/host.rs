@@ -1,5 +1,6 @@
 //! What a wait needs from PHP: signal handlers, time limits and fibers.
 
+use std::any::Any;
 use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
@@ -8,9 +9,11 @@ use std::time::Duration;
 use rsipc_core::Result;
 use rsipc_core::host::Host;
 
+use super::bailout::{self, protect};
 use super::callable::Callable;
 use super::exceptions::pending_exception;
 use super::ffi;
+use super::memory::is_out_of_memory;
 use super::output::Output;
 
 thread_local! {
@@ -41,19 +44,19 @@ impl Host for Php {
 
     /// Does what the VM does between two instructions.
     fn run_interrupts(&self) -> Result<()> {
-        if self.has_interrupt() {
-            // That one is left to the VM.
-            super::expect_memory(0)?;
+        bailout::unwind_if_pending();
+        // The interrupt for `memory_limit` is left to the VM.
+        if self.has_interrupt() && !is_out_of_memory() {
             interrupt_flag().store(false, SeqCst);
             let globals = ffi::executor();
-            // SAFETY: a function of ours is running, and by `Host`'s contract it can be left by a jump.
-            unsafe {
+            // SAFETY: a function of ours is running, and by `Host`'s contract it may unwind.
+            protect(|| unsafe {
                 if AtomicBool::from_ptr((&raw mut (*globals).timed_out).cast()).load(SeqCst) {
                     ffi::zend_timeout();
                 } else if let Some(interrupt) = ffi::zend_interrupt_function {
                     interrupt((*globals).current_execute_data);
                 }
-            }
+            });
         }
         pending_exception()
     }
@@ -70,12 +73,30 @@ impl Host for Php {
 
     fn has_crashed(&self) -> bool {
         // SAFETY: this thread's globals.
-        unsafe { (*ffi::ext_php_rs_compiler_globals()).unclean_shutdown }
+        unsafe { (*ffi::ext_php_rs_compiler_globals()).unclean_shutdown || is_out_of_memory() }
+    }
+
+    fn is_crashing(&self) -> bool {
+        // SAFETY: this thread's globals, which keep the exception alive.
+        let is_exiting = unsafe {
+            let thrown = (*ffi::executor()).exception;
+            !thrown.is_null() && ffi::zend_is_unwind_exit(thrown)
+        };
+        is_out_of_memory() || is_exiting && self.has_crashed()
+    }
+
+    fn keep_after_crash(&self, value: Rc<dyn Any>) {
+        if bailout::is_pending() {
+            bailout::keep_until_request_ends(value);
+        }
     }
 
     fn log(&self, message: &str) {
         let line = ffi::c_text(&format!("rsipc: {message}"));
+        // The caller may be in a drop or under a latch, so a bailout stays pending.
         // SAFETY: works at any stage of a request, and runs none of the user's code.
-        unsafe { ffi::php_log_err_with_severity(line.as_ptr(), ffi::LOG_WARNING) };
+        bailout::try_call(|| unsafe {
+            ffi::php_log_err_with_severity(line.as_ptr(), libc::LOG_WARNING);
+        });
     }
 }

@@ -3,19 +3,25 @@
 //! Some builds of PHP raise its fatal error only once the running function has returned, and kill
 //! the process if that function goes on allocating.
 
-use rsipc_core::{Error, ErrorKind, Result};
+use rsipc_core::{Error, Result};
 
-unsafe extern "C" {
-    fn rsipc_has_memory_for(size: usize) -> bool;
+use super::bailout::protect;
+use super::ffi;
+
+/// Whether that fatal error is due. Return at once, and throw nothing.
+#[inline]
+pub(super) fn is_out_of_memory() -> bool {
+    // SAFETY: only reads this thread's globals.
+    unsafe { ffi::rsipc_is_out_of_memory() }
 }
 
 /// Call it before a large allocation, and now and then among many small ones.
 /// PHP's own fatal error follows a failure.
 #[cold]
-pub fn expect_memory(size: usize) -> Result<()> {
+pub(super) fn expect_memory(size: usize) -> Result<()> {
     // SAFETY: only allocates and frees, within a request.
-    match unsafe { rsipc_has_memory_for(size) } {
+    match protect(|| unsafe { ffi::rsipc_has_memory_for(size) }) {
         true => Ok(()),
-        false => Err(Error::new(ErrorKind::Misuse, "The script has reached its memory_limit")),
+        false => Err(Error::interrupted()),
     }
 }

@@ -1,9 +1,10 @@
 //! All access to the Zend engine, and with that all of this crate's `unsafe`.
 //!
-//! A fatal error jumps over Rust frames without running `Drop`. So nothing calls or allocates in
-//! PHP inside a critical section, and `module` sweeps up after every request.
+//! A call into PHP may end in a fatal error: see `bailout`. So nothing calls or allocates in PHP
+//! inside a critical section, and `module` cleans up after every request.
 
 mod arguments;
+mod bailout;
 mod call;
 mod callable;
 mod catching;
@@ -17,6 +18,7 @@ mod module;
 mod output;
 mod settings;
 pub mod values;
+mod zval;
 
 pub use arguments::ArrayOrBool;
 pub use call::{Receiver, This};
@@ -24,10 +26,11 @@ pub use callable::Callable;
 pub use catching::{catch, reason_for};
 pub use class::{Class, Instance, Interface, Registration, Startup, state_of};
 pub use exceptions::{argument_type_error, conclude, pending_exception};
-pub use ext_php_rs::types::{ZendHashTable, Zval};
+pub use ext_php_rs::types::ZendHashTable;
 pub(crate) use function::functions;
 pub use function::{Function, Parameter};
 pub use host::set_wait_hook;
-pub use memory::expect_memory;
-pub use output::{Array, Output, list, record};
+pub use output::Output;
 pub use settings::open_backend;
+pub use values::{Array, list, record};
+pub use zval::Zval;

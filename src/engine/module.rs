@@ -7,7 +7,7 @@ use std::panic::catch_unwind;
 use super::class::Startup;
 use super::ffi::{self, SUCCESS, c_text, lasting, zend_module_entry};
 use super::function::Function;
-use super::{exceptions, host, settings, values};
+use super::{bailout, exceptions, host, settings, values};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -56,7 +56,10 @@ extern "C" fn stop(_: c_int, module_number: c_int) -> c_int {
 }
 
 extern "C" fn end_scripts(_: c_int, _: c_int) -> c_int {
-    host::set_wait_hook(None);
+    exceptions::guarded(|| {
+        host::set_wait_hook(None);
+        Ok(())
+    });
     SUCCESS
 }
 
@@ -68,18 +71,22 @@ extern "C" fn sweep() -> c_int {
     values::forget_keys();
     let _ = catch_unwind(rsipc_core::hold::end_request);
     let _ = catch_unwind(rsipc_core::queue::end_request);
+    bailout::end_request();
     SUCCESS
 }
 
 extern "C" fn describe(_: *mut zend_module_entry) {
-    let rows =
-        [("rsipc support", "enabled"), ("Version", VERSION), (settings::NAME, &settings::shown())];
+    let backend = settings::shown();
+    let rows = [("rsipc support", "enabled"), ("Version", VERSION), (settings::NAME, &backend)];
+    let rows = rows.map(|(label, value)| (c_text(label), c_text(value)));
     // SAFETY: each row is given the two C strings that it announces, and PHP escapes them.
-    unsafe {
+    bailout::try_call(|| unsafe {
         ffi::php_info_print_table_start();
-        for (label, value) in rows {
-            ffi::php_info_print_table_row(2, c_text(label).as_ptr(), c_text(value).as_ptr());
+        for (label, value) in &rows {
+            ffi::php_info_print_table_row(2, label.as_ptr(), value.as_ptr());
         }
         ffi::php_info_print_table_end();
-    }
+    });
+    drop((backend, rows));
+    bailout::resume_if_pending();
 }

@@ -3,15 +3,13 @@
 use std::borrow::Cow;
 use std::time::Duration;
 
-use ext_php_rs::boxed::ZBox;
-use ext_php_rs::types::{ZendHashTable, Zval};
 use rsipc_core::queue::JobId;
 use rsipc_core::value::Number;
 
+use super::Zval;
+use super::bailout::protect;
 use super::ffi::{self, zend_value};
 use super::function::Type;
-
-pub type Array = ZBox<ZendHashTable>;
 
 pub trait Output: Sized {
     const TYPE: Type;
@@ -21,37 +19,25 @@ pub trait Output: Sized {
     /// # Safety
     /// `result` must be a zval that holds null.
     #[inline]
-    unsafe fn write_to(self, result: *mut Zval) {
+    unsafe fn write_to(self, result: *mut ffi::zval) {
         let value = std::mem::ManuallyDrop::new(self.into_zval());
         // SAFETY: the value moves there. The rest of a zval belongs to its container.
         unsafe { ((*result).value, (*result).u1) = (value.value, value.u1) };
     }
 }
 
-/// A PHP list.
-pub fn list<T: Output>(items: impl IntoIterator<Item = T>) -> Array {
-    let mut array = ZendHashTable::new();
-    for item in items {
-        array.push(item.into_zval()).expect("a new list has a next index");
-    }
-    array
-}
-
-/// A PHP array with these keys.
-pub fn record(fields: impl IntoIterator<Item = (&'static str, Zval)>) -> Array {
-    let mut array = ZendHashTable::new();
-    for (key, value) in fields {
-        array.insert(key, value).expect("a zval needs no conversion");
-    }
-    array
-}
-
 #[inline]
-fn raw(type_info: u32, value: zend_value) -> Zval {
-    let mut zval = Zval::new();
-    zval.value = value;
-    zval.u1.type_info = type_info;
-    zval
+fn scalar(type_info: u32, value: zend_value) -> Zval {
+    debug_assert!(type_info <= ffi::IS_DOUBLE);
+    // SAFETY: any bits are a valid integer or float, and no scalar is counted.
+    unsafe { Zval::from_parts(type_info, value) }
+}
+
+/// Unlike `into_zval`, this does not catch a bailout.
+#[inline(always)]
+pub(super) fn unprotected_string(bytes: &[u8]) -> Zval {
+    // SAFETY: the new string's one reference goes to the zval.
+    unsafe { owned_string(new_string(bytes)) }
 }
 
 /// `zend_string_init`. The caller owns the one reference.
@@ -73,13 +59,15 @@ pub(super) fn new_string(bytes: &[u8]) -> *mut ffi::zend_string {
 /// # Safety
 /// The caller gives up one reference to a live string that is not interned.
 pub(super) unsafe fn owned_string(str_: *mut ffi::zend_string) -> Zval {
-    raw(ffi::IS_STRING_EX, zend_value { str_ })
+    // SAFETY: the caller's promise.
+    unsafe { Zval::from_parts(ffi::IS_STRING_EX, zend_value { str_ }) }
 }
 
 /// # Safety
 /// The caller gives up one reference to a live object.
 pub(super) unsafe fn owned_object(obj: *mut ffi::zend_object) -> Zval {
-    raw(ffi::IS_OBJECT_EX, zend_value { obj })
+    // SAFETY: the caller's promise.
+    unsafe { Zval::from_parts(ffi::IS_OBJECT_EX, zend_value { obj }) }
 }
 
 /// # Safety
@@ -100,7 +88,7 @@ impl Output for () {
     }
 
     #[inline]
-    unsafe fn write_to(self, _: *mut Zval) {}
+    unsafe fn write_to(self, _: *mut ffi::zval) {}
 }
 
 macro_rules! outputs {
@@ -119,24 +107,23 @@ macro_rules! outputs {
 
 outputs! {
     Zval as Type::MIXED => |it| it;
-    bool as Type::BOOL => |it| raw(ffi::IS_FALSE + u32::from(it), zend_value { lval: 0 });
-    i64 as Type::INT => |lval| raw(ffi::IS_LONG, zend_value { lval });
+    bool as Type::BOOL => |it| scalar(ffi::IS_FALSE + u32::from(it), zend_value { lval: 0 });
+    i64 as Type::INT => |lval| scalar(ffi::IS_LONG, zend_value { lval });
     u32 as Type::INT => |it| i64::from(it).into_zval();
     u64 as Type::INT => |it| i64::try_from(it).unwrap_or(i64::MAX).into_zval();
     usize as Type::INT => |it| (it as u64).into_zval();
-    f64 as Type::FLOAT => |dval| raw(ffi::IS_DOUBLE, zend_value { dval });
+    f64 as Type::FLOAT => |dval| scalar(ffi::IS_DOUBLE, zend_value { dval });
     Duration as Type::FLOAT => |it| it.as_secs_f64().into_zval();
     Number as Type::INT.or(Type::FLOAT) => |it| match it {
         Number::Int(int) => int.into_zval(),
         Number::Float(float) => float.into_zval(),
     };
-    &[u8] as Type::STRING => |it| raw(ffi::IS_STRING_EX, zend_value { str_: new_string(it) });
+    &[u8] as Type::STRING => |it| protect(|| unprotected_string(it));
     &str as Type::STRING => |it| it.as_bytes().into_zval();
     JobId as Type::STRING => |it| it.as_bytes().into_zval();
     String as Type::STRING => |it| it.as_bytes().into_zval();
     Vec<u8> as Type::STRING => |it| it.as_slice().into_zval();
     Cow<'_, [u8]> as Type::STRING => |it| (*it).into_zval();
-    Array as Type::ARRAY => |it| raw(ffi::IS_ARRAY_EX, zend_value { arr: it.into_raw() });
 }
 
 impl<T: Output> Output for Option<T> {

@@ -14,6 +14,8 @@ use super::ffi;
 
 pub(super) const NAME: &str = "rsipc.backend";
 
+const QUOTE_IT: &str = r#"Put the DSN in double quotes: rsipc.backend = "…""#;
+
 thread_local! {
     static DSN: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
     /// What `DSN` gave, once it has been used.
@@ -38,9 +40,8 @@ unsafe extern "C" fn remember(
 ) -> c_int {
     // SAFETY: PHP passes a live string or none.
     let given = if value.is_null() { &[] } else { unsafe { ffi::bytes_of(value) }.trim_ascii() };
-    let dsn = if given.is_empty() { DEFAULT_DSN.as_bytes() } else { given };
     // PHP restores settings while a thread is ending, too.
-    let _ = DSN.try_with(|kept| kept.replace(dsn.to_vec()));
+    let _ = DSN.try_with(|kept| kept.replace(given.to_vec()));
     let _ = OPENED.try_with(RefCell::take);
     ffi::SUCCESS
 }
@@ -49,28 +50,69 @@ unsafe extern "C" fn remember(
 #[inline(always)]
 pub fn open_backend(dsn: Option<&[u8]>) -> Result<Rc<dyn Backend>> {
     match dsn {
-        Some(dsn) => backend::open(dsn),
+        Some(dsn) => backend::open(dsn).map_err(|error| blame_the_argument(dsn, error)),
         None => OPENED.with_borrow(Clone::clone).map_or_else(open_default, Ok),
     }
 }
 
 #[cold]
 fn open_default() -> Result<Rc<dyn Backend>> {
-    let backend = DSN.with_borrow(|dsn| backend::open(dsn)).map_err(blame_the_setting)?;
+    let backend = DSN.with_borrow(|dsn| {
+        check_setting(dsn)?;
+        backend::open(dsn).map_err(|error| blame_the_setting(dsn, error))
+    })?;
     OPENED.set(Some(backend.clone()));
     Ok(backend)
 }
 
-fn blame_the_setting(error: Error) -> Error {
+/// Refuses what PHP's INI parser leaves of a DSN that it has misread.
+fn check_setting(dsn: &[u8]) -> Result<()> {
+    if dsn.is_empty() {
+        let message = format!(
+            "is empty, as it is when it names an environment variable that is not set (PHP-FPM \
+             clears them for its workers). Set it to a DSN, or remove it to use {DEFAULT_DSN}"
+        );
+        return Err(Error::invalid(NAME, message));
+    }
+    if dsn.contains(&b'?') && !dsn.contains(&b'=') && !dsn.ends_with(b"?") {
+        let message = format!("ends in an option without a value: PHP cuts it at =. {QUOTE_IT}");
+        return Err(Error::invalid(NAME, message));
+    }
+    Ok(())
+}
+
+fn blame_the_setting(dsn: &[u8], error: Error) -> Error {
     match error.kind() {
-        ErrorKind::Invalid(_) => Error::invalid(NAME, error.message()),
+        // An = gets past the INI parser only between quotes.
+        ErrorKind::Invalid(_) if dsn.contains(&b'=') => Error::invalid(NAME, error.message()),
+        ErrorKind::Invalid(_) => Error::invalid(
+            NAME,
+            format!(
+                "{error}. If it has one of ; & | ^ ~ ! ( ), PHP may have misread it. {QUOTE_IT}"
+            ),
+        ),
         _ => error,
     }
 }
 
-/// The setting without its passwords.
+#[cold]
+fn blame_the_argument(dsn: &[u8], error: Error) -> Error {
+    if !dsn.trim_ascii().is_empty() {
+        return error;
+    }
+    let message = format!(
+        "is empty, as it is when it comes from an environment variable that is not set. \
+         Give a DSN, or null to use the INI setting {NAME}"
+    );
+    Error::invalid("backend", message)
+}
+
+/// The setting without its passwords. Nothing of a faulty one is shown: a password may be anywhere in it.
 pub(super) fn shown() -> String {
-    DSN.with_borrow(|dsn| {
-        Dsn::parse(dsn).map_or_else(|_| "(not a valid DSN)".into(), |it| it.redacted())
-    })
+    let redact = |dsn: &Vec<u8>| {
+        check_setting(dsn)?;
+        backend::create(Dsn::parse(dsn)?)?;
+        Dsn::parse(dsn).map(|dsn| dsn.redacted())
+    };
+    DSN.with_borrow(redact).unwrap_or_else(|_| "(not a valid DSN)".into())
 }

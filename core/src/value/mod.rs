@@ -25,7 +25,7 @@ pub const VERSION: u8 = 1;
 /// Bytes of one encoded value. A table or a queue may allow less.
 pub const MAX_SIZE: usize = 64 << 20;
 
-/// Arrays and objects within each other. Low enough to recurse on the stack of a Fiber.
+/// Arrays and objects within each other.
 pub const MAX_DEPTH: usize = 1024;
 
 /// The first byte of an item.

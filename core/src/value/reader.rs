@@ -1,5 +1,7 @@
 //! Bytes to items. The bytes may be anything: every length and count is checked.
 
+use smallvec::SmallVec;
+
 use super::{MAX_DEPTH, VERSION, damaged, tag};
 use crate::{Error, Result};
 
@@ -93,17 +95,26 @@ impl<'a> Reader<'a> {
 
     /// Reads an item that lies at `depth`, and passes over all that it contains.
     pub(super) fn skim(&mut self, depth: usize) -> Result<Item<'a>> {
-        let item = self.item()?;
-        if let Item::List(count) | Item::Map(count) = item {
-            let inside = Self::descend(depth)?;
-            for _ in 0..count {
-                if let Item::Map(_) = item {
-                    self.key()?;
-                }
-                self.skim(inside)?;
+        let first = self.item()?;
+        // For each open array, how many entries are left and whether they have keys. Recursion
+        // could overflow the stack of a Fiber.
+        let mut open = SmallVec::<[(u32, bool); 8]>::new();
+        let mut item = first;
+        loop {
+            if let Item::List(count) | Item::Map(count) = item {
+                Self::descend(depth + open.len())?;
+                open.push((count, matches!(item, Item::Map(_))));
             }
+            while let Some((0, _)) = open.last() {
+                open.pop();
+            }
+            let Some((left, has_keys)) = open.last_mut() else { return Ok(first) };
+            *left -= 1;
+            if *has_keys {
+                self.key()?;
+            }
+            item = self.item()?;
         }
-        Ok(item)
     }
 
     pub(super) fn rest(&self) -> &'a [u8] {

@@ -3,14 +3,32 @@
 use super::{Item, Key, Number, damaged};
 use crate::Result;
 
-/// How deep arrays and objects nest. What a `Serializable` object writes is not looked into.
-pub fn serialized_depth(mut text: &[u8]) -> usize {
-    let (mut depth, mut deepest) = (0_usize, 0);
-    while let Some(token) = next_token(&mut text) {
-        depth = depth.saturating_add_signed(nesting(token));
-        deepest = deepest.max(depth);
+/// How deep arrays and objects nest. What a `Serializable` object writes may be anything, so it is
+/// looked into only where it starts as `serialize()` starts an array or an object.
+pub fn serialized_depth(text: &[u8]) -> usize {
+    let (mut next, mut unread, mut deepest) = (Some((text, 0_usize)), Vec::new(), 0);
+    while let Some((mut text, mut depth)) = next {
+        while let Some(token) = next_token(&mut text) {
+            depth = depth.saturating_add_signed(nesting(token));
+            deepest = deepest.max(depth);
+            if let Some(content) = custom_content(token) {
+                deepest = deepest.max(depth + 1);
+                if let [b'a' | b'O' | b'C', b':', ..] = content {
+                    unread.push((content, depth + 1));
+                }
+            }
+        }
+        next = unread.pop();
     }
     deepest
+}
+
+/// What is between the braces of `C:1:"A":3:{abc}`.
+fn custom_content(token: &[u8]) -> Option<&[u8]> {
+    let mut rest = token.strip_prefix(b"C")?;
+    pass_counted(&mut rest)?;
+    take_until(&mut rest, b'{')?;
+    rest.strip_suffix(b"}")
 }
 
 /// Applies `add` to one field of a serialized array. Gives the sum and the array's new text.

@@ -131,6 +131,7 @@ fn serialized_depth_ignores_braces_in_data() {
     assert_eq!(serialized_depth(br#"E:3:"A:C";"#), 0);
     assert_eq!(serialized_depth(br#"a:2:{i:0;s:4:"{{"{";i:1;O:1:"C":1:{s:1:"}";a:0:{}}}"#), 3);
     assert_eq!(serialized_depth(br#"a:2:{i:0;C:1:"A":3:{{{{}i:1;a:0:{}}"#), 2);
+    assert_eq!(serialized_depth(br#"C:1:"A":18:{C:1:"A":6:{a:0:{}}}"#), 3);
 }
 
 const SERIALIZED_ROW: &[u8] = br#"a:2:{s:1:"o";O:1:"C":1:{s:1:"n";i:5;}i:7;d:0.5;}"#;

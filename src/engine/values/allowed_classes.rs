@@ -2,11 +2,11 @@
 
 use std::ptr::null_mut;
 
-use ext_php_rs::types::Zval;
 use rsipc_core::Result;
 use rsipc_core::value::Key;
 
-use super::arrays::{entries, insert};
+use super::arrays::{Array, entries};
+use crate::engine::Zval;
 use crate::engine::ffi::HashTable;
 use crate::engine::{ArrayOrBool, Output, ZendHashTable, argument_type_error};
 
@@ -22,7 +22,7 @@ impl AllowedClasses {
     pub fn new(given: ArrayOrBool) -> Result<Self> {
         let names = match given {
             ArrayOrBool::Bool(true) => Zval::new(),
-            ArrayOrBool::Bool(false) => ZendHashTable::new().into_zval(),
+            ArrayOrBool::Bool(false) => Array::new().into_zval(),
             ArrayOrBool::Array(names) => index(names)?,
         };
         Ok(Self { names })
@@ -41,13 +41,13 @@ impl Clone for AllowedClasses {
 }
 
 fn index(names: &ZendHashTable) -> Result<Zval> {
-    let mut index = ZendHashTable::new();
+    let mut index = Array::new();
     for (_, name) in entries(names) {
         let Some(name) = name.dereference().zend_str() else {
             return Err(argument_type_error("allowedClasses", "must contain only class names"));
         };
         let name = name.as_bytes().strip_prefix(b"\\").unwrap_or(name.as_bytes());
-        insert(&mut index, Key::String(&name.to_ascii_lowercase()), true.into_zval());
+        index.insert(Key::String(&name.to_ascii_lowercase()), true.into_zval())?;
     }
     Ok(index.into_zval())
 }

@@ -2,20 +2,22 @@
 
 use std::mem::ManuallyDrop;
 
-use ext_php_rs::types::{ZendHashTable, Zval};
-use rsipc_core::Result;
+use ext_php_rs::types::ZendHashTable;
 use rsipc_core::value::Key;
+use rsipc_core::{Error, Result};
 
 use super::keys::shared_key;
-use crate::engine::ffi::{self, Bucket, IS_UNDEF, type_of};
-use crate::engine::{Array, Output};
-
-const PACKED: u32 = 1 << 2;
+use crate::engine::Output;
+use crate::engine::Zval;
+use crate::engine::bailout::protect;
+use crate::engine::ffi::{self, Bucket, IS_UNDEF, type_of, zend_value};
+use crate::engine::function::Type;
+use crate::engine::memory::is_out_of_memory;
 
 #[inline]
 fn is_packed(array: &ZendHashTable) -> bool {
     // SAFETY: both members of the union are plain integers.
-    unsafe { array.u.flags & PACKED != 0 }
+    unsafe { array.u.flags & ffi::HASH_FLAG_PACKED != 0 }
 }
 
 /// In order. No PHP code may change the array meanwhile, and none can while it is an argument.
@@ -35,7 +37,9 @@ pub fn entries(array: &ZendHashTable) -> impl Iterator<Item = (Key<'_>, &Zval)> 
             }
         }
     });
-    slots.filter(|(_, value)| type_of(value) != IS_UNDEF)
+    slots
+        .filter(|(_, value)| type_of(value) != IS_UNDEF)
+        .map(|(key, value)| (key, Zval::borrow(value)))
 }
 
 /// As `array_is_list()`.
@@ -45,36 +49,99 @@ pub(super) fn is_list(array: &ZendHashTable) -> bool {
         || (0..).zip(entries(array)).all(|(index, (key, _))| key == Key::Int(index))
 }
 
-/// Takes a string key as it is: see [`Key::of`] for one that may be numeric.
-#[inline(always)]
-pub fn insert(array: &mut ZendHashTable, key: Key<'_>, value: Zval) {
-    let value = &mut *ManuallyDrop::new(value);
-    // SAFETY: the array is ours alone. It takes over the value, and its own reference to the key.
-    unsafe {
-        match key {
-            Key::Int(index) => ffi::zend_hash_index_update(array, index as u64, value),
-            Key::String(name) => match shared_key(name) {
-                Some(name) => ffi::zend_hash_update(array, name, value),
-                None => ffi::zend_hash_str_update(array, name.as_ptr().cast(), name.len(), value),
-            },
-        };
+/// A PHP array that is being built, and so has no other reference.
+pub struct Array(Zval);
+
+impl Array {
+    pub fn new() -> Self {
+        protect(|| Self::unprotected_new(0))
+    }
+
+    /// Takes a string key as it is: see [`Key::of`] for one that may be numeric. It fails when the
+    /// script has reached its `memory_limit`, so that a loop of inserts stops there.
+    pub fn insert(&mut self, key: Key<'_>, value: Zval) -> Result<()> {
+        protect(|| self.unprotected_insert(key, value));
+        if is_out_of_memory() { Err(Error::interrupted()) } else { Ok(()) }
+    }
+
+    /// This and the next two do not catch a bailout.
+    #[inline]
+    pub(super) fn unprotected_new(capacity: u32) -> Self {
+        let arr = ZendHashTable::with_capacity(capacity).into_raw();
+        // SAFETY: the new array's one reference goes to the zval.
+        Self(unsafe { Zval::from_parts(ffi::IS_ARRAY_EX, zend_value { arr }) })
+    }
+
+    #[inline(always)]
+    pub(super) fn unprotected_insert(&mut self, key: Key<'_>, value: Zval) {
+        let mut value = ManuallyDrop::new(value);
+        // SAFETY: the array is ours alone. It takes over the value, and its own reference to the key.
+        unsafe {
+            let (array, value) = (self.0.value.arr, value.as_mut_ptr());
+            match key {
+                Key::Int(index) => ffi::zend_hash_index_update(array, index as u64, value),
+                Key::String(name) => match shared_key(name) {
+                    Some(name) => ffi::zend_hash_update(array, name, value),
+                    None => {
+                        ffi::zend_hash_str_update(array, name.as_ptr().cast(), name.len(), value)
+                    }
+                },
+            };
+        }
+    }
+
+    /// A list of the next `count` results of `item`.
+    #[inline]
+    pub(super) fn unprotected_list(
+        count: u32,
+        mut item: impl FnMut() -> Result<Zval>,
+    ) -> Result<Self> {
+        let array = Self::unprotected_new(count);
+        if count == 0 {
+            return Ok(array);
+        }
+        // SAFETY: a new array has room for `count` values once it is initialised. The counters cover
+        // each value as soon as it is written, so the list can be dropped at any step.
+        unsafe {
+            let list = &mut *array.0.value.arr;
+            ffi::zend_hash_real_init_packed(list);
+            for filled in 1..=count {
+                let slot = list.__bindgen_anon_1.arPacked.add(filled as usize - 1);
+                item()?.write_to(slot);
+                (list.nNumUsed, list.nNumOfElements) = (filled, filled);
+                list.nNextFreeElement = filled.into();
+            }
+        }
+        Ok(array)
     }
 }
 
-/// A list of the next `count` results of `item`.
-#[inline]
-pub(super) fn list_of(count: u32, mut item: impl FnMut() -> Result<Zval>) -> Result<Array> {
-    let mut list = ZendHashTable::with_capacity(count);
-    // SAFETY: a new array has room for `count` values once it is initialised. The counters cover
-    // each value as soon as it is written, so the list can be dropped at any step.
-    unsafe {
-        ffi::zend_hash_real_init_packed(&mut *list);
-        for filled in 1..=count {
-            let slot = list.__bindgen_anon_1.arPacked.add(filled as usize - 1);
-            item()?.write_to(slot);
-            (list.nNumUsed, list.nNumOfElements) = (filled, filled);
-            list.nNextFreeElement = filled.into();
+impl Output for Array {
+    const TYPE: Type = Type::ARRAY;
+
+    #[inline]
+    fn into_zval(self) -> Zval {
+        self.0
+    }
+}
+
+/// A PHP list.
+pub fn list<T: Output>(items: impl IntoIterator<Item = T>) -> Array {
+    collect((0..).map(Key::Int).zip(items.into_iter().map(T::into_zval)))
+}
+
+/// A PHP array with these keys.
+pub fn record(fields: impl IntoIterator<Item = (&'static str, Zval)>) -> Array {
+    collect(fields.into_iter().map(|(key, value)| (Key::String(key.as_bytes()), value)))
+}
+
+/// Stops early at `memory_limit`, after which no code sees the array.
+fn collect(entries: impl Iterator<Item = (Key<'static>, Zval)>) -> Array {
+    let mut array = Array::new();
+    for (key, value) in entries {
+        if array.insert(key, value).is_err() {
+            break;
         }
     }
-    Ok(list)
+    array
 }

@@ -1,13 +1,17 @@
 //! From bytes, which may be anything, to a PHP value.
 
-use ext_php_rs::types::{ZendHashTable, ZendStr, Zval};
+use ext_php_rs::types::ZendStr;
 use rsipc_core::Result;
 use rsipc_core::value::{Item, Key, Reader};
 
-use super::AllowedClasses;
-use super::arrays::{insert, list_of};
+use super::arrays::Array;
 use super::serializer::unserialize;
-use crate::engine::{Output, expect_memory};
+use super::stack::{READ_LIMIT, SHALLOW, on_large_stack};
+use super::{AllowedClasses, Scratch};
+use crate::engine::Zval;
+use crate::engine::bailout::protect;
+use crate::engine::memory::expect_memory;
+use crate::engine::output::{Output, unprotected_string};
 
 /// Bytes that may be allocated between two looks at the memory limit.
 const UNCHECKED: usize = 128 << 10;
@@ -15,14 +19,26 @@ const UNCHECKED: usize = 128 << 10;
 const LIST_SLOT: usize = 16;
 const MAP_SLOT: usize = 40;
 
-#[inline(always)]
 pub fn decode(value: &[u8], allowed: &AllowedClasses) -> Result<Zval> {
+    protect(|| unprotected_decode(value, allowed))
+}
+
+/// For a caller that owns nothing but `value`. It usually saves the `setjmp`, since a bailout
+/// cannot leak the thread's own buffer.
+#[inline(always)]
+pub fn decode_scratch(value: &Scratch, allowed: &AllowedClasses) -> Result<Zval> {
+    if value.is_reclaimable() { unprotected_decode(value, allowed) } else { decode(value, allowed) }
+}
+
+#[inline(always)]
+fn unprotected_decode(value: &[u8], allowed: &AllowedClasses) -> Result<Zval> {
     let mut decoder = Decoder { reader: Reader::new(value)?, allowed, allocated: 0 };
     let decoded = decoder.next(0)?;
     decoder.reader.finish()?;
     Ok(decoded)
 }
 
+/// Owns nothing, so a bailout may jump over it.
 struct Decoder<'a> {
     reader: Reader<'a>,
     allowed: &'a AllowedClasses,
@@ -38,7 +54,11 @@ impl Decoder<'_> {
             Item::Bool(flag) => flag.into_zval(),
             Item::Int(int) => int.into_zval(),
             Item::Float(float) => float.into_zval(),
-            Item::String(bytes) => self.announce(bytes.len()).map(|()| bytes.into_zval())?,
+            Item::String(bytes) => {
+                self.announce(bytes.len()).map(|()| unprotected_string(bytes))?
+            }
+            Item::List(count) if depth == SHALLOW => self.deep(Self::list, count)?,
+            Item::Map(count) if depth == SHALLOW => self.deep(Self::map, count)?,
             Item::List(count) => self.list(count, Reader::descend(depth)?)?,
             Item::Map(count) => self.map(count, Reader::descend(depth)?)?,
             Item::Serialized(text) => {
@@ -47,22 +67,29 @@ impl Decoder<'_> {
         })
     }
 
+    #[cold]
+    fn deep(
+        &mut self,
+        array: fn(&mut Self, u32, usize) -> Result<Zval>,
+        count: u32,
+    ) -> Result<Zval> {
+        on_large_stack(READ_LIMIT, || array(self, count, SHALLOW + 1))?
+    }
+
     fn list(&mut self, count: u32, inside: usize) -> Result<Zval> {
         self.announce(LIST_SLOT * slots_for(count))?;
-        let list =
-            if count == 0 { ZendHashTable::new() } else { list_of(count, || self.next(inside))? };
-        Ok(list.into_zval())
+        Array::unprotected_list(count, || self.next(inside)).map(Array::into_zval)
     }
 
     fn map(&mut self, count: u32, inside: usize) -> Result<Zval> {
         self.announce(MAP_SLOT * slots_for(count))?;
-        let mut map = ZendHashTable::with_capacity(count);
+        let mut map = Array::unprotected_new(count);
         for _ in 0..count {
             let key = self.reader.key()?;
             if let Key::String(name) = key {
                 self.announce(name.len())?;
             }
-            insert(&mut map, key, self.next(inside)?);
+            map.unprotected_insert(key, self.next(inside)?);
         }
         Ok(map.into_zval())
     }

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use ext_php_rs::types::{ZendHashTable, Zval};
-use rsipc_core::Result;
+use ext_php_rs::types::ZendHashTable;
 use rsipc_core::value::{self, Item, MAX_DEPTH, MAX_SIZE, Writer};
+use rsipc_core::{Error, Result};
 
 use super::arrays::{entries, is_list};
 use super::serializer::serialize;
-use super::survey::check_before_serializing;
+use super::stack::{SHALLOW, WRITE_LIMIT, on_large_stack};
+use crate::engine::Zval;
 use crate::engine::ffi::{self, type_of};
 
 /// Appends to `out`. An error names `argument` as the culprit, and may leave part of a value there.
@@ -20,6 +21,7 @@ pub fn encode(value: &Zval, argument: &'static str, out: &mut Vec<u8>) -> Result
         Ok(()) => Ok(()),
         Err(Obstacle::TooLarge) => Err(value::too_large(argument)),
         Err(Obstacle::TooDeep) => Err(value::too_deep(argument)),
+        Err(Obstacle::NoStack(error)) => Err(error),
         Err(Obstacle::NotPlain) => {
             out.truncate(start);
             encode_serialized(value, argument, out)
@@ -28,8 +30,7 @@ pub fn encode(value: &Zval, argument: &'static str, out: &mut Vec<u8>) -> Result
 }
 
 fn encode_serialized(value: &Zval, argument: &'static str, out: &mut Vec<u8>) -> Result<()> {
-    check_before_serializing(value, argument)?;
-    let serialized = serialize(value)?;
+    let serialized = serialize(value, argument)?;
     let text = serialized.zend_str().map_or(&[][..], |text| text.as_bytes());
     // Each level takes several bytes, so a short text need not be read.
     if text.len() > MAX_DEPTH && value::serialized_depth(text) > MAX_DEPTH {
@@ -43,6 +44,7 @@ fn encode_serialized(value: &Zval, argument: &'static str, out: &mut Vec<u8>) ->
 enum Obstacle {
     TooLarge,
     TooDeep,
+    NoStack(Error),
     /// An object, a resource, or a second reference to one variable.
     NotPlain,
 }
@@ -71,9 +73,10 @@ impl Compact<'_> {
                 ffi::IS_UNDEF | ffi::IS_NULL => self.item(Item::Null),
                 ffi::IS_FALSE => self.item(Item::Bool(false)),
                 ffi::IS_TRUE => self.item(Item::Bool(true)),
+                ffi::IS_ARRAY if depth == SHALLOW => self.deep_array(&*value.value.arr),
                 ffi::IS_ARRAY => self.array(&*value.value.arr, depth),
                 ffi::IS_REFERENCE => {
-                    self.reference(value.value.ref_, &(*value.value.ref_).val, depth)
+                    self.reference(value.value.ref_, Zval::borrow(&(*value.value.ref_).val), depth)
                 }
                 _ => Err(Obstacle::NotPlain),
             }
@@ -96,6 +99,11 @@ impl Compact<'_> {
     #[inline(always)]
     fn expect_room(&self, length: usize) -> Written {
         if self.writer.position() + length <= self.end { Ok(()) } else { Err(Obstacle::TooLarge) }
+    }
+
+    #[cold]
+    fn deep_array(&mut self, array: &ZendHashTable) -> Written {
+        on_large_stack(WRITE_LIMIT, || self.array(array, SHALLOW)).map_err(Obstacle::NoStack)?
     }
 
     fn array(&mut self, array: &ZendHashTable, depth: usize) -> Written {

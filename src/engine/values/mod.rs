@@ -10,11 +10,12 @@ mod encode;
 mod keys;
 mod scratch;
 mod serializer;
+mod stack;
 mod survey;
 
 pub use allowed_classes::AllowedClasses;
-pub use arrays::{entries, insert};
-pub use decode::decode;
+pub use arrays::{Array, entries, list, record};
+pub use decode::{decode, decode_scratch};
 pub use encode::encode;
 pub(super) use keys::forget_keys;
 pub use scratch::Scratch;

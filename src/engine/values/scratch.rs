@@ -35,6 +35,12 @@ impl Scratch {
             true => Self { buffer: NonNull::from(Box::leak(Box::default())), lender: None },
         })
     }
+
+    /// Whether [`reclaim_scratch`] gets this buffer back even if it is never dropped.
+    #[inline]
+    pub(super) fn is_reclaimable(&self) -> bool {
+        self.lender.is_some()
+    }
 }
 
 impl Lasting {

@@ -1,99 +1,91 @@
 //! PHP's own `serialize()` and `unserialize()`.
 
-use std::ffi::{c_int, c_uint, c_void};
+use std::ffi::c_uint;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::ptr::null_mut;
 
-use ext_php_rs::types::Zval;
 use rsipc_core::Result;
-use rsipc_core::value::{MAX_DEPTH, damaged};
+use rsipc_core::value::{MAX_DEPTH, damaged, too_deep};
 
 use super::AllowedClasses;
-use crate::engine::ffi::{self, HashTable, zend_string};
-use crate::engine::output::owned_string;
-use crate::engine::{Output, pending_exception};
+use super::stack::{READ_LIMIT, WRITE_LIMIT, on_large_stack};
+use super::survey::check_before_serializing;
+use crate::engine::Zval;
+use crate::engine::bailout::protect;
+use crate::engine::catching::catch_stack_overflow;
+use crate::engine::output::{owned_string, unprotected_string};
+use crate::engine::{ffi, pending_exception};
 
 /// Whatever php.ini says. It leaves room for what `Serializable` objects nest out of sight.
 const DEEPEST_READ: usize = 4 * MAX_DEPTH;
 
-#[repr(C)]
-struct SmartString {
-    text: *mut zend_string,
-    capacity: usize,
-}
-
-type Session = *mut c_void;
-
-unsafe extern "C" {
-    fn rsipc_is_serializing() -> bool;
-    fn rsipc_serialize_lock() -> *mut c_uint;
-
-    fn zend_fiber_switch_block();
-    fn zend_fiber_switch_unblock();
-
-    fn php_var_serialize_init() -> Session;
-    fn php_var_serialize(into: *mut SmartString, value: *const Zval, session: *mut Session);
-    fn php_var_serialize_destroy(session: Session);
-
-    fn php_var_unserialize_init() -> Session;
-    fn php_var_unserialize_set_allowed_classes(session: Session, classes: *mut HashTable);
-    fn php_var_unserialize_set_max_depth(session: Session, depth: i64);
-    fn php_var_unserialize(
-        into: *mut Zval,
-        cursor: *mut *const u8,
-        end: *const u8,
-        session: *mut Session,
-    ) -> c_int;
-    fn php_var_unserialize_destroy(session: Session);
-}
-
 /// Gives a string with no NUL byte after it, which PHP code must not see.
-pub(super) fn serialize(value: &Zval) -> Result<Zval> {
-    // Hooks may overwrite the variable that holds the value.
-    let value = value.dereference().shallow_clone();
-    let mut buffer = SmartString { text: null_mut(), capacity: 0 };
-    // SAFETY: as `serialize()` does it. The buffer's string, if one was begun, is ours.
-    let text = apart(|| unsafe {
-        let mut session = php_var_serialize_init();
-        php_var_serialize(&mut buffer, &value, &mut session);
-        php_var_serialize_destroy(session);
-        if buffer.text.is_null() { Zval::new() } else { owned_string(buffer.text) }
-    });
-    pending_exception().map(|()| text)
+pub(super) fn serialize(value: &Zval, argument: &'static str) -> Result<Zval> {
+    on_large_stack(WRITE_LIMIT, || {
+        let has_hooks = check_before_serializing(value, argument)?;
+        // SAFETY: as `serialize()` does it. The buffer's string, if one was begun, is ours.
+        isolated(has_hooks, || unsafe {
+            // Hooks may overwrite the variable that holds the value.
+            let mut value = value.dereference().shallow_clone();
+            let mut buffer = ffi::smart_str { s: null_mut(), a: 0 };
+            let mut session = ffi::php_var_serialize_init();
+            ffi::php_var_serialize(&mut buffer, value.as_mut_ptr(), &mut session);
+            ffi::php_var_serialize_destroy(session);
+            let text = if buffer.s.is_null() { Zval::new() } else { owned_string(buffer.s) };
+            if has_hooks && catch_stack_overflow() {
+                return Err(too_deep(argument));
+            }
+            pending_exception().map(|()| text)
+        })
+    })?
 }
 
 pub(super) fn unserialize(text: &[u8], allowed: &AllowedClasses) -> Result<Zval> {
-    // PHP's parser relies on the NUL byte that ends each of its strings.
-    let (terminated, mut value) = (text.into_zval(), Zval::new());
+    // PHP's limit on depth does not count `Serializable` objects, whose text starts so.
+    let may_hide_depth = memchr::memmem::find(text, b"C:").is_some();
     // SAFETY: as `unserialize()` does it. The session, which points to `value` and to the classes,
     // ends here: it runs the `__wakeup` calls as it does.
-    let is_whole = apart(|| unsafe {
+    let read = || unsafe {
+        // PHP's parser relies on the NUL byte that ends each of its strings.
+        let (terminated, mut value) = (unprotected_string(text), Zval::new());
         let mut text = ffi::bytes_of(terminated.value.str_).as_ptr_range();
-        let mut session = php_var_unserialize_init();
-        php_var_unserialize_set_allowed_classes(session, allowed.table());
-        php_var_unserialize_set_max_depth(session, DEEPEST_READ as i64);
-        let succeeded = php_var_unserialize(&mut value, &mut text.start, text.end, &mut session);
-        php_var_unserialize_destroy(session);
-        succeeded != 0 && text.start == text.end
-    });
-    pending_exception()?;
-    if !is_whole {
-        return Err(damaged("unserialize() does not accept it"));
-    }
-    // Dropping our own reference tells the cycle collector about the value.
-    Ok(value.dereference().shallow_clone())
+        let mut session = ffi::php_var_unserialize_init();
+        ffi::php_var_unserialize_set_allowed_classes(session, allowed.table());
+        ffi::php_var_unserialize_set_max_depth(session, DEEPEST_READ as i64);
+        let succeeded =
+            ffi::php_var_unserialize(value.as_mut_ptr(), &mut text.start, text.end, &mut session);
+        ffi::php_var_unserialize_destroy(session);
+        if may_hide_depth && catch_stack_overflow() {
+            return Err(damaged("it nests too deep"));
+        }
+        pending_exception()?;
+        if succeeded == 0 || text.start != text.end {
+            return Err(damaged("unserialize() does not accept it"));
+        }
+        // Dropping our own reference tells the cycle collector about the value.
+        Ok(value.dereference().shallow_clone())
+    };
+    on_large_stack(READ_LIMIT, || isolated(may_hide_depth, read))?
 }
 
+/// Runs `work` with a serializer state of its own, and with Fibers unable to switch.
+///
 /// Inside a method of `Serializable`, PHP would carry on with the outer call's back references.
 /// All Fibers share that state: sessions that did not end in order would leave it dangling.
-fn apart<T>(work: impl FnOnce() -> T) -> T {
-    // SAFETY: counters in this thread's globals, which PHP resets for each request.
-    unsafe {
-        let is_nested = c_uint::from(rsipc_is_serializing());
-        *rsipc_serialize_lock() += is_nested;
-        zend_fiber_switch_block();
-        let outcome = work();
-        zend_fiber_switch_unblock();
-        *rsipc_serialize_lock() -= is_nested;
+fn isolated<T>(checks_stack: bool, work: impl FnOnce() -> T) -> T {
+    // SAFETY: counters and hooks of this thread, each put back even after a fatal error.
+    let outcome = unsafe {
+        let is_nested = c_uint::from(ffi::rsipc_is_serializing());
+        *ffi::rsipc_serialize_lock() += is_nested;
+        ffi::zend_fiber_switch_block();
+        let outer_checks = checks_stack.then(|| ffi::rsipc_begin_stack_checks());
+        let outcome = catch_unwind(AssertUnwindSafe(|| protect(work)));
+        if let Some(outer) = outer_checks {
+            ffi::rsipc_end_stack_checks(outer);
+        }
+        ffi::zend_fiber_switch_unblock();
+        *ffi::rsipc_serialize_lock() -= is_nested;
         outcome
-    }
+    };
+    outcome.unwrap_or_else(|panic| resume_unwind(panic))
 }

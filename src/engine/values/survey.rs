@@ -2,18 +2,21 @@
 
 use std::collections::HashSet;
 
-use ext_php_rs::types::{ZendHashTable, Zval};
+use ext_php_rs::types::ZendHashTable;
 use rsipc_core::value::{self, Key, MAX_DEPTH, MAX_SIZE};
 use rsipc_core::{Error, Result};
 
 use super::arrays::entries;
+use crate::engine::Zval;
 use crate::engine::ffi::{self, type_of, zend_object};
 
 /// What the shortest item takes: `N;`.
 const ITEM_SIZE: usize = 2;
 
-pub(super) fn check_before_serializing(value: &Zval, argument: &'static str) -> Result<()> {
-    Survey { argument, least_size: 0, seen: HashSet::new() }.value(value, 0)
+/// Gives whether the value has objects with hooks such as `__serialize`, whose content is unchecked.
+pub(super) fn check_before_serializing(value: &Zval, argument: &'static str) -> Result<bool> {
+    let mut survey = Survey { argument, least_size: 0, seen: HashSet::new(), has_hooks: false };
+    survey.value(value, 0).map(|()| survey.has_hooks)
 }
 
 /// Runs no PHP code, so the value cannot change under it.
@@ -22,6 +25,7 @@ struct Survey {
     least_size: usize,
     /// The addresses of objects and references, each of which is written out only once.
     seen: HashSet<usize>,
+    has_hooks: bool,
 }
 
 impl Survey {
@@ -36,7 +40,7 @@ impl Survey {
                     self.object(value.value.obj, self.descend(depth)?)
                 }
                 ffi::IS_REFERENCE if self.seen.insert(value.value.ref_.addr()) => {
-                    self.value(&(*value.value.ref_).val, depth)
+                    self.value(Zval::borrow(&(*value.value.ref_).val), depth)
                 }
                 ffi::IS_RESOURCE => {
                     Err(Error::invalid(self.argument, "must not be or contain a resource"))
@@ -67,6 +71,7 @@ impl Survey {
                 || class.ce_flags & ffi::ZEND_ACC_NOT_SERIALIZABLE != 0
                 || class.function_table.get("__sleep").is_some();
             if chooses_its_content {
+                self.has_hooks = true;
                 return Ok(());
             }
             let declared = (&raw const (*object).properties_table).cast::<Zval>();

@@ -1,0 +1,33 @@
+#include "shim.h"
+
+bool rsipc_is_serializing(void)
+{
+	return BG(serialize).level != 0 || BG(unserialize).level != 0;
+}
+
+unsigned *rsipc_serialize_lock(void)
+{
+	return &BG(serialize_lock);
+}
+
+bool rsipc_is_out_of_memory(void)
+{
+#ifdef ZEND_HAS_OOM
+	return EG(delayed_oom).state == ZEND_OOM_STATE_PENDING;
+#else
+	return false;
+#endif
+}
+
+bool rsipc_has_memory_for(size_t size)
+{
+#ifdef ZEND_HAS_OOM
+	void *trial = rsipc_is_out_of_memory() ? NULL : femalloc(size, true);
+	if (trial != NULL) {
+		efree(trial);
+	}
+	return trial != NULL && !rsipc_is_out_of_memory();
+#else
+	return true;
+#endif
+}
