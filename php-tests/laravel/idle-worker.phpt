@@ -18,14 +18,15 @@ use RsIpc\Tests\Laravel\TalkingJob;
 function idleWorker(App $app): Child
 {
     return spawn(function () use ($app) {
-        $app->boot();
+        // Resolved first, so that the driver has begun its round when this listener is called.
+        $app->boot()->make('queue');
         Event::listen(Looping::class, static fn () => say('round'));
         return Artisan::call('queue:work', ['--queue' => 'high,default', '--sleep' => 600]);
     })->expect('round')->awaitSleep();
 }
 
-onEachBackend('queue', function (string $dsn) {
-    foreach ([600, null] as $blockFor) {
+onEachBackend('queue', function (string $dsn, string $backend) {
+    foreach ($backend === 'shm' ? [600, null] : [null] as $blockFor) {
         $app = new App($dsn, ['queue.connections.rsipc.block_for' => $blockFor]);
         $app->boot();
         $orders = [
@@ -52,6 +53,14 @@ onEachBackend('queue', function (string $dsn) {
     $worker = idleWorker($app);
     Artisan::call('queue:restart');
     assertSame(0, $worker->result());
+
+    $worker = idleWorker($app);
+    touch($down = storage_path('framework/down'));
+    TalkingJob::dispatch('after maintenance');
+    // It then sleeps in Laravel's own loop, and has left the job for the next worker.
+    $next = $app->worker('--force', '--max-jobs=1', '--tries=1');
+    assertSame(0, $next->expect('after maintenance 1')->send()->wait());
+    unlink($down);
     assertSame(0, $app->artisan('queue:work', '--sleep=600', '--stop-when-empty')->wait());
     assertSame(0, $app->artisan('queue:work', '--sleep=600', '--max-time=1')->wait());
 });

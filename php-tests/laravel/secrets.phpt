@@ -81,6 +81,7 @@ $objects = [$lock, Cache::getStore(), Queue::connection(), $job, app(EventMutex:
 foreach ([...$objects, ...$holds, $key, $job->getRawBody()] as $object) {
     assertHidden($object, get_debug_type($object));
 }
+array_map(fn (object $hold) => $hold->release(), $holds);
 
 assertNotTraced(fn () => Cache::store('wrong'));
 assertNotTraced(fn () => Queue::connection('wrong'));

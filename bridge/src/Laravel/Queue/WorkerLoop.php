@@ -84,9 +84,26 @@ final class WorkerLoop
     }
 
     /** @param list<RsQueue> $queues */
-    public function takeJob(array $queues): ?RsJob
+    public function takeJob(array $queues, float $timeout = 0.0): ?RsJob
     {
-        return $this->isRoundOver || $this->isSignalled() ? null : RsQueue::popAny($queues, 0.0);
+        if ($this->isRoundOver || $this->isSignalled()) {
+            return null;
+        }
+        $job = RsQueue::popAny($queues, $timeout);
+        if ($job === null && $timeout === 0.0) {
+            return null;
+        }
+        // Only a look after the pop can tell that the job did not follow a restart. Should it throw, the job goes back.
+        $this->isRoundOver = true;
+        try {
+            $this->isRoundOver = $this->mustTakeNothing();
+        } finally {
+            if ($this->isRoundOver) {
+                // This counts as no attempt.
+                $job?->release();
+            }
+        }
+        return $this->isRoundOver ? null : $job;
     }
 
     /**
@@ -105,28 +122,21 @@ final class WorkerLoop
         $restoreSignals = $this->stopOnSignals($queues[0]);
         try {
             while ($job === null && !$this->isRoundOver && !$this->isSignalled() && self::now() < $end) {
-                $job = RsQueue::popAny($queues, max(0.0, min(self::LOOK_EVERY, $end - self::now())));
-                // Should the look throw, the job goes back too.
-                $this->isRoundOver = true;
-                $this->isRoundOver = $this->mustTakeNothing($options);
+                $job = $this->takeJob($queues, max(0.0, min(self::LOOK_EVERY, $end - self::now())));
             }
         } finally {
             $restoreSignals();
-            if ($this->isRoundOver) {
-                // It came between two looks, and is for another worker. This counts as no attempt.
-                $job?->release();
-            }
         }
         // This wait stands in for the worker's own sleep, which no job would end.
         $options->sleep = 0;
-        return $this->isRoundOver ? null : $job;
+        return $job;
     }
 
-    private function mustTakeNothing(WorkerOptions $options): bool
+    private function mustTakeNothing(): bool
     {
         return $this->isSignalled()
             || $this->lastRestart() !== $this->lastRestart
-            || (!$options->force && $this->app->isDownForMaintenance())
+            || ($this->options->get()?->force !== true && $this->app->isDownForMaintenance())
             || $this->unpaused() !== $this->open;
     }
 
