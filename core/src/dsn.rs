@@ -56,7 +56,8 @@ impl Dsn {
             Some(parts) if !location.starts_with('/') => parts,
             _ => ("", location),
         };
-        let (user, password) = credentials.split_once(':').unwrap_or((credentials, ""));
+        // A lone word is a password, as Symfony reads it. Servers log the user names that they refuse.
+        let (user, password) = credentials.split_once(':').unwrap_or(("", credentials));
         let (authority, path) = location.split_at(location.find('/').unwrap_or(location.len()));
         mistakes::refuse_in(Part::Text, location)?;
         mistakes::refuse_in(Part::Authority, authority)?;
@@ -94,12 +95,16 @@ impl Dsn {
     }
 
     pub fn take_flag(&mut self, option: &'static str) -> Result<bool> {
+        self.take_flag_or(option, false)
+    }
+
+    pub fn take_flag_or(&mut self, option: &'static str, default: bool) -> Result<bool> {
         let flag = self.take_as(option, "1 or 0", |value: String| match &*value.to_lowercase() {
             "1" | "true" | "yes" | "on" => Some(true),
             "0" | "false" | "no" | "off" => Some(false),
             _ => None,
         });
-        Ok(flag?.unwrap_or(false))
+        Ok(flag?.unwrap_or(default))
     }
 
     pub fn take_seconds(&mut self, option: &'static str) -> Result<Option<Duration>> {
@@ -132,7 +137,7 @@ impl Dsn {
         let user = self.user.as_deref().unwrap_or_default();
         let credentials = match (&self.user, &self.password) {
             (_, Some(_)) => format!("{user}:***@"),
-            // Some clients take a lone word before the @ as the password.
+            // It may be a password on the wrong side of the colon.
             (Some(_), None) => "***@".to_owned(),
             (None, None) => String::new(),
         };

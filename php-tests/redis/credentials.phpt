@@ -18,6 +18,12 @@ $as = fn (string $user, string $password) => "redis://$user:" . rawurlencode($pa
 useEveryPrimitive($as('app', $password) . redisOptions());
 assertSame([], $server->command('ACL', 'LOG'));
 assertTrue(canAcquire($as('', $password), 'job'));
+// A lone word is a password. As a user name it would be in the server's log.
+assertTrue(canAcquire('redis://' . rawurlencode($password) . "@{$server->address()}", 'job'));
+assertThrows(RsBackendException::class, fn () => canAcquire("redis://hunter2@{$server->address()}", 'job'), 'password');
+assertFalse(str_contains(json_encode($server->command('ACL', 'LOG')), 'hunter2'));
+$server->command('ACL', 'SETUSER', 'open', 'on', 'nopass', '~*', '+@all');
+assertTrue(canAcquire($as('open', ''), 'job'));
 foreach (firstCalls("redis://{$server->address()}") as $call) {
     assertThrows(RsBackendException::class, $call, 'needs a password');
 }

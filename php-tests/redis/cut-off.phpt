@@ -26,13 +26,14 @@ assertSame('lost', $holders['back again']->send()->result());
 assertTrue($successor->send()->result());
 
 // Renewal outlives an error.
-$holder = spawnHolder($server->dsn(['lease' => 2 * REDIS_LEASE]), 'job');
+$holder = spawnFencedHolder($server->dsn(['lease' => 2 * REDIS_LEASE]), 'job');
+$holder->line();
 $server->command('ACL', 'SETUSER', 'default', '-evalsha');
 eventually(fn () => $server->info('errorstat_NOPERM') !== null, 'a renewal to fail');
 $server->command('ACL', 'SETUSER', 'default', '+evalsha');
 $left = $server->command('PTTL', 'rsipc:lock:job');
 eventually(fn () => $server->command('PTTL', 'rsipc:lock:job') > $left, 'a renewal to succeed');
-assertTrue($holder->send()->result());
+assertSame('kept', $holder->send()->result());
 echo "ok\n";
 ?>
 --EXPECT--

@@ -12,13 +12,21 @@ $address = $server->address();
 $lock = new RsLock('job', backend: $server->dsn());
 $lock->acquire();
 $spellings = [" REDIS://$address/ ", "redis://$address/0", "redis://LocalHost:$server->port"];
-$spellings[] = "redis+unix://$server->socket";
+array_push($spellings, "redis+unix://$server->socket", "valkey://$address", "tcp://$address?database=0");
 foreach ($spellings as $dsn) {
     assertFalse(canAcquire($dsn, 'job'), $dsn);
 }
 assertTrue(canAcquire("redis://$address/1", 'job') && canAcquire("redis://$address?prefix=other:", 'job'));
+$elsewhere = new RsLock('other', backend: "redis://$address/2");
+$elsewhere->acquire();
+foreach (["redis://$address?database=2", "redis://$address?dbindex=2", "redis://$address/2?db=2"] as $dsn) {
+    assertFalse(canAcquire($dsn, 'other'), $dsn);
+}
+$elsewhere->release();
 
 $mistakes = [
+    "redis://$address/1?dbindex=2" => 'two databases',
+    "redis+cluster://$address?database=1" => 'database',
     'redis://' => 'host',
     'redis://127.0.0.1:0' => 'port',
     "redis://$address/cache" => 'database',

@@ -8,7 +8,7 @@ use RsIpc\Tests\RedisServer;
 require __DIR__ . '/../support/bootstrap.php';
 
 $server = RedisServer::start('maxmemory 100000000', 'maxmemory-policy volatile-lru');
-$dsn = $server->dsn(['lease' => 1000]);
+$dsn = $server->dsn(['lease' => 1000, 'allow_eviction' => 1]);
 $about = [
     'address' => $server->address(),
     'version' => $server->info('valkey_version') ?? $server->info('redis_version'),

@@ -28,7 +28,7 @@ assertTrue(assertThrows(RsBackendException::class, fn () => $queue->push('letter
 $hangUp = fn () => $master->command('CLIENT', 'KILL', 'TYPE', 'normal');
 $hangUp();
 assertThrows(RsBackendException::class, fn () => $queue->push('letter', id: 'a'), 'Only 0 of the 1');
-$reader = new RsLock('job', detached: true, backend: $master->dsn());
+$reader = new RsLock('job', detached: true, backend: $master->dsn(['replicas' => 0]));
 $reader->acquire(shared: true);
 $lock = new RsLock('job', detached: true, owner: $reader->owner(), backend: $dsn);
 assertThrows(RsBackendException::class, $lock->upgrade(...), 'Only 0 of the 1');

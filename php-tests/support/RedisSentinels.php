@@ -14,10 +14,11 @@ final class RedisSentinels
     /** @var list<RedisServer> */
     public array $sentinels = [];
 
-    public function __construct(private readonly ?string $sentinelPassword = null)
+    /** @param list<string> $serverConfig */
+    public function __construct(private readonly ?string $sentinelPassword = null, array $serverConfig = [])
     {
-        $this->master = RedisServer::start('repl-diskless-sync-delay 0');
-        $this->replica = startReplicaOf($this->master);
+        $this->master = RedisServer::start('repl-diskless-sync-delay 0', ...$serverConfig);
+        $this->replica = startReplicaOf($this->master, ...$serverConfig);
         $config = ["sentinel monitor main 127.0.0.1 {$this->master->port} 2"];
         // Named, so that nobody waits for the Sentinels to find it.
         $config[] = "sentinel known-replica main 127.0.0.1 {$this->replica->port}";
@@ -38,7 +39,15 @@ final class RedisSentinels
     /** Promotes the replica, and returns once the first Sentinel has announced that. */
     public function failOver(): void
     {
-        $sentinel = $this->sentinels[0];
+        $this->promote(leader: 0);
+        $masterPort = fn (): int => (int) $this->sentinels[0]->command('SENTINEL', 'MASTER', 'main')[5];
+        eventually(fn () => $masterPort() === $this->master->port, 'the failover');
+    }
+
+    /** Has one Sentinel fail over, and returns as soon as it names the replica: before +switch-master. */
+    public function promote(int $leader): void
+    {
+        $sentinel = $this->sentinels[$leader];
         if ($this->sentinelPassword !== null) {
             $sentinel->command('AUTH', $this->sentinelPassword);
         }
@@ -49,8 +58,8 @@ final class RedisSentinels
                 return false;
             }
         }, 'the Sentinel to know a good replica');
-        $masterPort = fn (): int => (int) $sentinel->command('SENTINEL', 'MASTER', 'main')[5];
-        eventually(fn () => $masterPort() === $this->replica->port, 'the failover');
+        $masterPort = fn (): int => (int) $sentinel->command('SENTINEL', 'GET-MASTER-ADDR-BY-NAME', 'main')[1];
+        eventually(fn () => $masterPort() === $this->replica->port, 'the promotion');
         [$this->master, $this->replica] = [$this->replica, $this->master];
     }
 }

@@ -103,6 +103,8 @@ function startRelayTo(RedisServer $server): array
 function spawnFencedHolder(string $dsn, string $name): Child
 {
     return spawn(function () use ($dsn, $name) {
+        // Tests make its renewals fail, which it would log among its lines.
+        ini_set('error_log', '/dev/null');
         try {
             return (new RsLock($name, backend: $dsn))->synchronized(function (RsLock $lock) {
                 say($lock->fence());

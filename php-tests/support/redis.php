@@ -25,7 +25,9 @@ function redisBackends(): array
     $backends = ['redis' => redisDsn(...)];
     foreach (redisTopologies() as $topology => $newDsn) {
         if (in_array("redis-$topology", explode(',', (string) getenv('RSIPC_TEST_BACKENDS')), true)) {
-            $backends["redis-$topology"] = $newDsn;
+            // See with-topologies.php.
+            $shared = getenv('RSIPC_TEST_DSN_' . strtoupper($topology));
+            $backends["redis-$topology"] = $shared ? fn () => "$shared&prefix=" . uniqueName() . ':' : $newDsn;
         }
     }
     return $backends;
@@ -64,10 +66,10 @@ function startCluster(): RedisCluster
 }
 
 /** Returns once the replica confirms writes. */
-function startReplicaOf(RedisServer $master): RedisServer
+function startReplicaOf(RedisServer $master, string ...$config): RedisServer
 {
     $master->command('CONFIG', 'SET', 'repl-diskless-sync-delay', 0);
-    $replica = RedisServer::start("replicaof 127.0.0.1 $master->port", 'repl-diskless-sync-delay 0');
+    $replica = RedisServer::start("replicaof 127.0.0.1 $master->port", 'repl-diskless-sync-delay 0', ...$config);
     eventually(function () use ($master): bool {
         $master->command('SET', 'replicated', 1);
         $master->command('DEL', 'replicated');

@@ -30,6 +30,11 @@ pub trait Backend {
     /// The state of a new lock or semaphore object.
     fn hold(self: Rc<Self>, claim: Claim) -> Result<Rc<Hold>>;
 
+    /// The same for a lock that only saves work, so that it may be on a server that can lose it.
+    fn best_effort_hold(self: Rc<Self>, claim: Claim) -> Result<Rc<Hold>> {
+        self.hold(claim)
+    }
+
     /// The back end's side of a new queue object.
     fn queue(self: Rc<Self>, _address: queue::Address) -> Result<Rc<dyn queue::Store>> {
         Err(holds_no_data("queues"))
@@ -69,9 +74,7 @@ pub fn create(mut dsn: Dsn) -> Result<Rc<dyn Backend>> {
     let backend: Rc<dyn Backend> = match dsn.scheme.as_str() {
         "shm" => Rc::new(shm::Shm::new(&mut dsn)?),
         "flock" => Rc::new(flock::Flock::new(&mut dsn)?),
-        "redis" | "rediss" | "redis+unix" | "redis+sentinel" | "redis+cluster" => {
-            Rc::new(redis::Redis::new(&mut dsn)?)
-        }
+        scheme if redis::has_scheme(scheme) => Rc::new(redis::Redis::new(&mut dsn)?),
         "sysv" => Rc::new(sysv::Sysv::new(&mut dsn)?),
         unknown => {
             return Err(malformed(format!("the scheme {unknown:?} is none of {SCHEMES}")));

@@ -89,6 +89,6 @@ impl Table {
         let [table, key] = [table, key].map(|bytes| &bytes[..bytes.len().min(SHOWN_BYTES)]);
         let name = Name::new(&[purpose.as_bytes(), table, key, digest.as_bytes()].join(&b':'))?;
         let claim = Claim { kind: Kind::Lock, name, ttl, detached: false, owner: Owner::random() };
-        self.backend.clone().hold(claim)
+        self.backend.clone().best_effort_hold(claim)
     }
 }

@@ -28,6 +28,7 @@ pub struct Call {
     command: Cmd,
     script: Option<&'static Script>,
     pub(super) is_deferrable: bool,
+    pub(super) is_durable: bool,
 }
 
 impl Call {
@@ -39,8 +40,13 @@ impl Call {
 
     /// For a server that the caller has chosen.
     pub fn keyless(command: &str) -> Self {
-        Self { command: Cmd::with_capacity(16, 512), script: None, is_deferrable: false }
-            .arg(command)
+        Self {
+            command: Cmd::with_capacity(16, 512),
+            script: None,
+            is_deferrable: false,
+            is_durable: false,
+        }
+        .arg(command)
     }
 
     /// There must be a key, and all keys must share a slot.
@@ -59,6 +65,12 @@ impl Call {
     /// The first reply of a round trip is always kept.
     pub fn deferrable(self) -> Self {
         Self { is_deferrable: true, ..self }
+    }
+
+    /// Has the call sent only to a server that is set up to keep what it writes.
+    pub fn durable(mut self) -> Self {
+        self.is_durable = true;
+        self
     }
 
     pub(super) fn key(&self) -> &[u8] {

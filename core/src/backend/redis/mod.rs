@@ -23,13 +23,15 @@ use std::time::{Duration, Instant};
 
 use redis::{FromRedisValue, Value};
 
-use self::call::{Call, millis};
+use self::call::Call;
 use self::events::{Listener, Subscribers};
 use self::keys::Keys;
 use self::link::{Link, decode, unconfirmed};
 use self::renewal::Lease;
 use self::settings::Settings;
+pub use self::settings::has_scheme;
 use super::Backend;
+use crate::Result;
 use crate::atomic::Register;
 use crate::dsn::Dsn;
 use crate::hold::{Claim, Hold, Kind};
@@ -38,7 +40,6 @@ use crate::inventory::Inventory;
 use crate::name::Name;
 use crate::os::fork::Epoch;
 use crate::table::{Store, TableOptions};
-use crate::{Error, Result};
 
 /// Bounds how long one pipeline keeps a server from others.
 const CALLS_PER_BATCH: usize = 10_000;
@@ -100,6 +101,7 @@ impl Redis {
 
     /// An error reply is an error. A call whose reply was lost is not repeated.
     fn call<T: FromRedisValue>(&self, call: &Call) -> Result<T> {
+        renewal::log_failures();
         decode(self.session().link.call(call, self.deadline())?)
     }
 
@@ -138,20 +140,9 @@ impl Redis {
         replies.into_iter().map(decode).collect()
     }
 
-    /// Fails unless the DSN's number of replicas has what the last call wrote.
-    fn await_replicas(&self) -> Result<()> {
-        let Settings { replicas: wanted, timeout, .. } = *self.settings;
-        if wanted == 0 {
-            return Ok(());
-        }
-        // The server ends a WAIT late, on one of its ticks.
-        let wait = Call::keyless("WAIT").arg(wanted).arg(millis(timeout / 2));
-        match self.session().link.follow_up::<u32>(&wait, self.deadline())? {
-            confirmed if confirmed >= wanted => Ok(()),
-            confirmed => Err(Error::backend(format!(
-                "Only {confirmed} of the {wanted} Redis replicas that the DSN asks for confirmed in time"
-            ))),
-        }
+    /// Fails unless enough replicas have what the last call wrote. `key` is that call's.
+    fn await_replicas(&self, key: &[u8]) -> Result<()> {
+        self.session().link.await_replicas(key, self.deadline())
     }
 
     /// Sends `renewal` several times in each lease time, until it replies 0 or the lease is dropped.
@@ -188,6 +179,11 @@ impl Redis {
 impl Backend for Redis {
     fn hold(self: Rc<Self>, claim: Claim) -> Result<Rc<Hold>> {
         let seat = holds::RedisSeat::new(self, &claim)?;
+        Ok(Hold::new(claim, seat))
+    }
+
+    fn best_effort_hold(self: Rc<Self>, claim: Claim) -> Result<Rc<Hold>> {
+        let seat = holds::RedisSeat::new(self, &claim)?.best_effort();
         Ok(Hold::new(claim, seat))
     }
 

@@ -1,6 +1,8 @@
 //! The one background thread. It renews leases whatever PHP is doing, on connections of its own.
 
 use std::cell::RefCell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -10,10 +12,11 @@ use slab::Slab;
 use super::call::Call;
 use super::link::{Link, left_until, turn_of};
 use super::settings::{Address, Settings};
-use crate::Result;
 use crate::error::Cannot;
+use crate::host::host;
 use crate::os::fork::Epoch;
 use crate::os::thread;
+use crate::{Error, Result};
 
 const RENEWALS_PER_LEASE: u32 = 3;
 /// A failed renewal is tried again this many times as often.
@@ -24,6 +27,8 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(500);
 const WATCHED_PERIOD: Duration = Duration::from_millis(500);
 /// Bounds how long one batch keeps the server from others.
 const BATCH: usize = 500;
+/// Bounds the failures that wait to be logged.
+const MOST_FAILURES: usize = 16;
 
 /// Renewed until it is dropped.
 pub struct Lease {
@@ -69,6 +74,7 @@ impl Drop for Lease {
         // A forked child may have inherited the mutex locked.
         if self.shared.epoch.is_current() {
             self.shared.agenda().duties.remove(self.position);
+            self.shared.log_failures();
         }
     }
 }
@@ -87,6 +93,14 @@ pub fn send_later(settings: &Arc<Settings>, call: Call, must_arrive: bool) -> Re
     let given_up = Some(now + settings.lease);
     running()?.add(Task { settings: settings.clone(), call, given_up, must_arrive }, now);
     Ok(())
+}
+
+/// The background thread must not call the host, so the thread that it serves logs for it.
+pub fn log_failures() {
+    let _ = OWNER.try_with(|owner| match &*owner.borrow() {
+        Some(Owner(shared)) if shared.epoch.is_current() => shared.log_failures(),
+        _ => {}
+    });
 }
 
 fn period(settings: &Settings) -> Duration {
@@ -108,6 +122,8 @@ struct Duty {
     due: Option<Instant>,
     confirmed: Instant,
     ended: Option<Instant>,
+    /// Only the first failure in a row is logged.
+    is_failing: bool,
 }
 
 #[derive(Default)]
@@ -116,11 +132,15 @@ struct Agenda {
     /// Stays when its duty goes, so that a run of short holds wakes the thread once, not for each.
     alarm: Option<Instant>,
     is_closed: bool,
+    /// Not yet logged.
+    failures: Vec<(Instant, Error)>,
 }
 
 struct Shared {
     agenda: Mutex<Agenda>,
     changed: Condvar,
+    /// Spares each call the mutex.
+    has_failures: AtomicBool,
     epoch: Epoch,
 }
 
@@ -140,7 +160,35 @@ impl Shared {
             due: Some(due),
             confirmed: Instant::now(),
             ended: None,
+            is_failing: false,
         })
+    }
+
+    /// Takes the replies to a batch. One that is nil failed with `outcome`, and is tried again.
+    fn settle<'a>(
+        &self,
+        replies: impl Iterator<Item = (&'a Due, &'a Value)>,
+        sent: Instant,
+        outcome: Result<()>,
+    ) {
+        let mut agenda = self.agenda();
+        let new_failures = replies.filter(|(due, reply)| agenda.settle(due, reply, sent)).count();
+        if let (1.., Err(error)) = (new_failures, outcome)
+            && agenda.failures.len() < MOST_FAILURES
+        {
+            agenda.failures.push((Instant::now(), error));
+            self.has_failures.store(true, Relaxed);
+        }
+    }
+
+    fn log_failures(&self) {
+        if self.has_failures.load(Relaxed) && self.has_failures.swap(false, Relaxed) {
+            let failures = std::mem::take(&mut self.agenda().failures);
+            for (at, error) in failures {
+                let age = at.elapsed().as_secs_f64();
+                host().log(&format!("a lease was not renewed, {age:.1} s ago: {error}"));
+            }
+        }
     }
 
     /// `None` when the thread is to end.
@@ -183,8 +231,8 @@ fn running() -> Result<Arc<Shared>> {
         if let Some(Owner(shared)) = owner.as_ref().filter(|owner| owner.0.epoch.is_current()) {
             return Ok(shared.clone());
         }
-        let (agenda, changed) = Default::default();
-        let shared = Arc::new(Shared { agenda, changed, epoch: Epoch::current() });
+        let (agenda, changed, has_failures) = Default::default();
+        let shared = Arc::new(Shared { agenda, changed, has_failures, epoch: Epoch::current() });
         let renewer = Renewer { shared: shared.clone(), links: Vec::new() };
         thread::spawn("rsipc-renew", move || renewer.run())
             .cannot(|| "start the thread that renews leases".to_owned())?;
@@ -209,12 +257,18 @@ impl Renewer {
             let mut dsns = Vec::new();
             while let Some(settings) = due.first().map(|(_, task)| task.settings.clone()) {
                 let of_dsn = due.extract_if(.., |(_, task)| Arc::ptr_eq(&task.settings, &settings));
-                dsns.push((of_dsn.collect(), settings));
+                dsns.push((of_dsn.collect::<Vec<_>>(), settings));
             }
             // However many servers are silent, a round must not use up the leases on others.
             let start = Instant::now();
             for (left, (due, settings)) in (1..=dsns.len()).rev().zip(dsns) {
-                self.serve(&settings, due, turn_of(start + shortest_period, left));
+                let serve = || self.serve(&settings, &due, turn_of(start + shortest_period, left));
+                // The end of this thread would silently end every lease of the process.
+                if catch_unwind(AssertUnwindSafe(serve)).is_err() {
+                    self.links.retain(|(known, _)| !Arc::ptr_eq(known, &settings));
+                    let panic = Err(Error::backend("rsipc's renewal panicked, which is a bug"));
+                    shared.settle(due.iter().map(|due| (due, &Value::Nil)), start, panic);
+                }
             }
             // Two references are the list's and its link's.
             self.links.retain(|(settings, _)| Arc::strong_count(settings) > 2);
@@ -223,7 +277,7 @@ impl Renewer {
         }
     }
 
-    fn serve(&mut self, settings: &Arc<Settings>, due: Vec<Due>, end: Instant) {
+    fn serve<'a>(&mut self, settings: &Arc<Settings>, due: &'a [Due], end: Instant) {
         let known = self.links.iter().position(|(known, _)| Arc::ptr_eq(known, settings));
         let position = known.unwrap_or_else(|| {
             self.links.push((settings.clone(), Link::new(settings.clone())));
@@ -232,12 +286,13 @@ impl Renewer {
         let link = &mut self.links[position].1;
 
         let deadline = end.min(Instant::now() + settings.timeout);
-        let mut routed: Vec<(Option<Address>, Due)> = Vec::new();
-        let is_mapped = link.master_of(b"", deadline).is_ok();
-        for (position, task) in due {
-            let server = is_mapped.then(|| link.master_of(task.call.key(), deadline).ok().cloned());
-            routed.push((server.flatten(), (position, task)));
-        }
+        let mapped = link.master_of(b"", deadline).map(drop);
+        let route = |due: &'a Due| {
+            let server =
+                mapped.is_ok().then(|| link.master_of(due.1.call.key(), deadline).ok().cloned());
+            (server.flatten(), due)
+        };
+        let mut routed: Vec<(Option<Address>, &Due)> = due.iter().map(route).collect();
         routed.sort_by(|(one, _), (other, _)| one.cmp(other));
 
         let servers: Vec<_> = routed.chunk_by(|(one, _), (other, _)| one == other).collect();
@@ -246,15 +301,10 @@ impl Renewer {
             for batch in of_server.chunks(BATCH) {
                 let sent = Instant::now();
                 let mut replies = vec![Value::Nil; batch.len()];
-                if batch[0].0.is_some() {
-                    // What failed stays nil, and is tried again. The holder's own calls report the cause.
-                    let calls = batch.iter().map(|(_, (_, task))| &task.call);
-                    let _ = link.deliver(calls, &mut replies, deadline);
-                }
-                let mut agenda = self.shared.agenda();
-                for ((_, due), reply) in batch.iter().zip(&replies) {
-                    agenda.settle(due, reply, sent);
-                }
+                let calls = batch.iter().map(|(_, (_, task))| &task.call);
+                let outcome =
+                    mapped.clone().and_then(|()| link.deliver(calls, &mut replies, deadline));
+                self.shared.settle(batch.iter().map(|(_, due)| *due).zip(&replies), sent, outcome);
             }
         }
     }
@@ -276,11 +326,13 @@ impl Agenda {
         (due, shortest_period)
     }
 
-    fn settle(&mut self, (position, task): &Due, reply: &Value, sent: Instant) {
+    /// True when a lease has begun to fail.
+    fn settle(&mut self, (position, task): &Due, reply: &Value, sent: Instant) -> bool {
         let duty = self.duties.get_mut(*position);
-        let Some(duty) = duty.filter(|duty| Arc::ptr_eq(&duty.task, task)) else { return };
+        let Some(duty) = duty.filter(|duty| Arc::ptr_eq(&duty.task, task)) else { return false };
         let (now, period) = (Instant::now(), period(&task.settings));
         let (has_failed, is_zero) = (*reply == Value::Nil, *reply == Value::Int(0));
+        let was_failing = std::mem::replace(&mut duty.is_failing, has_failed);
         match task.given_up {
             None if is_zero => (duty.due, duty.ended) = (None, Some(now)),
             None if !has_failed => (duty.due, duty.confirmed) = (Some(sent + period), sent),
@@ -291,6 +343,31 @@ impl Agenda {
                 self.duties.remove(*position);
             }
             _ => duty.due = Some(now + LONGEST_PAUSE.min(period / HURRY)),
+        }
+        has_failed && !was_failing && task.given_up.is_none()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::dsn::Dsn;
+
+    #[test]
+    fn the_thread_outlives_a_panic() {
+        let folder = tempfile::tempdir().unwrap();
+        let dsn = format!("redis+unix://{}/absent?lease=0.1", folder.path().display());
+        let settings = || Settings::take_from(&mut Dsn::parse(dsn.as_bytes()).unwrap()).unwrap();
+        // No DSN can give this timeout, and a deadline overflows with it.
+        let poisoned = Settings { timeout: Duration::MAX, ..settings() };
+
+        let mut leases = Vec::new();
+        for (settings, cause) in [(poisoned, "panicked"), (settings(), "Cannot connect")] {
+            leases.push(lease(&Arc::new(settings), Call::new("GET", b"key")).unwrap());
+            let is_cause = |(_, error): &(_, Error)| error.message().contains(cause);
+            let has_failed = || Ok(running()?.agenda().failures.iter().any(is_cause).then_some(()));
+            let failure = crate::wait::briefly(Duration::from_secs(60), has_failed).unwrap();
+            assert!(failure.is_some(), "{cause}");
         }
     }
 }

@@ -52,8 +52,11 @@ impl Scan {
         if self.servers.is_empty() {
             self.plan_round(redis)?;
         }
-        let Some(server) = self.servers.last() else { return Ok(None) };
+        let Some(server) = self.servers.last_mut() else { return Ok(None) };
         let deadline = redis.deadline();
+        if matches!(redis.settings.topology, Topology::Sentinel { .. }) {
+            server.clone_from(redis.session().link.master_of(b"", deadline)?);
+        }
         let (serial, (cursor, mut keys)): (_, (u64, Vec<Vec<u8>>)) =
             redis.session().link.on(server, deadline, |open| {
                 let cursor = if open.serial == self.serial { self.cursor } else { 0 };

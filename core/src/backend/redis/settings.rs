@@ -59,19 +59,26 @@ pub struct Settings {
     pub keys: Keys,
     pub lease: Duration,
     pub timeout: Duration,
-    pub replicas: u32,
+    /// `None` waits for one replica while the master has one online.
+    pub replicas: Option<u32>,
+    pub allows_eviction: bool,
 }
 
 impl Settings {
     pub fn take_from(dsn: &mut Dsn) -> Result<Self> {
-        let (topology, database) = take_location(dsn)?;
+        let scheme = canonical(&dsn.scheme).unwrap_or_default();
+        let (topology, in_path) = take_location(scheme, dsn)?;
+        let database = take_database(dsn, in_path)?;
         let is_encrypted = match &topology {
-            Topology::Single(_) => dsn.scheme == "rediss",
+            Topology::Single(_) => scheme == "rediss",
             _ => dsn.take_flag("tls")?,
         };
         let keys = Keys::take_from(dsn)?;
         if matches!(topology, Topology::Cluster { .. }) {
             keys.check_for_cluster()?;
+            if database != 0 {
+                return Err(malformed("a Cluster has only the database 0"));
+            }
         }
         let lease = dsn.take_seconds("lease")?.unwrap_or(DEFAULT_LEASE);
         if lease < SHORTEST_LEASE {
@@ -85,7 +92,8 @@ impl Settings {
             keys,
             lease,
             timeout: dsn.take_timeout()?,
-            replicas: dsn.take_as("replicas", "a whole number", Some)?.unwrap_or(0),
+            replicas: dsn.take_as("replicas", "a whole number", Some)?,
+            allows_eviction: dsn.take_flag("allow_eviction")?,
         })
     }
 
@@ -102,15 +110,31 @@ impl Settings {
     }
 }
 
-fn take_location(dsn: &mut Dsn) -> Result<(Topology, u32)> {
+pub fn has_scheme(scheme: &str) -> bool {
+    canonical(scheme).is_some()
+}
+
+/// Other clients and hosting services have their own names for the same schemes.
+fn canonical(scheme: &str) -> Option<&'static str> {
+    Some(match scheme {
+        "redis" | "valkey" | "tcp" => "redis",
+        "rediss" | "valkeys" | "tls" => "rediss",
+        "redis+unix" | "valkey+unix" => "redis+unix",
+        "redis+sentinel" | "valkey+sentinel" => "redis+sentinel",
+        "redis+cluster" | "valkey+cluster" => "redis+cluster",
+        _ => return None,
+    })
+}
+
+/// Also gives the database, if the path has one.
+fn take_location(scheme: &str, dsn: &mut Dsn) -> Result<(Topology, Option<u32>)> {
     let path = dsn.path.trim_start_matches('/').to_owned();
-    match dsn.scheme.as_str() {
+    match scheme {
         "redis+unix" => {
             if !dsn.authority.is_empty() || path.is_empty() {
                 return Err(malformed("redis+unix:// takes a path, as in redis+unix:///a/socket"));
             }
-            let database = dsn.take_as("db", "a whole number", Some)?.unwrap_or(0);
-            Ok((Topology::Single(Address::Unix(dsn.path.clone())), database))
+            Ok((Topology::Single(Address::Unix(dsn.path.clone())), None))
         }
         "redis+sentinel" => {
             let (master, number) = path.split_once('/').unwrap_or((&path, ""));
@@ -127,10 +151,10 @@ fn take_location(dsn: &mut Dsn) -> Result<(Topology, u32)> {
             };
             Ok((topology, database(number)?))
         }
-        "redis+cluster" => match database(&path)? {
-            0 => Ok((Topology::Cluster { seeds: addresses(&dsn.authority, SERVER_PORT)? }, 0)),
-            _ => Err(malformed("a Cluster has only the database 0")),
-        },
+        "redis+cluster" => {
+            let seeds = addresses(&dsn.authority, SERVER_PORT)?;
+            Ok((Topology::Cluster { seeds }, database(&path)?))
+        }
         _ => match <[_; 1]>::try_from(addresses(&dsn.authority, SERVER_PORT)?) {
             Ok([address]) => Ok((Topology::Single(address), database(&path)?)),
             Err(_) => Err(malformed("several hosts need redis+sentinel:// or redis+cluster://")),
@@ -138,11 +162,19 @@ fn take_location(dsn: &mut Dsn) -> Result<(Topology, u32)> {
     }
 }
 
-fn database(number: &str) -> Result<u32> {
-    if number.is_empty() {
-        return Ok(0);
+fn database(number: &str) -> Result<Option<u32>> {
+    let number = (!number.is_empty()).then(|| number.parse()).transpose();
+    number.map_err(|_| malformed("the database must be a whole number"))
+}
+
+fn take_database(dsn: &mut Dsn, mut database: Option<u32>) -> Result<u32> {
+    for option in ["db", "database", "dbindex"] {
+        let Some(number) = dsn.take_as(option, "a whole number", Some)? else { continue };
+        if *database.get_or_insert(number) != number {
+            return Err(malformed(format!("it names two databases, one of them with {option}")));
+        }
     }
-    number.parse().map_err(|_| malformed("the database must be a whole number"))
+    Ok(database.unwrap_or(0))
 }
 
 fn addresses(authority: &str, default_port: u16) -> Result<Vec<Address>> {

@@ -2,12 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use redis::Value;
-
 use super::Redis;
 use super::call::Call;
 use super::holds::HoldKeys;
-use super::link::decode;
 use super::queue::QueueKeys;
 use super::scan::Scan;
 use crate::backend::Backend;
@@ -85,17 +82,12 @@ impl Redis {
         for master in link.masters(self.deadline())? {
             let deadline = self.deadline();
             reports.push(link.on(&master, deadline, |open| {
-                // An ACL may forbid INFO.
-                let info = match open.exchange(&Call::keyless("INFO").arg("memory"), deadline)? {
-                    Value::ServerError(_) => String::new(),
-                    reply => decode(reply)?,
-                };
-                let field = |name| info.lines().find_map(|line| line.strip_prefix(name));
+                let info = open.read_info(deadline)?;
                 Ok(ServerReport {
                     address: master.to_string(),
                     version: open.fact("version"),
-                    eviction_policy: field("maxmemory_policy:").map(str::to_owned),
-                    max_memory: field("maxmemory:").and_then(|bytes| bytes.parse().ok()),
+                    eviction_policy: info.eviction_policy,
+                    max_memory: info.max_memory,
                 })
             })?);
         }

@@ -23,6 +23,8 @@ pub struct RedisSeat {
     keys: HoldKeys,
     taken: Option<Taken>,
     place: Option<Place>,
+    /// False where the loss of the hold does no harm.
+    is_durable: bool,
 }
 
 struct Taken {
@@ -36,7 +38,12 @@ struct Taken {
 impl RedisSeat {
     pub fn new(redis: Rc<Redis>, claim: &Claim) -> Result<Self> {
         let keys = HoldKeys::new(redis.keys(), claim.kind, &claim.name)?;
-        Ok(Self { redis, keys, taken: None, place: None })
+        Ok(Self { redis, keys, taken: None, place: None, is_durable: true })
+    }
+
+    /// Accepts a server that evicts, and waits for no replica.
+    pub fn best_effort(self) -> Self {
+        Self { is_durable: false, ..self }
     }
 
     fn on_id(&self, script: &'static Script, id: &[u8]) -> Call {
@@ -77,6 +84,7 @@ impl RedisSeat {
             Some(ticket) => call.arg(ticket),
             None => call.arg("+inf"),
         };
+        let call = if self.is_durable { call.durable() } else { call };
         match self.redis.run(&call)? {
             Value::Int(verdict) => Ok(Some(verdict)),
             reply => {
@@ -101,7 +109,9 @@ impl RedisSeat {
     fn secure(&self, claim: &Claim, draft: &Draft, sent: Instant) -> Result<Option<Lease>> {
         let renew = || self.redis.lease(self.on_id(&scripts::REFRESH, draft.id()));
         let lease = (!claim.detached).then(renew).transpose()?.map(|it| it.counted_from(sent));
-        self.redis.await_replicas()?;
+        if self.is_durable {
+            self.redis.await_replicas(self.keys.own())?;
+        }
         Ok(lease)
     }
 
@@ -260,7 +270,7 @@ impl AdvancedSeat for RedisSeat {
             Some(0) => Upgrade::Lost,
             Some(..0) => Upgrade::Rival,
             Some(_) => {
-                self.redis.await_replicas().map_err(unconfirmed)?;
+                self.redis.await_replicas(self.keys.own()).map_err(unconfirmed)?;
                 Upgrade::Done
             }
         })

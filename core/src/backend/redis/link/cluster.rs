@@ -1,33 +1,51 @@
 //! Which master of a Cluster serves which slot.
 
+use std::collections::HashMap;
 use std::ops::RangeInclusive;
 use std::time::Instant;
 
 use redis::Value;
 
 use super::connection::Connection;
-use super::{decode, first_answer};
+use super::{decode, first_answer, share_of};
 use crate::backend::redis::call::Call;
 use crate::backend::redis::keys::slot;
 use crate::backend::redis::settings::{Address, Settings};
 use crate::{Error, Result};
 
+type SlotRange = (RangeInclusive<usize>, Address);
+
 pub struct Cluster {
     /// The DSN's nodes and the masters last seen. The last to answer comes first.
     contacts: Vec<Address>,
     /// In ascending order.
-    ranges: Vec<(RangeInclusive<usize>, Address)>,
+    ranges: Vec<SlotRange>,
+    /// What `MOVED` replies have said of single slots. It overrules `ranges`, which may lag.
+    moved: HashMap<usize, Address>,
+    /// The node in the last of them, until it has been asked what else has moved.
+    redirected_to: Option<Address>,
     is_in_doubt: bool,
 }
 
 impl Cluster {
     pub fn new(seeds: &[Address]) -> Self {
-        Self { contacts: seeds.to_vec(), ranges: Vec::new(), is_in_doubt: true }
+        Self {
+            contacts: seeds.to_vec(),
+            ranges: Vec::new(),
+            moved: HashMap::new(),
+            redirected_to: None,
+            is_in_doubt: true,
+        }
     }
 
     pub fn doubt(&mut self, suspect: &Address) {
         self.is_in_doubt = true;
         self.contacts.sort_by_key(|contact| contact == suspect);
+    }
+
+    pub fn follow(&mut self, key: &[u8], to: Address) {
+        self.moved.insert(slot(key), to.clone());
+        self.redirected_to = Some(to);
     }
 
     pub fn find_masters(
@@ -36,18 +54,19 @@ impl Cluster {
         seeds: &[Address],
         deadline: Instant,
     ) -> Result<()> {
-        if !self.is_in_doubt {
-            return Ok(());
-        }
-        self.ranges = first_answer(&mut self.contacts, deadline, |address, deadline| {
-            let mut node = Connection::to_master(address, settings, deadline)?;
-            let ranges: Vec<Vec<Value>> =
-                node.ask(&Call::keyless("CLUSTER").arg("SLOTS"), deadline)?;
-            if ranges.is_empty() {
-                return Err(Error::backend(format!("The Cluster at {address} serves no slots")));
+        let ask = |node: &Address, deadline| ask_for_slots(node, settings, deadline);
+        match self.redirected_to.take() {
+            _ if self.is_in_doubt => {
+                self.ranges = first_answer(&mut self.contacts, deadline, ask)?;
+                self.moved.clear();
             }
-            ranges.into_iter().map(|range| parse_range(range, address)).collect()
-        })?;
+            // The redirected call does not depend on this answer.
+            Some(node) => match ask(&node, share_of(deadline, 2)) {
+                Ok(ranges) => self.ranges = ranges,
+                Err(_) => return Ok(()),
+            },
+            None => return Ok(()),
+        }
         self.ranges.sort_by_key(|(slots, _)| *slots.start());
         self.is_in_doubt = false;
 
@@ -64,6 +83,9 @@ impl Cluster {
     /// For a slot that nobody is known to serve, a node that can say more.
     pub fn master_of(&self, key: &[u8]) -> &Address {
         let slot = slot(key);
+        if let Some(master) = self.moved.get(&slot) {
+            return master;
+        }
         let position = self.ranges.partition_point(|(slots, _)| *slots.end() < slot);
         self.ranges.get(position).map_or(&self.contacts[0], |(_, master)| master)
     }
@@ -76,7 +98,17 @@ impl Cluster {
     }
 }
 
-fn parse_range(range: Vec<Value>, source: &Address) -> Result<(RangeInclusive<usize>, Address)> {
+fn ask_for_slots(node: &Address, settings: &Settings, deadline: Instant) -> Result<Vec<SlotRange>> {
+    let mut connection = Connection::to_master(node, settings, deadline)?;
+    let ranges: Vec<Vec<Value>> =
+        connection.ask(&Call::keyless("CLUSTER").arg("SLOTS"), deadline)?;
+    if ranges.is_empty() {
+        return Err(Error::backend(format!("The Cluster at {node} serves no slots")));
+    }
+    ranges.into_iter().map(|range| parse_range(range, node)).collect()
+}
+
+fn parse_range(range: Vec<Value>, source: &Address) -> Result<SlotRange> {
     let mut fields = range.into_iter();
     let mut field = || fields.next().unwrap_or_default();
     let slots = decode(field())?..=decode(field())?;

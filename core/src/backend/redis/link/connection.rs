@@ -10,6 +10,7 @@ use std::time::Instant;
 
 use redis::{Parser, RedisError, Value};
 
+use super::info::ServerInfo;
 use super::socket::Socket;
 use super::tls::TlsStream;
 use super::{decode, refusal};
@@ -20,6 +21,9 @@ use crate::{Error, ErrorKind, Result};
 
 /// A buffer that one large value has grown beyond this is not kept.
 const KEPT_BUFFER: usize = 64 * 1024;
+
+/// The first with `SET … PXAT` and `GETDEL`.
+const OLDEST_VERSION: [u32; 2] = [6, 2];
 
 trait Stream: Read + Write + Send {
     fn socket(&self) -> &Socket;
@@ -53,6 +57,8 @@ pub struct Connection {
     pub serial: u64,
     /// The server's answer to `HELLO`.
     greeting: HashMap<String, Value>,
+    /// As last read.
+    pub(super) info: Option<ServerInfo>,
     stream: Box<dyn Stream>,
     parser: Parser,
     output: Vec<u8>,
@@ -75,6 +81,13 @@ impl Connection {
         if let Some(problem) = problem {
             return Err(cannot_connect(address, problem));
         }
+        let version = connection.fact("version");
+        let numbers: Vec<u32> = version.split('.').map_while(|part| part.parse().ok()).collect();
+        if numbers.first_chunk().is_some_and(|numbers| *numbers < OLDEST_VERSION) {
+            let problem =
+                format!("its version {version:?} is too old. Redis 6.2 or later is needed");
+            return Err(cannot_connect(address, problem));
+        }
         if settings.database != 0 {
             connection.ask::<()>(&Call::keyless("SELECT").arg(settings.database), deadline)?;
         }
@@ -93,6 +106,7 @@ impl Connection {
             address: address.clone(),
             serial: random::token()[0] | 1,
             greeting: HashMap::new(),
+            info: None,
             stream,
             parser: Parser::new(),
             output: Vec::new(),

@@ -1,19 +1,19 @@
 //! Gets each call run once, through redirections, failovers and a flushed script cache.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use redis::{ServerError, Value};
 use smallvec::SmallVec;
 
 use super::connection::Connection;
-use super::{Link, cluster, left_until, refusal, unconfirmed};
+use super::layout::Layout;
+use super::{Link, RETRY_PAUSE, cluster, is_time_for_retry, refusal, unconfirmed};
 use crate::backend::redis::call::{Call, REPLY_BUDGET};
 use crate::backend::redis::settings::Address;
 use crate::{Error, Result};
 
 /// Enough for a redirection and a script to load. Later rounds wait for the servers to recover.
 const ROUNDS_WITHOUT_PAUSE: u32 = 3;
-const PAUSE: Duration = Duration::from_millis(20);
 
 /// A call that has not run yet.
 struct Parcel<'a> {
@@ -67,11 +67,10 @@ impl Link {
             let Some(obstacle) = delivery.obstacle.take() else { return Ok(()) };
             delivery.round += 1;
             if delivery.round >= ROUNDS_WITHOUT_PAUSE {
-                // A last round with no time for its reply would hide the cause.
-                if left_until(delivery.deadline) < 5 * PAUSE {
+                if !is_time_for_retry(delivery.deadline) {
                     return Err(obstacle);
                 }
-                std::thread::sleep(PAUSE);
+                std::thread::sleep(RETRY_PAUSE);
             }
         }
     }
@@ -97,8 +96,19 @@ impl Link {
         delivery: &mut Delivery<'a>,
     ) -> Result<()> {
         let deadline = delivery.deadline;
-        let replies = match self.on(server, deadline, |open| exchange(open, &batch, deadline)) {
-            Ok(replies) => replies,
+        let durable = batch.iter().any(|parcel| parcel.call.is_durable);
+        let durable = durable.then(|| self.settings.clone());
+        let send = |open: &mut Connection| {
+            if let Some(settings) = &durable
+                && let Some(objection) = open.objection(settings, deadline)?
+            {
+                return Ok(Err(objection));
+            }
+            exchange(open, &batch, deadline).map(Ok)
+        };
+        let replies = match self.on(server, deadline, send) {
+            // An objection is final: another round would meet it again.
+            Ok(replies) => replies?,
             Err(error) if !error.may_have_run() && self.layout.can_fail_over() => {
                 delivery.returned.extend(batch);
                 delivery.obstacle = Some(error);
@@ -116,11 +126,20 @@ impl Link {
             if self.prepare_retry(&mut parcel, server, error) {
                 delivery.returned.push(parcel);
                 delivery.obstacle = Some(refusal(server, error).transient());
-            } else {
-                outcome = Err(refusal(server, error));
+            } else if outcome.is_ok() {
+                outcome = Err(self.explain(server, error, deadline));
             }
         }
         outcome
+    }
+
+    /// The error of a script does not say which of its commands is forbidden.
+    fn explain(&mut self, server: &Address, error: &ServerError, deadline: Instant) -> Error {
+        let is_from_script = error.details().is_some_and(|details| details.contains("script"));
+        let info =
+            is_from_script.then(|| self.on(server, deadline, |open| open.read_info(deadline)));
+        let cause = info.and_then(|info| info.ok()?.time_is_forbidden(server));
+        cause.unwrap_or_else(|| refusal(server, error))
     }
 
     /// False unless the reply says that the call did not run, and might later or elsewhere.
@@ -134,11 +153,20 @@ impl Link {
         match error.code() {
             "NOSCRIPT" => parcel.needs_source = true,
             "ASK" => parcel.detour = cluster::redirection(details, server),
-            "MOVED" | "CLUSTERDOWN" => {
+            "MOVED" => {
+                parcel.detour = None;
+                match (&mut self.layout, cluster::redirection(details, server)) {
+                    (Layout::Cluster(cluster), Some(to)) => cluster.follow(parcel.call.key(), to),
+                    (layout, _) => layout.doubt(server),
+                }
+            }
+            "CLUSTERDOWN" => {
                 parcel.detour = None;
                 self.layout.doubt(server);
             }
             "TRYAGAIN" | "LOADING" => parcel.detour = None,
+            // It comes at a script's first write. Redis 6 wraps the code.
+            code if code == "NOREPLICAS" || details.contains("-NOREPLICAS") => {}
             // A managed failover only moves a DNS name, so connect afresh. Redis 6 wraps the code.
             code if matches!(code, "READONLY" | "MASTERDOWN") || details.contains("-READONLY") => {
                 self.disconnect(server);

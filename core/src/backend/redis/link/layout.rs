@@ -41,7 +41,7 @@ impl Layout {
     pub fn doubt(&mut self, suspect: &Address) {
         match self {
             Self::Single(_) => {}
-            Self::Sentinel(sentinels) => sentinels.doubt(),
+            Self::Sentinel(sentinels) => sentinels.invalidate(),
             Self::Cluster(cluster) => cluster.doubt(suspect),
         }
     }

@@ -3,10 +3,13 @@
 //! `delivery.rs` gets calls to the right server, which `layout.rs` knows. A call is sent again only
 //! when the server has said that it did not run it.
 
+mod certificate;
 mod cluster;
 mod connection;
 mod delivery;
+mod info;
 mod layout;
+mod replicas;
 mod sentinel;
 mod socket;
 mod tls;
@@ -19,21 +22,30 @@ use redis::{FromRedisValue, ServerError, Value};
 pub use tls::Tls;
 
 use self::layout::Layout;
-use super::call::Call;
 use super::settings::{Address, Settings};
 use crate::error::Defect;
 use crate::{Error, Result};
+
+/// Between tries, while the servers recover.
+const RETRY_PAUSE: Duration = Duration::from_millis(20);
 
 pub struct Link {
     settings: Arc<Settings>,
     layout: Layout,
     /// The most recently used comes last.
     connections: Vec<Connection>,
+    /// Which master was last found to have lost its only replica, and when.
+    last_replica_left: Option<(Address, Instant)>,
 }
 
 impl Link {
     pub fn new(settings: Arc<Settings>) -> Self {
-        Self { layout: Layout::new(&settings.topology), settings, connections: Vec::new() }
+        Self {
+            layout: Layout::new(&settings.topology),
+            settings,
+            connections: Vec::new(),
+            last_replica_left: None,
+        }
     }
 
     pub fn master_of(&mut self, key: &[u8], deadline: Instant) -> Result<&Address> {
@@ -60,14 +72,6 @@ impl Link {
     ) -> Result<T> {
         let outcome = self.connect(server, deadline).and_then(work);
         outcome.inspect_err(|_| self.disconnect(server))
-    }
-
-    /// Sends a command such as `WAIT`, which makes sense only on the connection of the last call.
-    pub fn follow_up<T: FromRedisValue>(&mut self, call: &Call, deadline: Instant) -> Result<T> {
-        let mut connection = self.connections.pop().expect("a call has just succeeded");
-        let reply = connection.ask(call, deadline)?;
-        self.connections.push(connection);
-        Ok(reply)
     }
 
     /// Replaces a connection that was closed while idle, before anything is lost on it.
@@ -114,6 +118,11 @@ fn refusal(server: &Address, error: &ServerError) -> Error {
 
 pub fn left_until(deadline: Instant) -> Duration {
     deadline.saturating_duration_since(Instant::now())
+}
+
+/// A last try with no time for its reply would hide the cause.
+fn is_time_for_retry(deadline: Instant) -> bool {
+    left_until(deadline) >= 5 * RETRY_PAUSE
 }
 
 /// The deadline for the first of `steps` that have equal claim to the time left.

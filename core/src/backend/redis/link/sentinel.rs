@@ -1,77 +1,205 @@
 //! Which server the Sentinels call the master.
+//!
+//! A deposed master takes writes until it is told, seconds later, and loses them. Any Sentinel may
+//! lead a failover and the others learn of it late, so this subscribes to them all, and believes
+//! the highest configuration epoch.
 
+use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use super::connection::Connection;
-use super::first_answer;
+use redis::Value;
+
+use super::connection::{Connection, harmless};
+use super::{RETRY_PAUSE, decode, is_time_for_retry, refusal, share_of, turn_of};
 use crate::backend::redis::call::Call;
 use crate::backend::redis::settings::{Address, Credentials, Settings};
 use crate::{Error, Result};
 
-/// While no Sentinel answers, work goes on with the last master, and they are asked this seldom.
-const PAUSE_WITHOUT_SENTINELS: Duration = Duration::from_secs(10);
+const CHANNELS: [&str; 3] = ["+try-failover", "+promoted-slave", "+switch-master"];
+
+/// A Sentinel that failed is left alone for this many times as long as the failure took.
+const BACKOFF_FACTOR: u32 = 100;
+const LONGEST_BACKOFF: Duration = Duration::from_secs(10);
+/// Once a master is known, a Sentinel gets this part of the timeout to answer.
+const PART_OF_TIMEOUT: u32 = 8;
 
 pub struct Sentinels {
-    /// The last to answer comes first.
-    addresses: Vec<Address>,
+    sentinels: Vec<Sentinel>,
+    /// Stays in use while no Sentinel answers.
     pub master: Option<Address>,
-    /// Hears of a failover at once. A deposed master takes writes until it is told, seconds later.
-    announcements: Option<Connection>,
-    ask_again: Instant,
+}
+
+struct Sentinel {
+    address: Address,
+    view: Option<View>,
+    retry_at: Instant,
+}
+
+/// What one Sentinel has said of the master.
+struct View {
+    connection: Connection,
+    master: Address,
+    /// Rises with each failover. `None` where an ACL forbids `SENTINEL MASTER`.
+    config_epoch: Option<u64>,
+    /// It is about to promote a replica, or has done so and does not name it yet.
+    is_promoting: bool,
+    /// False where an ACL forbids the channels. Such a Sentinel is asked before each call.
+    is_subscribed: bool,
+    /// It holds until a message arrives.
+    is_lasting: bool,
 }
 
 impl Sentinels {
     pub fn new(addresses: &[Address]) -> Self {
-        let addresses = addresses.to_vec();
-        Self { addresses, master: None, announcements: None, ask_again: Instant::now() }
+        let sentinel = |address: &Address| Sentinel {
+            address: address.clone(),
+            view: None,
+            retry_at: Instant::now(),
+        };
+        Self { sentinels: addresses.iter().map(sentinel).collect(), master: None }
     }
 
-    pub fn doubt(&mut self) {
-        (self.announcements, self.ask_again) = (None, Instant::now());
+    pub fn invalidate(&mut self) {
+        let has_none = self.views().next().is_none();
+        for sentinel in &mut self.sentinels {
+            if sentinel.view.take().is_some() || has_none {
+                sentinel.retry_at = Instant::now();
+            }
+        }
     }
 
+    /// Waits while a failover is under way: the old master may have lost its replica already.
     pub fn find_master(
         &mut self,
         settings: &Settings,
         (name, credentials): (&str, &Option<Credentials>),
         deadline: Instant,
     ) -> Result<()> {
-        let now = Instant::now();
-        if self.announcements.as_mut().is_some_and(|sentinel| !sentinel.is_quiet(now)) {
-            self.doubt();
-        }
-        if self.master.is_some() && (self.announcements.is_some() || now < self.ask_again) {
-            return Ok(());
-        }
-        // Silent Sentinels must leave time for the last master.
-        let deadline = if self.master.is_some() { super::share_of(deadline, 2) } else { deadline };
-        let answer = first_answer(&mut self.addresses, deadline, |address, deadline| {
-            let mut sentinel = Connection::open(address, settings, credentials, deadline)?;
-            Ok((ask(&mut sentinel, name, deadline)?, sentinel))
-        });
-        match answer {
-            Ok((master, sentinel)) => {
-                (self.master, self.announcements) = (Some(master), Some(sentinel));
+        loop {
+            self.update_views(settings, (name, credentials), deadline)?;
+            let newest = self.views().filter_map(|view| view.config_epoch).max();
+            let may_be_newest = |view: &&View| view.config_epoch.or(newest) == newest;
+            let Some(first) = self.views().find(may_be_newest) else { return Ok(()) };
+            let is_unsettled = |view: &View| {
+                let is_comparable = view.config_epoch.and(first.config_epoch).is_some();
+                view.is_promoting || !is_comparable && view.master != first.master
+            };
+            if !self.views().filter(may_be_newest).any(is_unsettled) {
+                if self.master.as_ref() != Some(&first.master) {
+                    self.master = Some(first.master.clone());
+                }
+                return Ok(());
             }
-            Err(_) if self.master.is_some() => self.ask_again = now + PAUSE_WITHOUT_SENTINELS,
-            Err(last) => {
+            if !is_time_for_retry(deadline) {
                 return Err(Error::backend(format!(
-                    "No Sentinel gave the master {name:?}. {last}"
+                    "The Sentinels did not finish the failover of {name:?} in the DSN's timeout"
                 ))
                 .transient());
             }
+            std::thread::sleep(RETRY_PAUSE);
         }
-        Ok(())
+    }
+
+    /// Whether one could be promoting a replica without our knowing.
+    pub fn may_hide_failover(&self) -> bool {
+        self.views().any(|view| view.config_epoch.is_none())
+    }
+
+    fn views(&self) -> impl Iterator<Item = &View> {
+        self.sentinels.iter().filter_map(|sentinel| sentinel.view.as_ref())
+    }
+
+    /// Fails only when no master has ever been named.
+    fn update_views(
+        &mut self,
+        settings: &Settings,
+        (name, credentials): (&str, &Option<Credentials>),
+        deadline: Instant,
+    ) -> Result<()> {
+        let (mut knows_master, mut failure) = (self.master.is_some(), None);
+        for (left, sentinel) in (1..=self.sentinels.len()).rev().zip(&mut self.sentinels) {
+            let now = Instant::now();
+            let is_current = match &mut sentinel.view {
+                Some(view) => view.is_lasting && view.connection.is_quiet(now),
+                None => self.master.is_some() && now < sentinel.retry_at,
+            };
+            if is_current {
+                continue;
+            }
+            // Silent Sentinels must leave time for the master.
+            let deadline = match knows_master {
+                true => share_of(deadline, left + 1).min(now + settings.timeout / PART_OF_TIMEOUT),
+                false => turn_of(deadline, left),
+            };
+            let reusable = sentinel.view.take().filter(|view| !view.is_subscribed);
+            let mut reusable = reusable.map(|view| view.connection);
+            let view = match reusable.take_if(|connection| connection.is_quiet(now)) {
+                Some(connection) => View::ask(connection, name, false, deadline),
+                None => Connection::open(&sentinel.address, settings, credentials, deadline)
+                    .and_then(|connection| View::ask(connection, name, true, deadline)),
+            };
+            match view {
+                Ok(view) => (sentinel.view, knows_master) = (Some(view), true),
+                Err(error) => {
+                    let backoff = LONGEST_BACKOFF.min(now.elapsed() * BACKOFF_FACTOR);
+                    (sentinel.retry_at, failure) = (Instant::now() + backoff, Some(error));
+                }
+            }
+        }
+        match failure.filter(|_| !knows_master) {
+            None => Ok(()),
+            Some(last) => {
+                Err(Error::backend(format!("No Sentinel gave the master {name:?}. {last}"))
+                    .transient())
+            }
+        }
     }
 }
 
-fn ask(sentinel: &mut Connection, name: &str, deadline: Instant) -> Result<Address> {
-    // In one write, so that no failover is announced between the two.
-    sentinel.queue(&Call::keyless("SENTINEL").arg("get-master-addr-by-name").arg(name));
-    let subscribe = Call::keyless("SUBSCRIBE").arg("+switch-master");
-    let master: Option<(String, u16)> = sentinel.ask(&subscribe, deadline)?;
-    // One that may not subscribe still learns of a failover from the deposed master.
-    sentinel.receive(deadline)?;
-    let unknown = || Error::backend(format!("The one at {} does not know it", sentinel.address));
-    master.map(|(host, port)| Address::Tcp { host, port }).ok_or_else(unknown)
+impl View {
+    fn ask(
+        mut connection: Connection,
+        name: &str,
+        subscribes: bool,
+        deadline: Instant,
+    ) -> Result<Self> {
+        // In one write, so that nothing is announced between the answers and the subscription.
+        connection.queue(&Call::keyless("SENTINEL").arg("master").arg(name));
+        connection.queue(&Call::keyless("SENTINEL").arg("get-master-addr-by-name").arg(name));
+        if subscribes {
+            connection.queue(&Call::keyless("SUBSCRIBE").arg(&CHANNELS[..]));
+        }
+        connection.flush(deadline).map_err(harmless)?;
+        let address = connection.address.clone();
+        let mut receive = || connection.receive(deadline).map_err(harmless);
+
+        let state: HashMap<String, String> = decode(receive()?).unwrap_or_default();
+        let named: Option<(String, u16)> = match receive()? {
+            Value::ServerError(error) => return Err(refusal(&address, &error)),
+            reply => decode(reply)?,
+        };
+        let Some((host, port)) = named else {
+            return Err(Error::backend(format!("The one at {address} does not know it")));
+        };
+        let is_subscribed = subscribes && !matches!(receive()?, Value::ServerError(_));
+        if is_subscribed {
+            CHANNELS[1..].iter().try_for_each(|_| receive().map(drop))?;
+        }
+
+        // `SENTINEL MASTER` shows the old address to the end. The other names the promoted replica.
+        let field = |name| state.get(name).map_or("", String::as_str);
+        let is_promoting = field("flags").contains("failover_in_progress")
+            && (field("ip"), field("port").parse()) == (&host, Ok(port));
+        // The parser may have read on past the confirmations, where `is_quiet` does not look.
+        let is_lasting =
+            is_subscribed && !is_promoting && connection.try_receive(Instant::now())?.is_none();
+        Ok(Self {
+            connection,
+            master: Address::Tcp { host, port },
+            config_epoch: field("config-epoch").parse().ok(),
+            is_promoting,
+            is_subscribed,
+            is_lasting,
+        })
+    }
 }

@@ -1,12 +1,14 @@
-//! TLS. The server's certificate is always verified.
+//! TLS: the DSN's options, and the handshake.
 
 use std::io;
 use std::sync::Arc;
 
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
+use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::{ClientConfig, ClientConnection, RootCertStore, StreamOwned};
 
+use super::certificate::{Verifier, explain, public_key};
 use super::socket::Socket;
 use crate::Result;
 use crate::dsn::{Dsn, malformed};
@@ -20,6 +22,7 @@ pub struct Tls {
     identity: Option<(String, String)>,
     /// What the certificate must name, if not the host.
     server_name: Option<String>,
+    verifies: bool,
 }
 
 impl Tls {
@@ -29,7 +32,11 @@ impl Tls {
             (None, Some(_)) => return Err(malformed("the option tls_key needs tls_cert")),
             (None, None) => None,
         };
-        Ok(Self { authorities: dsn.take("tls_ca"), identity, server_name: dsn.take("tls_name") })
+        let (authorities, verifies) = (dsn.take("tls_ca"), dsn.take_flag_or("tls_verify", true)?);
+        if authorities.is_some() && !verifies {
+            return Err(malformed("tls_verify=0 would ignore tls_ca: give one of the two"));
+        }
+        Ok(Self { authorities, identity, server_name: dsn.take("tls_name"), verifies })
     }
 
     pub(super) fn handshake(&self, host: &str, mut socket: Socket) -> io::Result<TlsStream> {
@@ -38,32 +45,50 @@ impl Tls {
         let mut session =
             ClientConnection::new(Arc::new(self.config()?), name).map_err(io::Error::other)?;
         while session.is_handshaking() {
-            session.complete_io(&mut socket)?;
+            session.complete_io(&mut socket).map_err(|cause| {
+                let explanation = cause.get_ref().and_then(|inner| explain(inner.downcast_ref()?));
+                explanation.map_or(cause, io::Error::other)
+            })?;
         }
         Ok(StreamOwned::new(session, socket))
     }
 
     fn config(&self) -> io::Result<ClientConfig> {
-        let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(match &self.authorities {
-            Some(path) => certificates("tls_ca", path)?,
-            None => rustls_native_certs::load_native_certs().certs,
+        let named =
+            self.authorities.as_ref().map(|path| certificates("tls_ca", path)).transpose()?;
+        let roots = self.verifies.then(|| {
+            let of_system = || rustls_native_certs::load_native_certs().certs;
+            let mut roots = RootCertStore::empty();
+            roots.add_parsable_certificates(named.clone().unwrap_or_else(of_system));
+            roots
         });
         #[allow(
             deprecated,
             reason = "ring lacks only post-quantum key exchange, and builds anywhere"
         )]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
-        let builder = ClientConfig::builder_with_provider(provider)
+        let algorithms = provider.signature_verification_algorithms;
+        let verifier = Verifier { roots, pinned: named.unwrap_or_default(), algorithms };
+        let builder = ClientConfig::builder_with_provider(provider.clone())
             .with_safe_default_protocol_versions()
             .map_err(io::Error::other)?
-            .with_root_certificates(roots);
-        let Some((certificate, key)) = &self.identity else {
+            .dangerous()
+            .with_custom_certificate_verifier(Arc::new(verifier));
+        let Some((certificate, key_file)) = &self.identity else {
             return Ok(builder.with_no_client_auth());
         };
         let chain = certificates("tls_cert", certificate)?;
-        let key = PrivateKeyDer::from_pem_file(key).map_err(|e| unreadable("tls_key", key, e))?;
-        builder.with_client_auth_cert(chain, key).map_err(io::Error::other)
+        let bad_key = |cause: &dyn std::fmt::Display| unreadable("tls_key", key_file, cause);
+        let key = PrivateKeyDer::from_pem_file(key_file).map_err(|cause| bad_key(&cause))?;
+        let key = provider.key_provider.load_private_key(key).map_err(|cause| bad_key(&cause))?;
+        // rustls's own form of this check refuses a certificate of version 1.
+        let certified =
+            public_key(&chain[0]).map_err(|e| unreadable("tls_cert", certificate, e))?;
+        if key.public_key().is_some_and(|own| own != certified) {
+            return Err(bad_key(&"it is not the key of tls_cert"));
+        }
+        let identity = SingleCertAndKey::from(CertifiedKey::new(chain, key));
+        Ok(builder.with_client_cert_resolver(Arc::new(identity)))
     }
 }
 

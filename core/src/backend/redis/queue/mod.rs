@@ -58,12 +58,12 @@ impl Store for RedisQueue {
     fn push(&self, job: &NewJob) -> Result<()> {
         let call = self.keys.call(&scripts::PUSH).arg(job.id.as_bytes()).arg(job.payload);
         let call = call.arg(micros(Some(job.delay))).arg(job.max_attempts.unwrap_or(0));
-        let call = call.arg(micros(job.keep));
+        let call = call.arg(micros(job.keep)).durable();
         let mut tries = (0..MOST_TRIES_FOR_ROOM).map(|_| self.redis.run_once(&call));
         if tries.find_map(Result::transpose).transpose()? != Some(true) {
             return Err(self.full());
         }
-        self.redis.await_replicas().map_err(unconfirmed)
+        self.redis.await_replicas(self.keys.waiting()).map_err(unconfirmed)
     }
 
     fn take(self: Rc<Self>, ttl: Option<Duration>) -> Result<Taken> {
@@ -71,7 +71,7 @@ impl Store for RedisQueue {
         let lease = micros(Some(self.redis.lease_time()));
         let call = self.keys.call(&scripts::TAKE).arg(&token[..]).arg(lease).arg(micros(ttl));
         let stalls_at = ttl.map(|ttl| Instant::now() + ttl);
-        let reply = self.redis.run(&call)?;
+        let reply = self.redis.run(&call.durable())?;
         if !matches!(reply, redis::Value::Array(_)) {
             let retry_in = decode::<Option<u64>>(reply)?.map(Duration::from_micros);
             return Ok(Taken::Nothing { retry_in });

@@ -139,7 +139,8 @@ impl Store for RedisTable {
 
     fn touch(&self, key: &[u8], ttl: Option<Duration>) -> Result<bool> {
         self.redis.call(&match ttl {
-            Some(ttl) => self.call("PEXPIRE", key).arg(millis(ttl)),
+            // With 1, a tick of the server's clock during the command would delete the key at once.
+            Some(ttl) => self.call("PEXPIRE", key).arg(millis(ttl).max(2)),
             None => Call::script(&PERSIST, &[self.key(key)]),
         })
     }

@@ -39,12 +39,14 @@ local function date(draft, since)
   draft.since, draft.expiry = since, draft.expiry == 0 and NEVER or since + draft.expiry
 end
 
+-- A hold lasts through the millisecond `ends`. A key that is told to expire in the present
+-- millisecond is deleted at once, so keys are given the next one.
 local function set_until(key, text, ends)
   if ends == NEVER then return redis.call('SET', key, text) end
-  redis.call('SET', key, text, 'PXAT', ends)
+  redis.call('SET', key, text, 'PXAT', ends + 1)
 end
 
--- The keys of shared holds end with the last of them. If that is now, this deletes them, so a script
+-- The keys of shared holds end with the last of them. If that is past, this deletes them, so a script
 -- adds no share afterwards. LOCK comes last, so that it cannot outlast the others.
 local function fit_to_shares()
   local last = redis.call('ZRANGE', ENDS, '-1', '-1', 'WITHSCORES')[2]
@@ -53,7 +55,7 @@ local function fit_to_shares()
     return redis.call('UNLINK', LOCK, SHARES, ENDS)
   end
   for _, key in ipairs({ ENDS, SHARES, LOCK }) do
-    if tonumber(last) == NEVER then redis.call('PERSIST', key) else redis.call('PEXPIREAT', key, last) end
+    if tonumber(last) == NEVER then redis.call('PERSIST', key) else redis.call('PEXPIREAT', key, last + 1) end
   end
 end
 
