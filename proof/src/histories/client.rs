@@ -14,6 +14,8 @@ use crate::subjects::Subject;
 
 /// Room for the processes that one client counts as.
 const LIVES: usize = 1000;
+/// Enough to load each script.
+const ERRANDS_TO_WARM_UP: usize = 20;
 
 #[derive(SerJson, DeJson)]
 struct Note {
@@ -42,13 +44,20 @@ pub fn since(origin: Instant) -> u64 {
 }
 
 impl<S: Subject> Client<S> {
-    pub fn start(dsn: &str, number: usize, origin: Instant, chance: &mut Rng) -> Self {
-        let ops = Vec::from_iter((0..LIVES / 5).flat_map(|_| S::errand(chance)));
+    /// One that `rests` stops after its first errands, with its connections open, until `resume`.
+    pub fn start(dsn: &str, number: usize, origin: Instant, rests: bool, chance: &mut Rng) -> Self {
+        let errands = Vec::from_iter((0..LIVES / 5).map(|_| S::errand(chance)));
+        let rest_at = rests.then(|| errands[..ERRANDS_TO_WARM_UP].concat().len());
+        let ops = errands.concat();
         let (mut notes, started) = (tempfile::tempfile().expect("a file"), since(origin));
-        let child = Child::start(|_| {
+        let child = Child::start(|mut line| {
             let backend = namespace::open(dsn);
             let mut subject = S::new(backend.clone());
-            for op in &ops {
+            for (position, op) in ops.iter().enumerate() {
+                if rest_at == Some(position) {
+                    line.send(&true);
+                    line.receive::<bool>();
+                }
                 let (start, reply) = (since(origin), subject.reply_to(op));
                 let note = Note { start, end: since(origin), reply };
                 notes
@@ -60,6 +69,14 @@ impl<S: Subject> Client<S> {
             }
         });
         Self { child, number, ops, notes, origin, started }
+    }
+
+    pub fn await_rest(&mut self) {
+        self.child.line.receive::<bool>().expect("the client gets through its first errands");
+    }
+
+    pub fn resume(&mut self) {
+        self.child.line.send(&true);
     }
 
     /// A measure of how far it has got.

@@ -31,6 +31,8 @@ enum Trouble {
     Kills,
     Cuts,
     Handover,
+    /// `SENTINEL FAILOVER` while the clients are idle. The old master goes on taking writes.
+    Sentinel,
     Crash,
 }
 
@@ -64,6 +66,7 @@ fn check_subject<S: Subject>(
         (Trouble::Kills, effort.pick(10, 500)),
         (Trouble::Cuts, effort.pick(1, 30)),
         (Trouble::Handover, failovers),
+        (Trouble::Sentinel, failovers),
         (Trouble::Crash, if S::DESPITE_LOSS.is_some() { failovers } else { 0 }),
     ];
     for (trouble, count) in plan {
@@ -108,27 +111,42 @@ fn record<S: Subject>(trouble: Trouble, chance: &mut Rng) -> Vec<Call<S::Op>> {
     let namespace = Namespace::new();
     let is_remote = trouble != Trouble::Kills;
     let mut servers = is_remote.then(|| Servers::start(trouble != Trouble::Cuts, chance.u64(..)));
+    if let (Some(servers), Trouble::Sentinel) = (&mut servers, trouble) {
+        servers.start_sentinel();
+    }
     let direct = servers.as_ref().map_or(namespace.dsn(), |servers| servers.dsn("master"));
     let dsn = match (trouble, &servers) {
         (Trouble::Cuts, Some(servers)) => servers.dsn("proxy"),
+        // A paused master asks its replica for no confirmation, and this handover needs none.
+        (Trouble::Handover, _) => direct.clone() + "&replicas=0",
         (Trouble::Crash, _) => direct.clone() + S::DESPITE_LOSS.unwrap_or_default(),
         _ => direct.clone(),
     };
 
     let (origin, mut history, mut numbers) = (Instant::now(), Vec::new(), 1..);
-    let mut start =
-        |chance: &mut Rng| Client::<S>::start(&dsn, numbers.next().unwrap(), origin, chance);
-    let mut clients = Vec::from_iter((0..CLIENTS).map(|_| start(chance)));
+    let mut start = |rests, chance: &mut Rng| {
+        Client::<S>::start(&dsn, numbers.next().unwrap(), origin, rests, chance)
+    };
+    let rests = trouble == Trouble::Sentinel;
+    let mut clients = Vec::from_iter((0..CLIENTS).map(|_| start(rests, chance)));
     for round in 0..=KILLS {
         let_work(&clients, chance);
         match (&mut servers, trouble, round) {
             (Some(servers), Trouble::Handover, 0) => servers.hand_over(),
+            (Some(servers), Trouble::Sentinel, 0) => {
+                clients.iter_mut().for_each(Client::await_rest);
+                servers.fail_over();
+                // A newcomer works on the new master before the others wake.
+                clients.push(start(false, chance));
+                let_work(&clients, chance);
+                clients[..CLIENTS].iter_mut().for_each(Client::resume);
+            }
             (Some(servers), Trouble::Crash, 0) => servers.crash(|| let_work(&clients, chance)),
             // A dead holder would keep the others idle for the rest of a short history.
             (Some(_), _, 0..3) => {}
             _ => {
                 history.extend(clients.swap_remove(chance.usize(..CLIENTS)).kill(is_remote));
-                clients.push(start(chance));
+                clients.push(start(false, chance));
             }
         }
     }

@@ -1,4 +1,5 @@
-//! Redis servers of a history's own, behind a name that can be moved and a proxy that cuts connections.
+//! Redis servers of a history's own, behind a name that can be moved, a proxy that cuts
+//! connections, or a Sentinel.
 
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener};
@@ -22,19 +23,37 @@ struct Server {
 }
 
 impl Server {
-    /// Another program may take the port first.
     fn start(folder: &Path) -> Self {
-        (0..10).find_map(|_| Self::try_start(folder)).expect("the Redis server starts")
+        Self::launch(folder, |port| {
+            let options = format!("--dbfilename {port}.rdb --hz 100 --repl-diskless-sync no");
+            options.split(' ').chain(["--save", ""]).map(str::to_owned).collect()
+        })
     }
 
-    fn try_start(folder: &Path) -> Option<Self> {
+    fn start_sentinel(folder: &Path, master: &Self, replica: &Self) -> Self {
+        let config = format!(
+            "sentinel monitor main 127.0.0.1 {} 1\nsentinel known-replica main 127.0.0.1 {}\n",
+            master.port, replica.port
+        );
+        Self::launch(folder, |_| {
+            std::fs::write(folder.join("sentinel.conf"), &config).expect("a file");
+            vec!["sentinel.conf".to_owned(), "--sentinel".to_owned()]
+        })
+    }
+
+    /// `arguments` is given the port, which another program may take first.
+    fn launch(folder: &Path, arguments: impl Fn(&str) -> Vec<String>) -> Self {
+        (0..10).find_map(|_| Self::try_launch(folder, &arguments)).expect("the Redis server starts")
+    }
+
+    fn try_launch(folder: &Path, arguments: impl Fn(&str) -> Vec<String>) -> Option<Self> {
         let port = TcpListener::bind("127.0.0.1:0").ok()?.local_addr().ok()?.port().to_string();
         let socket = folder.join(&port);
         let program = std::env::var("RSIPC_TEST_REDIS_SERVER").unwrap_or("redis-server".to_owned());
         let process = Command::new("setpriv")
-            .args(["--pdeathsig", "KILL", &program, "--bind", "127.0.0.1", "--port", &port])
-            .args(["--save", "", "--dbfilename", &format!("{port}.rdb"), "--hz", "100"])
-            .args(["--repl-diskless-sync", "no", "--unixsocket"])
+            .args(["--pdeathsig", "KILL", &program])
+            .args(arguments(&port))
+            .args(["--bind", "127.0.0.1", "--port", &port, "--unixsocket"])
             .arg(&socket)
             .current_dir(folder)
             .stdout(Stdio::null())
@@ -48,7 +67,9 @@ impl Server {
     fn ask(&self, words: &[&str]) -> String {
         let mut answer = String::new();
         let _ = UnixStream::connect(&self.socket).and_then(|mut stream| {
-            write!(stream, "{}\r\nQUIT\r\n", words.join(" "))?;
+            write!(stream, "{}\r\n", words.join(" "))?;
+            // A Sentinel knows no QUIT.
+            stream.shutdown(Shutdown::Write)?;
             stream.read_to_string(&mut answer)
         });
         answer
@@ -87,6 +108,7 @@ fn until(mut is_so: impl FnMut() -> bool) {
 pub struct Servers {
     master: Server,
     replica: Option<Server>,
+    sentinel: Option<Server>,
     _proxy: Child,
     folder: TempDir,
 }
@@ -99,15 +121,34 @@ impl Servers {
         replica.iter().for_each(|replica| replica.follow(&master));
         let listener = UnixListener::bind(folder.path().join("proxy")).expect("a socket");
         let proxy = Child::start(|_| run_proxy(&listener, &folder.path().join("master"), seed));
-        let servers = Self { master, replica, _proxy: proxy, folder };
+        let servers = Self { master, replica, sentinel: None, _proxy: proxy, folder };
         servers.move_the_name();
         servers
     }
 
-    /// `way` is "master" or "proxy".
+    pub fn start_sentinel(&mut self) {
+        let replica = self.replica.as_ref().expect("a replica");
+        self.sentinel = Some(Server::start_sentinel(self.folder.path(), &self.master, replica));
+    }
+
+    /// Returns as soon as the Sentinel names the replica, which is before `+switch-master`.
+    pub fn fail_over(&self) {
+        let (sentinel, replica) = self.sentinel.as_ref().zip(self.replica.as_ref()).expect("both");
+        until(|| replica.offset() == self.master.offset());
+        until(|| sentinel.ask(&["SENTINEL", "FAILOVER", "main"]).starts_with("+OK"));
+        let named = || sentinel.ask(&["SENTINEL", "GET-MASTER-ADDR-BY-NAME", "main"]);
+        until(|| named().lines().any(|line| line == replica.port));
+    }
+
+    /// `way` is "master" or "proxy". A Sentinel, once started, takes the place of both.
     pub fn dsn(&self, way: &str) -> String {
         let (socket, lease) = (self.folder.path().join(way), LEASE.as_secs_f64());
-        format!("redis+unix://{}?lease={lease}", socket.display())
+        match &self.sentinel {
+            Some(Server { port, .. }) => {
+                format!("redis+sentinel://127.0.0.1:{port}/main?lease={lease}")
+            }
+            None => format!("redis+unix://{}?lease={lease}", socket.display()),
+        }
     }
 
     /// Loses nothing: writes wait until the replica has them all. The old master drops its clients,
