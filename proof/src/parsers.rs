@@ -6,7 +6,7 @@ use std::panic::catch_unwind;
 
 use fastrand::Rng;
 use rsipc_core::Result;
-use rsipc_core::value::{self, Item, Key, Number, Reader, Writer};
+use rsipc_core::value::{self, ArrayKey, Item, Number, ValueReader, ValueWriter};
 
 use crate::history::Reply;
 use crate::namespace::Namespace;
@@ -57,7 +57,7 @@ pub fn value(input: &[u8]) {
 
 fn rewrite(input: &[u8]) -> Result<Vec<u8>> {
     let mut copy = Vec::new();
-    let (mut reader, mut writer) = (Reader::new(input)?, Writer::new(&mut copy));
+    let (mut reader, mut writer) = (ValueReader::new(input)?, ValueWriter::new(&mut copy));
     while reader.finish().is_err() {
         writer.item(reader.item()?);
     }
@@ -66,7 +66,7 @@ fn rewrite(input: &[u8]) -> Result<Vec<u8>> {
 
 fn damaged_value(chance: &mut Rng) -> Vec<u8> {
     let mut bytes = Vec::new();
-    write_random_item(&mut Writer::new(&mut bytes), chance, 3);
+    write_random_item(&mut ValueWriter::new(&mut bytes), chance, 3);
     for _ in 0..chance.u8(..3) {
         let place = chance.usize(..bytes.len());
         match chance.u8(..4) {
@@ -79,7 +79,7 @@ fn damaged_value(chance: &mut Rng) -> Vec<u8> {
     bytes
 }
 
-fn write_random_item(writer: &mut Writer, chance: &mut Rng, depth: u8) {
+fn write_random_item(writer: &mut ValueWriter, chance: &mut Rng, depth: u8) {
     let count = chance.u32(..4);
     let item = match chance.u8(..if depth == 0 { 4 } else { 10 }) {
         0 => Item::Null,
@@ -93,7 +93,11 @@ fn write_random_item(writer: &mut Writer, chance: &mut Rng, depth: u8) {
     writer.item(item);
     for index in 0..if let Item::List(_) | Item::Map(_) = item { count } else { 0 } {
         if let Item::Map(_) = item {
-            writer.key(if index == 0 { Key::String(b"a") } else { Key::Int(index.into()) });
+            writer.key(if index == 0 {
+                ArrayKey::String(b"a")
+            } else {
+                ArrayKey::Int(index.into())
+            });
         }
         write_random_item(writer, chance, depth - 1);
     }

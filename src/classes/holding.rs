@@ -9,7 +9,9 @@ use rsipc_core::hold::{self, Claim, Hold, Holder, Kind, Mode};
 use rsipc_core::name::{Name, Owner};
 use rsipc_core::{Error, ErrorKind, Result, time};
 
-use crate::engine::{Array, Callable, Output, This, Zval, conclude, list, open_backend, record};
+use crate::engine::{
+    Array, Callable, Output, This, Zval, list, open_backend, record, result_or_lost,
+};
 
 pub struct Holding {
     hold: Rc<Hold>,
@@ -74,7 +76,9 @@ impl Holding {
         timeout: Option<f64>,
     ) -> Result<Zval> {
         let timeout = time::span("timeout", timeout)?;
-        conclude(hold::synchronized(self, mode, timeout, || callback.call(&mut [this.to_zval()]))?)
+        result_or_lost(hold::synchronized(self, mode, timeout, || {
+            callback.call(&mut [this.to_zval()])
+        })?)
     }
 
     pub fn refresh(&self, ttl: Option<f64>) -> Result<bool> {

@@ -7,7 +7,7 @@ use super::holding::{Holding, describe};
 use crate::engine::values::entries;
 use crate::engine::{
     Callable, Class, Function, Registration, This, ZendHashTable, Zval, argument_type_error,
-    conclude, functions, state_of,
+    functions, result_or_lost, state_of,
 };
 
 pub struct Lock(Holding);
@@ -103,6 +103,6 @@ impl Lock {
         let holds = holds
             .ok_or_else(|| argument_type_error("locks", "must contain only RsLock objects"))?;
         let timeout = time::span("timeout", timeout)?;
-        conclude(hold::synchronized_all(holds, timeout, || callback.call(&mut []))?)
+        result_or_lost(hold::synchronized_all(holds, timeout, || callback.call(&mut []))?)
     }
 }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use rsipc_core::name::Name;
 use rsipc_core::queue::{self, Address, Counts, Handled, JobId, QueueOptions, Shift, Status};
 use rsipc_core::table::Table;
-use rsipc_core::value::Key;
+use rsipc_core::value::ArrayKey;
 use rsipc_core::{Error, Result, time};
 
 use super::job::{Job, decode_result, encode_result};
@@ -180,7 +180,7 @@ impl Queue {
             let payload = decode(&job.payload, &self.allowed)
                 .or_else(|undecodable| catch(undecodable).map(|_| Zval::new()))?;
             let entry = record([("payload", payload), ("error", job.error.into_zval())]);
-            jobs.insert(Key::of(job.id.as_bytes()), entry.into_zval())
+            jobs.insert(ArrayKey::of(job.id.as_bytes()), entry.into_zval())
         })?;
         Ok(jobs)
     }

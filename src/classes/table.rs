@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use rsipc_core::name::Name;
 use rsipc_core::table::{Expiry, Lifetime, Remembered, Table, TableStats};
-use rsipc_core::value::{Key, Number, identical};
+use rsipc_core::value::{ArrayKey, Number, identical};
 use rsipc_core::{Error, Result, time};
 
 use super::table_iterator::TableIterator;
@@ -121,7 +121,7 @@ impl SharedTable {
         let keys: Vec<&[u8]> = keys.iter().map(Vec::as_slice).collect();
         let mut found = Array::new();
         self.table.get_many(&keys, &mut |key, stored| {
-            found.insert(Key::of(key), decode(stored, &self.allowed)?)
+            found.insert(ArrayKey::of(key), decode(stored, &self.allowed)?)
         })?;
         Ok(found)
     }
@@ -235,14 +235,15 @@ fn distinct_keys(listed: &ZendHashTable) -> Result<Vec<Vec<u8>>> {
 
 fn listed_key(key: &Zval) -> Result<Cow<'_, [u8]>> {
     let key = key.dereference();
-    let key = key.long().map(Key::Int).or(key.zend_str().map(|it| Key::String(it.as_bytes())));
+    let key =
+        key.long().map(ArrayKey::Int).or(key.zend_str().map(|it| ArrayKey::String(it.as_bytes())));
     key.map(text_of)
         .ok_or_else(|| argument_type_error("keys", "must contain only strings and integers"))
 }
 
-fn text_of(key: Key<'_>) -> Cow<'_, [u8]> {
+fn text_of(key: ArrayKey<'_>) -> Cow<'_, [u8]> {
     match key {
-        Key::Int(int) => int.to_string().into_bytes().into(),
-        Key::String(bytes) => bytes.into(),
+        ArrayKey::Int(int) => int.to_string().into_bytes().into(),
+        ArrayKey::String(bytes) => bytes.into(),
     }
 }

@@ -1,4 +1,4 @@
-//! A call from PHP that is in progress.
+//! The frame of a call from PHP (`zend_execute_data`): its arguments and its `$this`.
 
 use std::marker::PhantomData;
 use std::ops::Deref;
@@ -13,15 +13,15 @@ use super::ffi::{self, zend_execute_data};
 /// Arguments follow the frame's header.
 const FIRST_ARGUMENT: usize = size_of::<zend_execute_data>().div_ceil(size_of::<Zval>());
 
-pub struct Call<'a> {
+pub struct CallFrame<'a> {
     frame: *mut zend_execute_data,
     taken: u32,
     lifetime: PhantomData<&'a mut Zval>,
 }
 
-impl<'a> Call<'a> {
+impl<'a> CallFrame<'a> {
     /// # Safety
-    /// `frame` must be that of the running internal function, and have no other `Call`.
+    /// `frame` must be that of the running internal function, and have no other `CallFrame`.
     #[inline]
     pub(super) unsafe fn new(frame: *mut zend_execute_data) -> Self {
         Self { frame, taken: 0, lifetime: PhantomData }

@@ -13,7 +13,7 @@ use super::ffi::{self, zend_fcall_info, zend_fcall_info_cache};
 use super::function::Type;
 use super::output::shared_object;
 
-/// Must not outlive the request.
+/// A PHP `callable`. It must not outlive the request.
 pub struct Callable {
     value: Zval,
     /// Resolved once, in the scope of the code that passed it.

@@ -22,13 +22,13 @@ use super::output::{Output, owned_object};
 /// collector cannot see a zval in it: keep none there that could refer to an object.
 pub trait Class: Sized + 'static {
     const NAME: &'static str;
-    /// What a method that returns one declares.
+    /// The return type that a method declares when it returns such an object.
     const DECLARED_AS: &'static str = Self::NAME;
     const INTERFACES: &'static [Interface] = &[];
     /// What `clone` does, if it is allowed.
     const CLONE: Option<fn(&Self) -> Result<Self>> = None;
 
-    /// Gives a `static` of this class's own.
+    /// Each class returns a `static` of its own, since Rust has no generic statics.
     fn registration() -> &'static Registration;
 
     /// Without a constructor among them, only an [`Instance`] makes an object.
@@ -42,6 +42,7 @@ pub enum Interface {
     IteratorAggregate,
 }
 
+/// A class's entry and object handlers, set when the module starts.
 pub struct Registration {
     entry: AtomicPtr<zend_class_entry>,
     handlers: AtomicPtr<zend_object_handlers>,
@@ -53,14 +54,15 @@ impl Registration {
     }
 }
 
+/// The memory of a PHP object of class `T`.
 #[repr(C)]
-struct Object<T> {
+struct NativeObject<T> {
     state: OnceCell<T>,
     /// Last, because PHP puts the properties behind it.
     header: zend_object,
 }
 
-impl<T> Object<T> {
+impl<T> NativeObject<T> {
     const OFFSET: usize = offset_of!(Self, header);
 
     #[inline]
@@ -75,7 +77,7 @@ pub(super) fn cell_of<T: Class>(value: &Zval) -> Option<&OnceCell<T>> {
     unsafe {
         let is_one = ffi::type_of(value) == ffi::IS_OBJECT
             && (*value.value.obj).ce == T::registration().entry.load(Relaxed);
-        is_one.then(|| &*Object::state(value.value.obj))
+        is_one.then(|| &*NativeObject::state(value.value.obj))
     }
 }
 
@@ -99,7 +101,7 @@ impl<T: Class> Output for Instance<T> {
                 bailout::keep_until_request_ends(Rc::new(self.0));
                 bailout::unwind();
             };
-            Object::state(object).write(OnceCell::from(self.0));
+            NativeObject::state(object).write(OnceCell::from(self.0));
             owned_object(object)
         }
     }
@@ -121,13 +123,13 @@ impl Startup {
             template.name = ffi::interned(name);
             template.info.internal.builtin_functions = Function::table(methods);
             let entry = ffi::zend_register_internal_class_ex(&mut template, parent);
-            Function::hide_secrets(methods, &raw const (*entry).function_table);
+            Function::mark_sensitive_parameters(methods, &raw const (*entry).function_table);
             entry
         }
     }
 
     pub fn register<T: Class>(&self) {
-        const { assert!(align_of::<Object<T>>() <= 8, "PHP's allocator aligns no further") };
+        const { assert!(align_of::<NativeObject<T>>() <= 8, "PHP's allocator aligns no further") };
         let methods = T::methods();
         let entry = self.declare(T::NAME, null_mut(), &methods);
         // SAFETY: at start-up the engine's own classes exist, and no request can see this one.
@@ -146,7 +148,7 @@ impl Startup {
             }
             ffi::std_object_handlers
         };
-        handlers.offset = Object::<T>::OFFSET as c_int;
+        handlers.offset = NativeObject::<T>::OFFSET as c_int;
         handlers.free_obj = Some(free::<T>);
         handlers.clone_obj = T::CLONE.and(Some(clone::<T>));
         handlers.compare = Some(compare);
@@ -159,9 +161,9 @@ impl Startup {
 }
 
 unsafe extern "C" fn create<T: Class>(entry: *mut zend_class_entry) -> *mut zend_object {
-    // SAFETY: the allocation fits an `Object<T>`, and both its parts are initialised here.
+    // SAFETY: the allocation fits an `NativeObject<T>`, and both its parts are initialised here.
     unsafe {
-        let object = ffi::allocate(size_of::<Object<T>>()).cast::<Object<T>>();
+        let object = ffi::allocate(size_of::<NativeObject<T>>()).cast::<NativeObject<T>>();
         (&raw mut (*object).state).write(OnceCell::new());
         let header = &raw mut (*object).header;
         ffi::zend_object_std_init(header, entry);
@@ -174,7 +176,7 @@ unsafe extern "C" fn free<T: Class>(object: *mut zend_object) {
     // SAFETY: PHP frees an object once, when no method of it can run again. The cell is left
     // empty for the objects that are freed after it at shutdown.
     unsafe {
-        let state = (*Object::<T>::state(object)).take();
+        let state = (*NativeObject::<T>::state(object)).take();
         let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| drop(state)));
         ffi::zend_object_std_dtor(object);
     }
@@ -186,9 +188,10 @@ unsafe extern "C" fn clone<T: Class>(original: *mut zend_object) -> *mut zend_ob
     unsafe {
         let copy = create::<T>((*original).ce);
         guarded(|| {
-            let state = (*Object::<T>::state(original)).get().ok_or_else(unconstructed::<T>)?;
+            let state =
+                (*NativeObject::<T>::state(original)).get().ok_or_else(unconstructed::<T>)?;
             let duplicate = T::CLONE.expect("the handler is set only with this");
-            Object::state(copy).write(OnceCell::from(duplicate(state)?));
+            NativeObject::state(copy).write(OnceCell::from(duplicate(state)?));
             Ok(())
         });
         copy

@@ -12,23 +12,23 @@ use rsipc_core::{Error, ErrorKind, Result};
 
 use super::Zval;
 use super::bailout::{self, protect};
-use super::call::Call;
+use super::call::CallFrame;
 use super::class::Startup;
-use super::ffi::{self, c_text, zend_class_entry, zend_object};
+use super::ffi::{self, c_string, zend_class_entry, zend_object};
 use super::function::Function;
 use super::memory::is_out_of_memory;
 use super::output::Output;
 
-struct Exception(AtomicPtr<zend_class_entry>);
+struct ExceptionClass(AtomicPtr<zend_class_entry>);
 
-static BASE: Exception = Exception::new();
-static TIMEOUT: Exception = Exception::new();
-static DEADLOCK: Exception = Exception::new();
-static LOST: Exception = Exception::new();
-static FULL: Exception = Exception::new();
-static UNSUPPORTED: Exception = Exception::new();
-static BACKEND: Exception = Exception::new();
-static JOB_FAILED: Exception = Exception::new();
+static BASE: ExceptionClass = ExceptionClass::new();
+static TIMEOUT: ExceptionClass = ExceptionClass::new();
+static DEADLOCK: ExceptionClass = ExceptionClass::new();
+static LOST: ExceptionClass = ExceptionClass::new();
+static FULL: ExceptionClass = ExceptionClass::new();
+static UNSUPPORTED: ExceptionClass = ExceptionClass::new();
+static BACKEND: ExceptionClass = ExceptionClass::new();
+static JOB_FAILED: ExceptionClass = ExceptionClass::new();
 
 const RESULT: &str = "result";
 const MAY_HAVE_RUN: &str = "mayHaveRun";
@@ -68,7 +68,7 @@ pub(super) fn register(startup: &Startup) {
     }
 }
 
-impl Exception {
+impl ExceptionClass {
     const fn new() -> Self {
         Self(AtomicPtr::new(null_mut()))
     }
@@ -77,7 +77,7 @@ impl Exception {
         self.0.load(Relaxed)
     }
 
-    fn read(&self, call: &Call, name: &str) -> Result<Zval> {
+    fn read(&self, call: &CallFrame, name: &str) -> Result<Zval> {
         call.expect_count(0, 0)?;
         let (class, object, mut spare) = (self.entry(), call.object(), Zval::new());
         // SAFETY: `$this` is of this class. The property is copied before any other code runs.
@@ -123,7 +123,7 @@ pub fn pending_exception() -> Result<()> {
 /// Throws a TypeError whose message continues "Argument #n ($name) …".
 pub fn argument_type_error(name: &str, message: &str) -> Error {
     let position = position_of(name).expect("the running function has this parameter");
-    let message = c_text(message);
+    let message = c_string(message);
     // SAFETY: the format has its argument.
     protect(|| unsafe {
         ffi::zend_argument_type_error(position, c"%s".as_ptr(), message.as_ptr())
@@ -131,8 +131,9 @@ pub fn argument_type_error(name: &str, message: &str) -> Error {
     Error::interrupted()
 }
 
-/// The callback's result, which goes into the exception if a hold was lost.
-pub fn conclude(scoped: Scoped<Zval>) -> Result<Zval> {
+/// The result of a `synchronized` callback. If a hold was lost meanwhile, throws
+/// `RsLockLostException` with that result in it.
+pub fn result_or_lost(scoped: Scoped<Zval>) -> Result<Zval> {
     let Some(loss) = scoped.loss else { return Ok(scoped.value) };
     LOST.throw_with(&loss, RESULT, &scoped.value);
     Err(Error::interrupted())
@@ -196,7 +197,7 @@ fn throw_invalid(name: &str, message: &str) {
     unsafe {
         match position_of(name) {
             Some(at) => {
-                let message = c_text(message);
+                let message = c_string(message);
                 protect(|| ffi::zend_argument_value_error(at, c"%s".as_ptr(), message.as_ptr()));
             }
             None => _ = throw_as(ffi::zend_ce_value_error, &format!("{name} {message}")),
@@ -205,7 +206,7 @@ fn throw_invalid(name: &str, message: &str) {
 }
 
 fn throw_as(class: *mut zend_class_entry, message: &str) -> *mut zend_object {
-    let message = c_text(message);
+    let message = c_string(message);
     // SAFETY: callers pass a registered exception class, and the message is copied.
     protect(|| unsafe { ffi::zend_throw_exception(class, message.as_ptr(), 0) })
 }

@@ -39,13 +39,13 @@ pub unsafe fn bytes_of<'a>(string: *const zend_string) -> &'a [u8] {
     unsafe { std::slice::from_raw_parts((&raw const (*string).val).cast(), (*string).len) }
 }
 
-pub fn c_text(text: &str) -> CString {
+pub fn c_string(text: &str) -> CString {
     CString::new(text.replace('\0', "\\0")).unwrap_or_default()
 }
 
 /// For the declarations that PHP keeps pointing to.
-pub fn lasting(text: &str) -> *const c_char {
-    c_text(text).into_raw()
+pub fn static_c_string(text: &str) -> *const c_char {
+    c_string(text).into_raw()
 }
 
 /// # Safety

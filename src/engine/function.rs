@@ -7,9 +7,11 @@ use std::ptr::{null, null_mut};
 use rsipc_core::Result;
 
 use super::arguments::Argument;
-use super::call::Call;
+use super::call::CallFrame;
 use super::exceptions::guarded;
-use super::ffi::{self, lasting, zend_execute_data, zend_function_entry, zend_internal_arg_info};
+use super::ffi::{
+    self, static_c_string, zend_execute_data, zend_function_entry, zend_internal_arg_info,
+};
 use super::output::Output;
 
 /// Declares a list of functions, each as `role phpName(parameter: RustType = default) => target;`.
@@ -95,7 +97,7 @@ impl Type {
     fn declare(self) -> ffi::zend_type {
         match self.class {
             Some(name) => ffi::zend_type {
-                ptr: lasting(name).cast_mut().cast::<c_void>(),
+                ptr: static_c_string(name).cast_mut().cast::<c_void>(),
                 type_mask: self.mask | ffi::TYPE_NAMED_BY_C_STRING,
             },
             None => ffi::zend_type { ptr: null_mut(), type_mask: self.mask },
@@ -119,14 +121,14 @@ pub struct Function {
     name: &'static str,
     entry: zend_function_entry,
     /// The position of `$backend`, whose password must stay out of stack traces.
-    secret: Option<usize>,
+    sensitive_parameter: Option<usize>,
 }
 
 impl Function {
     /// Use [`functions!`].
     pub fn new<F, R>(role: &str, name: &'static str, parameters: &[Parameter], _body: F) -> Self
     where
-        F: Fn(Call<'_>) -> Result<R> + Copy,
+        F: Fn(CallFrame<'_>) -> Result<R> + Copy,
         R: Output,
     {
         let required = parameters.iter().filter(|parameter| parameter.default.is_none()).count();
@@ -137,12 +139,12 @@ impl Function {
             default_value: null(),
         };
         let described = parameters.iter().map(|parameter| zend_internal_arg_info {
-            name: lasting(parameter.name),
+            name: static_c_string(parameter.name),
             type_: parameter.declared.declare(),
-            default_value: parameter.default.map_or(null(), lasting),
+            default_value: parameter.default.map_or(null(), static_c_string),
         });
         let mut entry = no_function();
-        entry.fname = lasting(name);
+        entry.fname = static_c_string(name);
         entry.handler = Some(handle::<F, R>);
         entry.arg_info = Vec::from_iter([result].into_iter().chain(described)).leak().as_ptr();
         entry.num_args = parameters.len() as u32;
@@ -151,15 +153,16 @@ impl Function {
             "static" => ffi::ZEND_ACC_PUBLIC | ffi::ZEND_ACC_STATIC,
             _ => ffi::ZEND_ACC_PUBLIC,
         };
-        let secret = parameters.iter().position(|parameter| parameter.name == "backend");
-        Self { name, entry, secret }
+        let sensitive_parameter =
+            parameters.iter().position(|parameter| parameter.name == "backend");
+        Self { name, entry, sensitive_parameter }
     }
 
     pub(super) fn is_constructor(&self) -> bool {
         self.name == "__construct"
     }
 
-    /// The list as PHP registers it.
+    /// The zero-terminated array that PHP registers functions from.
     pub(super) fn table(functions: &[Self]) -> *const zend_function_entry {
         let entries = functions.iter().map(|function| function.entry);
         Vec::from_iter(entries.chain([no_function()])).leak().as_ptr()
@@ -167,9 +170,14 @@ impl Function {
 
     /// # Safety
     /// Only at module start-up, with the table in which `functions` were registered.
-    pub(super) unsafe fn hide_secrets(functions: &[Self], table: *const ffi::HashTable) {
+    pub(super) unsafe fn mark_sensitive_parameters(
+        functions: &[Self],
+        table: *const ffi::HashTable,
+    ) {
         for function in functions {
-            let (name, Some(position)) = (function.name, function.secret) else { continue };
+            let (name, Some(position)) = (function.name, function.sensitive_parameter) else {
+                continue;
+            };
             // SAFETY: the table has a function of this name, which no request can see yet.
             unsafe {
                 let found = ffi::zend_hash_str_find_ptr_lc(table, name.as_ptr().cast(), name.len());
@@ -193,14 +201,14 @@ fn no_function() -> zend_function_entry {
 
 unsafe extern "C" fn handle<F, R>(frame: *mut zend_execute_data, result: *mut ffi::zval)
 where
-    F: Fn(Call<'_>) -> Result<R> + Copy,
+    F: Fn(CallFrame<'_>) -> Result<R> + Copy,
     R: Output,
 {
     const { assert!(size_of::<F>() == 0, "a function's body captures nothing") };
     // SAFETY: `F` has no bytes and is `Copy`, and `Function::new` was given one. PHP passes the
     // running frame, and a result that holds null and so needs no drop.
     guarded(|| unsafe {
-        zeroed::<F>()(Call::new(frame))?.write_to(result);
+        zeroed::<F>()(CallFrame::new(frame))?.write_to(result);
         Ok(())
     });
 }

@@ -25,19 +25,19 @@ pub fn set_wait_hook(hook: Option<Callable>) {
     drop(WAIT_HOOK.replace(hook.map(Rc::new)));
 }
 
-/// For when the request's memory has gone already.
-pub(super) fn forget_wait_hook() {
+/// For a hook that was set after request shutdown. PHP has freed its objects, so it must not be dropped.
+pub(super) fn leak_wait_hook() {
     std::mem::forget(WAIT_HOOK.take());
 }
 
-pub(super) struct Php;
+pub(super) struct PhpHost;
 
 fn interrupt_flag() -> &'static AtomicBool {
     // SAFETY: a one-byte atomic in this thread's globals.
     unsafe { AtomicBool::from_ptr((&raw mut (*ffi::executor()).vm_interrupt).cast()) }
 }
 
-impl Host for Php {
+impl Host for PhpHost {
     fn has_interrupt(&self) -> bool {
         interrupt_flag().load(SeqCst)
     }
@@ -66,9 +66,9 @@ impl Host for Php {
         WAIT_HOOK.with_borrow(Option::is_some) && !unsafe { ffi::zend_fiber_switch_blocked() }
     }
 
-    fn yield_for(&self, nap: Duration) -> Result<()> {
+    fn yield_for(&self, duration: Duration) -> Result<()> {
         let Some(hook) = WAIT_HOOK.with_borrow(Clone::clone) else { return Ok(()) };
-        hook.call(&mut [nap.into_zval()]).map(drop)
+        hook.call(&mut [duration.into_zval()]).map(drop)
     }
 
     fn has_crashed(&self) -> bool {
@@ -92,7 +92,7 @@ impl Host for Php {
     }
 
     fn log(&self, message: &str) {
-        let line = ffi::c_text(&format!("rsipc: {message}"));
+        let line = ffi::c_string(&format!("rsipc: {message}"));
         // The caller may be in a drop or under a latch, so a bailout stays pending.
         // SAFETY: works at any stage of a request, and runs none of the user's code.
         bailout::try_call(|| unsafe {

@@ -18,7 +18,7 @@ pub(super) fn is_out_of_memory() -> bool {
 /// Call it before a large allocation, and now and then among many small ones.
 /// PHP's own fatal error follows a failure.
 #[cold]
-pub(super) fn expect_memory(size: usize) -> Result<()> {
+pub(super) fn check_memory_limit(size: usize) -> Result<()> {
     // SAFETY: only allocates and frees, within a request.
     match protect(|| unsafe { ffi::rsipc_has_memory_for(size) }) {
         true => Ok(()),

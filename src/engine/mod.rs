@@ -1,5 +1,9 @@
 //! All access to the Zend engine, and with that all of this crate's `unsafe`.
 //!
+//! `function` and `class` declare what PHP sees. A call comes in through `call` and `arguments`,
+//! and leaves through `output` or `exceptions`. `values` converts what is stored, and `host` gives
+//! the core's waits PHP's signals, time limits and Fibers.
+//!
 //! A call into PHP may end in a fatal error: see `bailout`. So nothing calls or allocates in PHP
 //! inside a critical section, and `module` cleans up after every request.
 
@@ -25,7 +29,7 @@ pub use call::{Receiver, This};
 pub use callable::Callable;
 pub use catching::{catch, reason_for};
 pub use class::{Class, Instance, Interface, Registration, Startup, state_of};
-pub use exceptions::{argument_type_error, conclude, pending_exception};
+pub use exceptions::{argument_type_error, pending_exception, result_or_lost};
 pub use ext_php_rs::types::ZendHashTable;
 pub(crate) use function::functions;
 pub use function::{Function, Parameter};

@@ -5,7 +5,7 @@ use std::mem::zeroed;
 use std::panic::catch_unwind;
 
 use super::class::Startup;
-use super::ffi::{self, SUCCESS, c_text, lasting, zend_module_entry};
+use super::ffi::{self, SUCCESS, c_string, static_c_string, zend_module_entry};
 use super::function::Function;
 use super::{bailout, exceptions, host, settings, values};
 
@@ -23,20 +23,20 @@ extern "C" fn get_module() -> *mut zend_module_entry {
         zts: ext_php_rs::PHP_ZTS.into(),
         build_id,
         name: c"rsipc".as_ptr(),
-        version: lasting(VERSION),
+        version: static_c_string(VERSION),
         functions: Function::table(&crate::functions::all()),
-        module_startup_func: Some(start),
-        module_shutdown_func: Some(stop),
-        request_shutdown_func: Some(end_scripts),
-        post_deactivate_func: Some(sweep),
-        info_func: Some(describe),
+        module_startup_func: Some(module_startup),
+        module_shutdown_func: Some(module_shutdown),
+        request_shutdown_func: Some(request_shutdown),
+        post_deactivate_func: Some(post_deactivate),
+        info_func: Some(module_info),
         ..blank
     }))
 }
 
-extern "C" fn start(_: c_int, module_number: c_int) -> c_int {
+extern "C" fn module_startup(_: c_int, module_number: c_int) -> c_int {
     let startup = Startup(());
-    rsipc_core::host::install(&host::Php);
+    rsipc_core::host::install(&host::PhpHost);
     rsipc_core::signals::ignored_at_start();
     settings::register(module_number);
     exceptions::register(&startup);
@@ -44,18 +44,18 @@ extern "C" fn start(_: c_int, module_number: c_int) -> c_int {
     // SAFETY: at start-up, after PHP has put the module's functions in this table.
     unsafe {
         let table = (*ffi::ext_php_rs_compiler_globals()).function_table;
-        Function::hide_secrets(&crate::functions::all(), table);
+        Function::mark_sensitive_parameters(&crate::functions::all(), table);
     }
     SUCCESS
 }
 
-extern "C" fn stop(_: c_int, module_number: c_int) -> c_int {
-    // SAFETY: `start` registered them under this number.
+extern "C" fn module_shutdown(_: c_int, module_number: c_int) -> c_int {
+    // SAFETY: `module_startup` registered them under this number.
     unsafe { ffi::zend_unregister_ini_entries(module_number) };
     SUCCESS
 }
 
-extern "C" fn end_scripts(_: c_int, _: c_int) -> c_int {
+extern "C" fn request_shutdown(_: c_int, _: c_int) -> c_int {
     exceptions::guarded(|| {
         host::set_wait_hook(None);
         Ok(())
@@ -64,21 +64,21 @@ extern "C" fn end_scripts(_: c_int, _: c_int) -> c_int {
 }
 
 /// Runs after every destructor, and after a fatal error too.
-extern "C" fn sweep() -> c_int {
-    host::forget_wait_hook();
+extern "C" fn post_deactivate() -> c_int {
+    host::leak_wait_hook();
     // SAFETY: the request has ended.
     unsafe { values::reclaim_scratch() };
-    values::forget_keys();
+    values::clear_key_cache();
     let _ = catch_unwind(rsipc_core::hold::end_request);
     let _ = catch_unwind(rsipc_core::queue::end_request);
     bailout::end_request();
     SUCCESS
 }
 
-extern "C" fn describe(_: *mut zend_module_entry) {
-    let backend = settings::shown();
+extern "C" fn module_info(_: *mut zend_module_entry) {
+    let backend = settings::redacted();
     let rows = [("rsipc support", "enabled"), ("Version", VERSION), (settings::NAME, &backend)];
-    let rows = rows.map(|(label, value)| (c_text(label), c_text(value)));
+    let rows = rows.map(|(label, value)| (c_string(label), c_string(value)));
     // SAFETY: each row is given the two C strings that it announces, and PHP escapes them.
     bailout::try_call(|| unsafe {
         ffi::php_info_print_table_start();

@@ -18,19 +18,19 @@ const QUOTE_IT: &str = r#"Put the DSN in double quotes: rsipc.backend = "…""#;
 
 thread_local! {
     static DSN: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
-    /// What `DSN` gave, once it has been used.
+    /// The back end for `DSN`, cached from its first use.
     static OPENED: RefCell<Option<Rc<dyn Backend>>> = const { RefCell::new(None) };
 }
 
 pub(super) fn register(module_number: c_int) {
-    let [name, default] = [NAME, DEFAULT_DSN].map(|text| &*Box::leak(ffi::c_text(text).into()));
+    let [name, default] = [NAME, DEFAULT_DSN].map(|text| &*Box::leak(ffi::c_string(text).into()));
     let mut setting = IniEntryDef::new(name, default, IniEntryPermission::All);
-    setting.on_modify = Some(remember);
+    setting.on_modify = Some(store_setting);
     IniEntryDef::register(vec![setting, IniEntryDef::end()].leak(), module_number);
 }
 
 /// Accepts anything: to refuse a misspelt DSN here would silently leave the default in force.
-unsafe extern "C" fn remember(
+unsafe extern "C" fn store_setting(
     _: *mut ffi::zend_ini_entry,
     value: *mut ffi::zend_string,
     _: *mut c_void,
@@ -50,7 +50,7 @@ unsafe extern "C" fn remember(
 #[inline(always)]
 pub fn open_backend(dsn: Option<&[u8]>) -> Result<Rc<dyn Backend>> {
     match dsn {
-        Some(dsn) => backend::open(dsn).map_err(|error| blame_the_argument(dsn, error)),
+        Some(dsn) => backend::open(dsn).map_err(|error| explain_argument_error(dsn, error)),
         None => OPENED.with_borrow(Clone::clone).map_or_else(open_default, Ok),
     }
 }
@@ -59,7 +59,7 @@ pub fn open_backend(dsn: Option<&[u8]>) -> Result<Rc<dyn Backend>> {
 fn open_default() -> Result<Rc<dyn Backend>> {
     let backend = DSN.with_borrow(|dsn| {
         check_setting(dsn)?;
-        backend::open(dsn).map_err(|error| blame_the_setting(dsn, error))
+        backend::open(dsn).map_err(|error| explain_setting_error(dsn, error))
     })?;
     OPENED.set(Some(backend.clone()));
     Ok(backend)
@@ -81,7 +81,7 @@ fn check_setting(dsn: &[u8]) -> Result<()> {
     Ok(())
 }
 
-fn blame_the_setting(dsn: &[u8], error: Error) -> Error {
+fn explain_setting_error(dsn: &[u8], error: Error) -> Error {
     match error.kind() {
         // An = gets past the INI parser only between quotes.
         ErrorKind::Invalid(_) if dsn.contains(&b'=') => Error::invalid(NAME, error.message()),
@@ -96,7 +96,7 @@ fn blame_the_setting(dsn: &[u8], error: Error) -> Error {
 }
 
 #[cold]
-fn blame_the_argument(dsn: &[u8], error: Error) -> Error {
+fn explain_argument_error(dsn: &[u8], error: Error) -> Error {
     if !dsn.trim_ascii().is_empty() {
         return error;
     }
@@ -108,7 +108,7 @@ fn blame_the_argument(dsn: &[u8], error: Error) -> Error {
 }
 
 /// The setting without its passwords. Nothing of a faulty one is shown: a password may be anywhere in it.
-pub(super) fn shown() -> String {
+pub(super) fn redacted() -> String {
     let redact = |dsn: &Vec<u8>| {
         check_setting(dsn)?;
         backend::create(Dsn::parse(dsn)?)?;

@@ -13,9 +13,9 @@ mod writer;
 
 pub use compare::identical;
 pub use number::{Number, add};
-pub use reader::{Item, Key, Reader, validate};
+pub use reader::{ArrayKey, Item, ValueReader, validate};
 pub use serialized::serialized_depth;
-pub use writer::Writer;
+pub use writer::ValueWriter;
 
 use crate::Error;
 

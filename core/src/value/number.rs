@@ -1,6 +1,6 @@
 //! Adding to a stored number, or to a field of a stored array.
 
-use super::{Item, Key, Reader, Writer, serialized};
+use super::{ArrayKey, Item, ValueReader, ValueWriter, serialized};
 use crate::{Error, ErrorKind, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -59,14 +59,14 @@ pub fn add(
     out: &mut Vec<u8>,
 ) -> Result<Number> {
     out.clear();
-    let mut writer = Writer::new(out);
+    let mut writer = ValueWriter::new(out);
     if let Some(field) = field {
         const EMPTY_ARRAY: &[u8] = &[super::VERSION, super::tag::LIST, 0];
-        return add_to_field(stored.unwrap_or(EMPTY_ARRAY), Key::of(field), by, writer);
+        return add_to_field(stored.unwrap_or(EMPTY_ARRAY), ArrayKey::of(field), by, writer);
     }
     let mut present = Number::Int(0);
     if let Some(stored) = stored {
-        let mut reader = Reader::new(stored)?;
+        let mut reader = ValueReader::new(stored)?;
         present = Number::of(reader.item()?, "value")?;
         reader.finish()?;
     }
@@ -75,8 +75,13 @@ pub fn add(
     Ok(sum)
 }
 
-fn add_to_field(stored: &[u8], field: Key<'_>, by: Number, mut out: Writer<'_>) -> Result<Number> {
-    let mut reader = Reader::new(stored)?;
+fn add_to_field(
+    stored: &[u8],
+    field: ArrayKey<'_>,
+    by: Number,
+    mut out: ValueWriter<'_>,
+) -> Result<Number> {
+    let mut reader = ValueReader::new(stored)?;
     let array = reader.item()?;
     let count = match array {
         Item::List(count) | Item::Map(count) => count,
@@ -92,9 +97,9 @@ fn add_to_field(stored: &[u8], field: Key<'_>, by: Number, mut out: Writer<'_>) 
     let is_list = matches!(array, Item::List(_));
     let entries = reader.rest();
     for index in 0..count {
-        let key = if is_list { Key::Int(index.into()) } else { reader.key()? };
+        let key = if is_list { ArrayKey::Int(index.into()) } else { reader.key()? };
         let before = &entries[..entries.len() - reader.rest().len()];
-        let item = reader.skim(1)?;
+        let item = reader.skip_value(1)?;
         if key == field {
             let sum = Number::of(item, "field")?.plus(by)?;
             out.item(array);
@@ -107,7 +112,7 @@ fn add_to_field(stored: &[u8], field: Key<'_>, by: Number, mut out: Writer<'_>) 
     reader.finish()?;
 
     let sum = Number::Int(0).plus(by)?;
-    if is_list && field == Key::Int(count.into()) {
+    if is_list && field == ArrayKey::Int(count.into()) {
         out.item(Item::List(count + 1));
         out.copy(entries);
     } else {
@@ -124,13 +129,13 @@ fn add_to_field(stored: &[u8], field: Key<'_>, by: Number, mut out: Writer<'_>) 
 }
 
 /// Writes the items of a list as the entries of a map.
-fn copy_with_keys(list: &[u8], count: u32, out: &mut Writer<'_>) -> Result<()> {
-    let mut reader = Reader::new(list)?;
+fn copy_with_keys(list: &[u8], count: u32, out: &mut ValueWriter<'_>) -> Result<()> {
+    let mut reader = ValueReader::new(list)?;
     reader.item()?;
     for index in 0..count {
         let from = reader.rest();
-        reader.skim(1)?;
-        out.key(Key::Int(index.into()));
+        reader.skip_value(1)?;
+        out.key(ArrayKey::Int(index.into()));
         out.copy(&from[..from.len() - reader.rest().len()]);
     }
     Ok(())

@@ -21,12 +21,12 @@ pub enum Item<'a> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Key<'a> {
+pub enum ArrayKey<'a> {
     Int(i64),
     String(&'a [u8]),
 }
 
-impl<'a> Key<'a> {
+impl<'a> ArrayKey<'a> {
     /// As a PHP array takes it: "7" is the integer 7, but "07" and "+7" stay strings.
     pub fn of(text: &'a [u8]) -> Self {
         let int = str::from_utf8(text).ok().and_then(|text| text.parse::<i64>().ok());
@@ -34,21 +34,21 @@ impl<'a> Key<'a> {
     }
 }
 
-pub struct Reader<'a> {
+pub struct ValueReader<'a> {
     rest: &'a [u8],
-    /// How many more items arrays may announce. Each takes a byte at least, so whoever allocates
-    /// by the counts allocates in proportion to the input.
-    unannounced: usize,
+    /// How many more items the arrays' counts may add up to. An item takes at least a byte, so a
+    /// caller that allocates by those counts allocates in proportion to the input.
+    item_budget: usize,
     in_array: bool,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> ValueReader<'a> {
     #[inline]
     pub fn new(value: &'a [u8]) -> Result<Self> {
         match value {
-            [VERSION, rest @ ..] => Ok(Self { rest, unannounced: rest.len(), in_array: false }),
+            [VERSION, rest @ ..] => Ok(Self { rest, item_budget: rest.len(), in_array: false }),
             [version, ..] => Err(unknown_version(*version)),
-            [] => Err(cut_short()),
+            [] => Err(truncated()),
         }
     }
 
@@ -73,10 +73,10 @@ impl<'a> Reader<'a> {
     }
 
     #[inline(always)]
-    pub fn key(&mut self) -> Result<Key<'a>> {
+    pub fn key(&mut self) -> Result<ArrayKey<'a>> {
         match self.item()? {
-            Item::Int(int) => Ok(Key::Int(int)),
-            Item::String(bytes) => Ok(Key::String(bytes)),
+            Item::Int(int) => Ok(ArrayKey::Int(int)),
+            Item::String(bytes) => Ok(ArrayKey::String(bytes)),
             _ => Err(damaged("an array key is neither an integer nor a string")),
         }
     }
@@ -93,8 +93,8 @@ impl<'a> Reader<'a> {
         if depth < MAX_DEPTH { Ok(depth + 1) } else { Err(damaged("it nests too deep")) }
     }
 
-    /// Reads an item that lies at `depth`, and passes over all that it contains.
-    pub(super) fn skim(&mut self, depth: usize) -> Result<Item<'a>> {
+    /// Reads an item that lies at `depth`, and skips all that it contains.
+    pub(super) fn skip_value(&mut self, depth: usize) -> Result<Item<'a>> {
         let first = self.item()?;
         // For each open array, how many entries are left and whether they have keys. Recursion
         // could overflow the stack of a Fiber.
@@ -123,17 +123,17 @@ impl<'a> Reader<'a> {
 
     #[inline]
     fn byte(&mut self) -> Result<u8> {
-        self.rest.split_off_first().copied().ok_or_else(cut_short)
+        self.rest.split_off_first().copied().ok_or_else(truncated)
     }
 
     #[inline]
     fn take(&mut self, length: usize) -> Result<&'a [u8]> {
-        self.rest.split_off(..length).ok_or_else(cut_short)
+        self.rest.split_off(..length).ok_or_else(truncated)
     }
 
     #[inline]
     fn fixed(&mut self) -> Result<[u8; 8]> {
-        let (bytes, rest) = self.rest.split_first_chunk().ok_or_else(cut_short)?;
+        let (bytes, rest) = self.rest.split_first_chunk().ok_or_else(truncated)?;
         self.rest = rest;
         Ok(*bytes)
     }
@@ -160,27 +160,27 @@ impl<'a> Reader<'a> {
     #[inline]
     fn sized(&mut self) -> Result<&'a [u8]> {
         let length = self.varint()?;
-        self.take(usize::try_from(length).map_err(|_| cut_short())?)
+        self.take(usize::try_from(length).map_err(|_| truncated())?)
     }
 
     #[inline(always)]
     fn count(&mut self) -> Result<u32> {
-        let count = u32::try_from(self.varint()?).map_err(|_| cut_short())?;
-        self.unannounced = self.unannounced.checked_sub(count as usize).ok_or_else(cut_short)?;
+        let count = u32::try_from(self.varint()?).map_err(|_| truncated())?;
+        self.item_budget = self.item_budget.checked_sub(count as usize).ok_or_else(truncated)?;
         self.in_array = true;
         Ok(count)
     }
 }
 
-/// Reads the whole value. Serialized text is PHP's to judge.
+/// Checks the structure of a whole value. The text of `serialize()` is not looked into.
 pub fn validate(value: &[u8]) -> Result<()> {
-    let mut reader = Reader::new(value)?;
-    reader.skim(0)?;
+    let mut reader = ValueReader::new(value)?;
+    reader.skip_value(0)?;
     reader.finish()
 }
 
 #[cold]
-fn cut_short() -> Error {
+fn truncated() -> Error {
     damaged("it is cut short")
 }
 

@@ -1,6 +1,6 @@
-//! The little that is read and written here of the text of PHP's `serialize()`.
+//! A tokenizer for the text of PHP's `serialize()`: enough to measure its depth and change a field.
 
-use super::{Item, Key, Number, damaged};
+use super::{ArrayKey, Item, Number, damaged};
 use crate::Result;
 
 /// How deep arrays and objects nest. What a `Serializable` object writes may be anything, so it is
@@ -26,7 +26,7 @@ pub fn serialized_depth(text: &[u8]) -> usize {
 /// What is between the braces of `C:1:"A":3:{abc}`.
 fn custom_content(token: &[u8]) -> Option<&[u8]> {
     let mut rest = token.strip_prefix(b"C")?;
-    pass_counted(&mut rest)?;
+    skip_length_prefixed(&mut rest)?;
     take_until(&mut rest, b'{')?;
     rest.strip_suffix(b"}")
 }
@@ -36,13 +36,15 @@ fn custom_content(token: &[u8]) -> Option<&[u8]> {
 /// Back references count values from the start, so neither a new number nor a last entry upsets them.
 pub(super) fn change_field(
     array: &[u8],
-    field: Key<'_>,
+    field: ArrayKey<'_>,
     add: impl FnOnce(Item<'_>) -> Result<Number>,
 ) -> Result<(Number, Vec<u8>)> {
     let malformed = || damaged("it is not what serialize() writes");
     let wanted = match field {
-        Key::Int(int) => format!("i:{int};").into_bytes(),
-        Key::String(name) => [format!("s:{}:\"", name.len()).as_bytes(), name, b"\";"].concat(),
+        ArrayKey::Int(int) => format!("i:{int};").into_bytes(),
+        ArrayKey::String(name) => {
+            [format!("s:{}:\"", name.len()).as_bytes(), name, b"\";"].concat()
+        }
     };
     let mut rest = array;
     next_token(&mut rest).ok_or_else(malformed)?;
@@ -63,7 +65,7 @@ pub(super) fn change_field(
     Ok((sum, [head.as_bytes(), entries, &wanted, text_of(sum).as_bytes(), b"}"].concat()))
 }
 
-/// A number with its value, and anything else as no more than its type.
+/// Parses a number. Of anything else only the type is kept, for an error message.
 fn as_item(value: &[u8]) -> Option<Item<'_>> {
     Some(match value {
         [b'i', b':', digits @ .., b';'] => Item::Int(parse(digits)?),
@@ -117,19 +119,19 @@ fn next_token<'a>(text: &mut &'a [u8]) -> Option<&'a [u8]> {
     let start = *text;
     let kind = *text.split_off_first()?;
     if matches!(kind, b's' | b'E' | b'O' | b'C') {
-        pass_counted(text)?;
+        skip_length_prefixed(text)?;
     }
     match kind {
         b'}' => {}
-        b'C' => pass_counted(text)?,
+        b'C' => skip_length_prefixed(text)?,
         b'a' | b'O' => _ = take_until(text, b'{')?,
         _ => _ = take_until(text, b';')?,
     }
     Some(&start[..start.len() - text.len()])
 }
 
-/// Passes over `:3:"abc"` or `:3:{abc}`.
-fn pass_counted(text: &mut &[u8]) -> Option<()> {
+/// Skips `:3:"abc"` or `:3:{abc}`.
+fn skip_length_prefixed(text: &mut &[u8]) -> Option<()> {
     take_until(text, b':')?;
     let length: usize = parse(take_until(text, b':')?)?;
     text.split_off(..length.checked_add(2)?).map(drop)

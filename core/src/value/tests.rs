@@ -16,7 +16,7 @@ const ROW: [Item; 9] = [
 
 fn encode(items: &[Item]) -> Vec<u8> {
     let mut bytes = Vec::new();
-    let mut writer = Writer::new(&mut bytes);
+    let mut writer = ValueWriter::new(&mut bytes);
     items.iter().for_each(|item| writer.item(*item));
     bytes
 }
@@ -47,7 +47,7 @@ fn items_come_back() {
     items.extend([0, 127, 128, long.len()].map(|length| String(&long[..length])));
     items[0] = List(items.len() as u32 - 1);
     let bytes = encode(&items);
-    let mut reader = Reader::new(&bytes).unwrap();
+    let mut reader = ValueReader::new(&bytes).unwrap();
     items.iter().for_each(|item| assert_eq!(reader.item().unwrap(), *item));
     reader.finish().unwrap();
 }
@@ -59,7 +59,7 @@ fn malformed_values_are_refused() {
     assert!(validate(&encode(&[Null, Null])).is_err());
     assert!(validate(&encode(&[Map(1), Null, Null])).is_err());
     assert!(validate(&encode(&[List(1), Serialized(b"N;")])).is_err());
-    assert!(Reader::new(&encode(&[List(u32::MAX)])).unwrap().item().is_err());
+    assert!(ValueReader::new(&encode(&[List(u32::MAX)])).unwrap().item().is_err());
     assert!(validate(b"\x02\x00").unwrap_err().message().contains("format version 2"));
 }
 

@@ -1,13 +1,13 @@
-//! Items to bytes. The caller keeps to the counts that it announces, and to the limits.
+//! Items to bytes. The caller must write as many items as each array's count says, and check the limits.
 
-use super::{Item, Key, VERSION, tag};
+use super::{ArrayKey, Item, VERSION, tag};
 
-pub struct Writer<'a> {
+pub struct ValueWriter<'a> {
     out: &'a mut Vec<u8>,
     in_array: bool,
 }
 
-impl<'a> Writer<'a> {
+impl<'a> ValueWriter<'a> {
     /// Starts a value at the end of `out`.
     #[inline]
     pub fn new(out: &'a mut Vec<u8>) -> Self {
@@ -41,10 +41,10 @@ impl<'a> Writer<'a> {
     }
 
     #[inline(always)]
-    pub fn key(&mut self, key: Key<'_>) {
+    pub fn key(&mut self, key: ArrayKey<'_>) {
         match key {
-            Key::Int(int) => self.item(Item::Int(int)),
-            Key::String(bytes) => self.item(Item::String(bytes)),
+            ArrayKey::Int(int) => self.item(Item::Int(int)),
+            ArrayKey::String(bytes) => self.item(Item::String(bytes)),
         }
     }
 
@@ -54,7 +54,7 @@ impl<'a> Writer<'a> {
         self.out.len()
     }
 
-    /// Items that are encoded already.
+    /// Appends items that are already encoded.
     pub(super) fn copy(&mut self, encoded: &[u8]) {
         self.out.extend_from_slice(encoded);
     }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use rsipc_core::ErrorKind;
 use rsipc_core::name::Name;
 use rsipc_core::table::{Expiry, Lifetime, Table};
-use rsipc_core::value::{Item, Number, Writer};
+use rsipc_core::value::{Item, Number, ValueWriter};
 
 use crate::namespace::{Namespace, failure, together};
 
@@ -30,7 +30,7 @@ pub fn open(namespace: &Namespace, size: i64, evict: bool) -> Table {
 
 pub fn encoded(item: Item<'_>) -> Vec<u8> {
     let mut value = Vec::new();
-    Writer::new(&mut value).item(item);
+    ValueWriter::new(&mut value).item(item);
     value
 }
 

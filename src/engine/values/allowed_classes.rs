@@ -3,7 +3,7 @@
 use std::ptr::null_mut;
 
 use rsipc_core::Result;
-use rsipc_core::value::Key;
+use rsipc_core::value::ArrayKey;
 
 use super::arrays::{Array, entries};
 use crate::engine::Zval;
@@ -28,7 +28,7 @@ impl AllowedClasses {
         Ok(Self { names })
     }
 
-    /// As PHP's unserializer takes it.
+    /// For `php_var_unserialize_set_allowed_classes`.
     pub(super) fn table(&self) -> *mut HashTable {
         self.names.array().map_or(null_mut(), |names| std::ptr::from_ref(names).cast_mut())
     }
@@ -47,7 +47,7 @@ fn index(names: &ZendHashTable) -> Result<Zval> {
             return Err(argument_type_error("allowedClasses", "must contain only class names"));
         };
         let name = name.as_bytes().strip_prefix(b"\\").unwrap_or(name.as_bytes());
-        index.insert(Key::String(&name.to_ascii_lowercase()), true.into_zval())?;
+        index.insert(ArrayKey::String(&name.to_ascii_lowercase()), true.into_zval())?;
     }
     Ok(index.into_zval())
 }

@@ -3,10 +3,10 @@
 use std::mem::ManuallyDrop;
 
 use ext_php_rs::types::ZendHashTable;
-use rsipc_core::value::Key;
+use rsipc_core::value::ArrayKey;
 use rsipc_core::{Error, Result};
 
-use super::keys::shared_key;
+use super::key_cache::cached_key;
 use crate::engine::Output;
 use crate::engine::Zval;
 use crate::engine::bailout::protect;
@@ -22,18 +22,18 @@ fn is_packed(array: &ZendHashTable) -> bool {
 
 /// In order. No PHP code may change the array meanwhile, and none can while it is an argument.
 #[inline]
-pub fn entries(array: &ZendHashTable) -> impl Iterator<Item = (Key<'_>, &Zval)> {
+pub fn entries(array: &ZendHashTable) -> impl Iterator<Item = (ArrayKey<'_>, &Zval)> {
     let slots = (0..array.nNumUsed as usize).map(move |index| {
         // SAFETY: the first `nNumUsed` slots are initialised, and the flag says what they are.
         // The key of a deleted entry may dangle, so it is not read.
         unsafe {
             if is_packed(array) {
-                return (Key::Int(index as i64), &*array.__bindgen_anon_1.arPacked.add(index));
+                return (ArrayKey::Int(index as i64), &*array.__bindgen_anon_1.arPacked.add(index));
             }
             let Bucket { val, h, key } = &*array.__bindgen_anon_1.arData.add(index);
             match key.is_null() || type_of(val) == IS_UNDEF {
-                true => (Key::Int(*h as i64), val),
-                false => (Key::String(ffi::bytes_of(*key)), val),
+                true => (ArrayKey::Int(*h as i64), val),
+                false => (ArrayKey::String(ffi::bytes_of(*key)), val),
             }
         }
     });
@@ -46,7 +46,7 @@ pub fn entries(array: &ZendHashTable) -> impl Iterator<Item = (Key<'_>, &Zval)> 
 #[inline]
 pub(super) fn is_list(array: &ZendHashTable) -> bool {
     (is_packed(array) && array.nNumUsed == array.nNumOfElements)
-        || (0..).zip(entries(array)).all(|(index, (key, _))| key == Key::Int(index))
+        || (0..).zip(entries(array)).all(|(index, (key, _))| key == ArrayKey::Int(index))
 }
 
 /// A PHP array that is being built, and so has no other reference.
@@ -57,9 +57,9 @@ impl Array {
         protect(|| Self::unprotected_new(0))
     }
 
-    /// Takes a string key as it is: see [`Key::of`] for one that may be numeric. It fails when the
+    /// Takes a string key as it is: see [`ArrayKey::of`] for one that may be numeric. It fails when the
     /// script has reached its `memory_limit`, so that a loop of inserts stops there.
-    pub fn insert(&mut self, key: Key<'_>, value: Zval) -> Result<()> {
+    pub fn insert(&mut self, key: ArrayKey<'_>, value: Zval) -> Result<()> {
         protect(|| self.unprotected_insert(key, value));
         if is_out_of_memory() { Err(Error::interrupted()) } else { Ok(()) }
     }
@@ -73,14 +73,14 @@ impl Array {
     }
 
     #[inline(always)]
-    pub(super) fn unprotected_insert(&mut self, key: Key<'_>, value: Zval) {
+    pub(super) fn unprotected_insert(&mut self, key: ArrayKey<'_>, value: Zval) {
         let mut value = ManuallyDrop::new(value);
         // SAFETY: the array is ours alone. It takes over the value, and its own reference to the key.
         unsafe {
             let (array, value) = (self.0.value.arr, value.as_mut_ptr());
             match key {
-                Key::Int(index) => ffi::zend_hash_index_update(array, index as u64, value),
-                Key::String(name) => match shared_key(name) {
+                ArrayKey::Int(index) => ffi::zend_hash_index_update(array, index as u64, value),
+                ArrayKey::String(name) => match cached_key(name) {
                     Some(name) => ffi::zend_hash_update(array, name, value),
                     None => {
                         ffi::zend_hash_str_update(array, name.as_ptr().cast(), name.len(), value)
@@ -127,16 +127,16 @@ impl Output for Array {
 
 /// A PHP list.
 pub fn list<T: Output>(items: impl IntoIterator<Item = T>) -> Array {
-    collect((0..).map(Key::Int).zip(items.into_iter().map(T::into_zval)))
+    collect((0..).map(ArrayKey::Int).zip(items.into_iter().map(T::into_zval)))
 }
 
 /// A PHP array with these keys.
 pub fn record(fields: impl IntoIterator<Item = (&'static str, Zval)>) -> Array {
-    collect(fields.into_iter().map(|(key, value)| (Key::String(key.as_bytes()), value)))
+    collect(fields.into_iter().map(|(key, value)| (ArrayKey::String(key.as_bytes()), value)))
 }
 
 /// Stops early at `memory_limit`, after which no code sees the array.
-fn collect(entries: impl Iterator<Item = (Key<'static>, Zval)>) -> Array {
+fn collect(entries: impl Iterator<Item = (ArrayKey<'static>, Zval)>) -> Array {
     let mut array = Array::new();
     for (key, value) in entries {
         if array.insert(key, value).is_err() {

@@ -2,7 +2,7 @@
 
 use ext_php_rs::types::ZendStr;
 use rsipc_core::Result;
-use rsipc_core::value::{Item, Key, Reader};
+use rsipc_core::value::{ArrayKey, Item, ValueReader};
 
 use super::arrays::Array;
 use super::serializer::unserialize;
@@ -10,11 +10,11 @@ use super::stack::{READ_LIMIT, SHALLOW, on_large_stack};
 use super::{AllowedClasses, Scratch};
 use crate::engine::Zval;
 use crate::engine::bailout::protect;
-use crate::engine::memory::expect_memory;
+use crate::engine::memory::check_memory_limit;
 use crate::engine::output::{Output, unprotected_string};
 
-/// Bytes that may be allocated between two looks at the memory limit.
-const UNCHECKED: usize = 128 << 10;
+/// Bytes that may be allocated between two checks of `memory_limit`.
+const CHECK_INTERVAL: usize = 128 << 10;
 /// Bytes of a slot in a PHP array.
 const LIST_SLOT: usize = 16;
 const MAP_SLOT: usize = 40;
@@ -32,7 +32,7 @@ pub fn decode_scratch(value: &Scratch, allowed: &AllowedClasses) -> Result<Zval>
 
 #[inline(always)]
 fn unprotected_decode(value: &[u8], allowed: &AllowedClasses) -> Result<Zval> {
-    let mut decoder = Decoder { reader: Reader::new(value)?, allowed, allocated: 0 };
+    let mut decoder = Decoder { reader: ValueReader::new(value)?, allowed, allocated: 0 };
     let decoded = decoder.next(0)?;
     decoder.reader.finish()?;
     Ok(decoded)
@@ -40,9 +40,9 @@ fn unprotected_decode(value: &[u8], allowed: &AllowedClasses) -> Result<Zval> {
 
 /// Owns nothing, so a bailout may jump over it.
 struct Decoder<'a> {
-    reader: Reader<'a>,
+    reader: ValueReader<'a>,
     allowed: &'a AllowedClasses,
-    /// Since the last look at the memory limit.
+    /// Bytes, since the last check of `memory_limit`.
     allocated: usize,
 }
 
@@ -55,14 +55,14 @@ impl Decoder<'_> {
             Item::Int(int) => int.into_zval(),
             Item::Float(float) => float.into_zval(),
             Item::String(bytes) => {
-                self.announce(bytes.len()).map(|()| unprotected_string(bytes))?
+                self.account_for(bytes.len()).map(|()| unprotected_string(bytes))?
             }
             Item::List(count) if depth == SHALLOW => self.deep(Self::list, count)?,
             Item::Map(count) if depth == SHALLOW => self.deep(Self::map, count)?,
-            Item::List(count) => self.list(count, Reader::descend(depth)?)?,
-            Item::Map(count) => self.map(count, Reader::descend(depth)?)?,
+            Item::List(count) => self.list(count, ValueReader::descend(depth)?)?,
+            Item::Map(count) => self.map(count, ValueReader::descend(depth)?)?,
             Item::Serialized(text) => {
-                self.announce(text.len()).and_then(|()| unserialize(text, self.allowed))?
+                self.account_for(text.len()).and_then(|()| unserialize(text, self.allowed))?
             }
         })
     }
@@ -77,29 +77,30 @@ impl Decoder<'_> {
     }
 
     fn list(&mut self, count: u32, inside: usize) -> Result<Zval> {
-        self.announce(LIST_SLOT * slots_for(count))?;
+        self.account_for(LIST_SLOT * slots_for(count))?;
         Array::unprotected_list(count, || self.next(inside)).map(Array::into_zval)
     }
 
     fn map(&mut self, count: u32, inside: usize) -> Result<Zval> {
-        self.announce(MAP_SLOT * slots_for(count))?;
+        self.account_for(MAP_SLOT * slots_for(count))?;
         let mut map = Array::unprotected_new(count);
         for _ in 0..count {
             let key = self.reader.key()?;
-            if let Key::String(name) = key {
-                self.announce(name.len())?;
+            if let ArrayKey::String(name) = key {
+                self.account_for(name.len())?;
             }
             map.unprotected_insert(key, self.next(inside)?);
         }
         Ok(map.into_zval())
     }
 
+    /// Call it before allocating `size` bytes.
     #[inline(always)]
-    fn announce(&mut self, size: usize) -> Result<()> {
+    fn account_for(&mut self, size: usize) -> Result<()> {
         self.allocated += size + size_of::<ZendStr>();
-        if self.allocated > UNCHECKED {
+        if self.allocated > CHECK_INTERVAL {
             self.allocated = 0;
-            expect_memory(size)?;
+            check_memory_limit(size)?;
         }
         Ok(())
     }

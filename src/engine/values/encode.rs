@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use ext_php_rs::types::ZendHashTable;
-use rsipc_core::value::{self, Item, MAX_DEPTH, MAX_SIZE, Writer};
+use rsipc_core::value::{self, Item, MAX_DEPTH, MAX_SIZE, ValueWriter};
 use rsipc_core::{Error, Result};
 
 use super::arrays::{entries, is_list};
@@ -12,17 +12,18 @@ use super::stack::{SHALLOW, WRITE_LIMIT, on_large_stack};
 use crate::engine::Zval;
 use crate::engine::ffi::{self, type_of};
 
-/// Appends to `out`. An error names `argument` as the culprit, and may leave part of a value there.
+/// Appends to `out`. An error names `argument`, and may leave part of a value in `out`.
 #[inline(always)]
 pub fn encode(value: &Zval, argument: &'static str, out: &mut Vec<u8>) -> Result<()> {
     let start = out.len();
-    let mut compact = Compact { writer: Writer::new(out), end: start + MAX_SIZE, references: None };
-    match compact.value(value, 0) {
+    let mut encoder =
+        CompactEncoder { writer: ValueWriter::new(out), end: start + MAX_SIZE, references: None };
+    match encoder.value(value, 0) {
         Ok(()) => Ok(()),
-        Err(Obstacle::TooLarge) => Err(value::too_large(argument)),
-        Err(Obstacle::TooDeep) => Err(value::too_deep(argument)),
-        Err(Obstacle::NoStack(error)) => Err(error),
-        Err(Obstacle::NotPlain) => {
+        Err(EncodeError::TooLarge) => Err(value::too_large(argument)),
+        Err(EncodeError::TooDeep) => Err(value::too_deep(argument)),
+        Err(EncodeError::NoStack(error)) => Err(error),
+        Err(EncodeError::NeedsSerialize) => {
             out.truncate(start);
             encode_serialized(value, argument, out)
         }
@@ -37,33 +38,33 @@ fn encode_serialized(value: &Zval, argument: &'static str, out: &mut Vec<u8>) ->
         return Err(value::too_deep(argument));
     }
     let end = out.len() + MAX_SIZE;
-    let mut compact = Compact { writer: Writer::new(out), end, references: None };
-    compact.bytes(text, Item::Serialized).map_err(|_| value::too_large(argument))
+    let mut encoder = CompactEncoder { writer: ValueWriter::new(out), end, references: None };
+    encoder.bytes(text, Item::Serialized).map_err(|_| value::too_large(argument))
 }
 
-enum Obstacle {
+enum EncodeError {
     TooLarge,
     TooDeep,
     NoStack(Error),
     /// An object, a resource, or a second reference to one variable.
-    NotPlain,
+    NeedsSerialize,
 }
 
-type Written = std::result::Result<(), Obstacle>;
+type EncodeResult = std::result::Result<(), EncodeError>;
 
 #[derive(Default)]
-struct References(BTreeSet<*mut ffi::zend_reference>);
+struct SeenReferences(BTreeSet<*mut ffi::zend_reference>);
 
-/// Runs no PHP code, so the value cannot change under it.
-struct Compact<'a> {
-    writer: Writer<'a>,
+/// Writes scalars, strings and arrays. It runs no PHP code, so the value cannot change under it.
+struct CompactEncoder<'a> {
+    writer: ValueWriter<'a>,
     end: usize,
-    references: Option<Box<References>>,
+    references: Option<Box<SeenReferences>>,
 }
 
-impl Compact<'_> {
+impl CompactEncoder<'_> {
     #[inline(always)]
-    fn value(&mut self, value: &Zval, depth: usize) -> Written {
+    fn value(&mut self, value: &Zval, depth: usize) -> EncodeResult {
         // SAFETY: the type says which member is set, and `value` keeps it alive.
         unsafe {
             match type_of(value) {
@@ -78,37 +79,41 @@ impl Compact<'_> {
                 ffi::IS_REFERENCE => {
                     self.reference(value.value.ref_, Zval::borrow(&(*value.value.ref_).val), depth)
                 }
-                _ => Err(Obstacle::NotPlain),
+                _ => Err(EncodeError::NeedsSerialize),
             }
         }
     }
 
     #[inline(always)]
-    fn item(&mut self, item: Item<'_>) -> Written {
+    fn item(&mut self, item: Item<'_>) -> EncodeResult {
         self.writer.item(item);
-        self.expect_room(0)
+        self.check_size(0)
     }
 
     /// Refuses a string that is too long before copying it.
     #[inline(always)]
-    fn bytes<'b>(&mut self, bytes: &'b [u8], kind: impl Fn(&'b [u8]) -> Item<'b>) -> Written {
-        self.expect_room(bytes.len())?;
+    fn bytes<'b>(&mut self, bytes: &'b [u8], kind: impl Fn(&'b [u8]) -> Item<'b>) -> EncodeResult {
+        self.check_size(bytes.len())?;
         self.item(kind(bytes))
     }
 
     #[inline(always)]
-    fn expect_room(&self, length: usize) -> Written {
-        if self.writer.position() + length <= self.end { Ok(()) } else { Err(Obstacle::TooLarge) }
+    fn check_size(&self, length: usize) -> EncodeResult {
+        if self.writer.position() + length <= self.end {
+            Ok(())
+        } else {
+            Err(EncodeError::TooLarge)
+        }
     }
 
     #[cold]
-    fn deep_array(&mut self, array: &ZendHashTable) -> Written {
-        on_large_stack(WRITE_LIMIT, || self.array(array, SHALLOW)).map_err(Obstacle::NoStack)?
+    fn deep_array(&mut self, array: &ZendHashTable) -> EncodeResult {
+        on_large_stack(WRITE_LIMIT, || self.array(array, SHALLOW)).map_err(EncodeError::NoStack)?
     }
 
-    fn array(&mut self, array: &ZendHashTable, depth: usize) -> Written {
+    fn array(&mut self, array: &ZendHashTable, depth: usize) -> EncodeResult {
         if depth == MAX_DEPTH {
-            return Err(Obstacle::TooDeep);
+            return Err(EncodeError::TooDeep);
         }
         let (count, is_list) = (array.nNumOfElements, is_list(array));
         self.item(if is_list { Item::List(count) } else { Item::Map(count) })?;
@@ -127,9 +132,9 @@ impl Compact<'_> {
         variable: *mut ffi::zend_reference,
         value: &Zval,
         depth: usize,
-    ) -> Written {
+    ) -> EncodeResult {
         if !self.references.get_or_insert_default().0.insert(variable) {
-            return Err(Obstacle::NotPlain);
+            return Err(EncodeError::NeedsSerialize);
         }
         self.value(value, depth)
     }

@@ -7,73 +7,74 @@ use std::ptr::NonNull;
 /// A worker keeps no more than this after a large value.
 const KEPT_CAPACITY: usize = 1 << 20;
 
-struct Lasting {
+struct ThreadBuffer {
     buffer: UnsafeCell<Vec<u8>>,
-    is_lent: Cell<bool>,
+    is_borrowed: Cell<bool>,
 }
 
 thread_local! {
-    static LASTING: Lasting =
-        const { Lasting { buffer: UnsafeCell::new(Vec::new()), is_lent: Cell::new(false) } };
+    static THREAD_BUFFER: ThreadBuffer =
+        const { ThreadBuffer { buffer: UnsafeCell::new(Vec::new()), is_borrowed: Cell::new(false) } };
 }
 
 /// The thread's own buffer, or a new one while a call further out, or another Fiber, has that.
 /// Keep it no longer than one call from PHP.
 pub struct Scratch {
     buffer: NonNull<Vec<u8>>,
-    lender: Option<NonNull<Lasting>>,
+    borrowed_from: Option<NonNull<ThreadBuffer>>,
 }
 
 impl Scratch {
-    /// It is empty.
+    /// Gives an empty buffer.
     #[inline]
     pub fn take() -> Self {
-        LASTING.with(|lasting| match lasting.is_lent.replace(true) {
-            false => {
-                Self { buffer: NonNull::from(&lasting.buffer).cast(), lender: Some(lasting.into()) }
-            }
-            true => Self { buffer: NonNull::from(Box::leak(Box::default())), lender: None },
+        THREAD_BUFFER.with(|shared| match shared.is_borrowed.replace(true) {
+            false => Self {
+                buffer: NonNull::from(&shared.buffer).cast(),
+                borrowed_from: Some(shared.into()),
+            },
+            true => Self { buffer: NonNull::from(Box::leak(Box::default())), borrowed_from: None },
         })
     }
 
     /// Whether [`reclaim_scratch`] gets this buffer back even if it is never dropped.
     #[inline]
     pub(super) fn is_reclaimable(&self) -> bool {
-        self.lender.is_some()
+        self.borrowed_from.is_some()
     }
 }
 
-impl Lasting {
+impl ThreadBuffer {
     /// # Safety
     /// No `Scratch` may use the buffer again.
     #[inline]
-    unsafe fn take_back(&self) {
+    unsafe fn reset(&self) {
         // SAFETY: the caller's promise.
         let buffer = unsafe { &mut *self.buffer.get() };
         buffer.clear();
         if buffer.capacity() > KEPT_CAPACITY {
             *buffer = Vec::new();
         }
-        self.is_lent.set(false);
+        self.is_borrowed.set(false);
     }
 }
 
-/// For when a fatal error has jumped over the borrower.
+/// Resets the buffer if a fatal error kept its `Scratch` from being dropped.
 ///
 /// # Safety
 /// Only after the request, when no call from PHP can resume.
 pub(in crate::engine) unsafe fn reclaim_scratch() {
     // SAFETY: the caller's promise.
-    let _ = LASTING.try_with(|lasting| unsafe { lasting.take_back() });
+    let _ = THREAD_BUFFER.try_with(|shared| unsafe { shared.reset() });
 }
 
 impl Drop for Scratch {
     #[inline]
     fn drop(&mut self) {
-        // SAFETY: the buffer is either lent by this thread, or the box that `take` leaked.
+        // SAFETY: the buffer is either this thread's own, or the box that `take` leaked.
         unsafe {
-            match self.lender {
-                Some(lasting) => lasting.as_ref().take_back(),
+            match self.borrowed_from {
+                Some(shared) => shared.as_ref().reset(),
                 None => drop(Box::from_raw(self.buffer.as_ptr())),
             }
         }

@@ -8,16 +8,17 @@ use rsipc_core::Result;
 use rsipc_core::value::{MAX_DEPTH, damaged, too_deep};
 
 use super::AllowedClasses;
+use super::precheck::check_before_serializing;
 use super::stack::{READ_LIMIT, WRITE_LIMIT, on_large_stack};
-use super::survey::check_before_serializing;
 use crate::engine::Zval;
 use crate::engine::bailout::protect;
 use crate::engine::catching::catch_stack_overflow;
 use crate::engine::output::{owned_string, unprotected_string};
 use crate::engine::{ffi, pending_exception};
 
-/// Whatever php.ini says. It leaves room for what `Serializable` objects nest out of sight.
-const DEEPEST_READ: usize = 4 * MAX_DEPTH;
+/// Overrides `unserialize_max_depth`. It is above [`MAX_DEPTH`], since a `Serializable` object can
+/// nest values in a form that cannot be measured when they are stored.
+const MAX_UNSERIALIZE_DEPTH: usize = 4 * MAX_DEPTH;
 
 /// Gives a string with no NUL byte after it, which PHP code must not see.
 pub(super) fn serialize(value: &Zval, argument: &'static str) -> Result<Zval> {
@@ -28,9 +29,9 @@ pub(super) fn serialize(value: &Zval, argument: &'static str) -> Result<Zval> {
             // Hooks may overwrite the variable that holds the value.
             let mut value = value.dereference().shallow_clone();
             let mut buffer = ffi::smart_str { s: null_mut(), a: 0 };
-            let mut session = ffi::php_var_serialize_init();
-            ffi::php_var_serialize(&mut buffer, value.as_mut_ptr(), &mut session);
-            ffi::php_var_serialize_destroy(session);
+            let mut var_hash = ffi::php_var_serialize_init();
+            ffi::php_var_serialize(&mut buffer, value.as_mut_ptr(), &mut var_hash);
+            ffi::php_var_serialize_destroy(var_hash);
             let text = if buffer.s.is_null() { Zval::new() } else { owned_string(buffer.s) };
             if has_hooks && catch_stack_overflow() {
                 return Err(too_deep(argument));
@@ -43,18 +44,18 @@ pub(super) fn serialize(value: &Zval, argument: &'static str) -> Result<Zval> {
 pub(super) fn unserialize(text: &[u8], allowed: &AllowedClasses) -> Result<Zval> {
     // PHP's limit on depth does not count `Serializable` objects, whose text starts so.
     let may_hide_depth = memchr::memmem::find(text, b"C:").is_some();
-    // SAFETY: as `unserialize()` does it. The session, which points to `value` and to the classes,
+    // SAFETY: as `unserialize()` does it. The `var_hash`, which points to `value` and to the classes,
     // ends here: it runs the `__wakeup` calls as it does.
     let read = || unsafe {
         // PHP's parser relies on the NUL byte that ends each of its strings.
         let (terminated, mut value) = (unprotected_string(text), Zval::new());
         let mut text = ffi::bytes_of(terminated.value.str_).as_ptr_range();
-        let mut session = ffi::php_var_unserialize_init();
-        ffi::php_var_unserialize_set_allowed_classes(session, allowed.table());
-        ffi::php_var_unserialize_set_max_depth(session, DEEPEST_READ as i64);
+        let mut var_hash = ffi::php_var_unserialize_init();
+        ffi::php_var_unserialize_set_allowed_classes(var_hash, allowed.table());
+        ffi::php_var_unserialize_set_max_depth(var_hash, MAX_UNSERIALIZE_DEPTH as i64);
         let succeeded =
-            ffi::php_var_unserialize(value.as_mut_ptr(), &mut text.start, text.end, &mut session);
-        ffi::php_var_unserialize_destroy(session);
+            ffi::php_var_unserialize(value.as_mut_ptr(), &mut text.start, text.end, &mut var_hash);
+        ffi::php_var_unserialize_destroy(var_hash);
         if may_hide_depth && catch_stack_overflow() {
             return Err(damaged("it nests too deep"));
         }
@@ -71,7 +72,7 @@ pub(super) fn unserialize(text: &[u8], allowed: &AllowedClasses) -> Result<Zval>
 /// Runs `work` with a serializer state of its own, and with Fibers unable to switch.
 ///
 /// Inside a method of `Serializable`, PHP would carry on with the outer call's back references.
-/// All Fibers share that state: sessions that did not end in order would leave it dangling.
+/// All Fibers share that state: calls that did not end in order would leave it dangling.
 fn isolated<T>(checks_stack: bool, work: impl FnOnce() -> T) -> T {
     // SAFETY: counters and hooks of this thread, each put back even after a fatal error.
     let outcome = unsafe {

@@ -11,7 +11,7 @@ use rsipc_core::Result;
 use rsipc_core::backend::Backend;
 use rsipc_core::name::Name;
 use rsipc_core::table::{Entry, Table};
-use rsipc_core::value::{Item, Number, Reader, Writer};
+use rsipc_core::value::{Item, Number, ValueReader, ValueWriter};
 
 use super::{Scenario, Subject, pattern, unless_wrong};
 use crate::history::{Reply, Turn};
@@ -62,7 +62,7 @@ pub struct Keys {
 fn encode(value: Value, length: usize) -> Vec<u8> {
     let mut bytes = Vec::new();
     let text = [&value.to_le_bytes()[..], &pattern(value, length)].concat();
-    Writer::new(&mut bytes).item(Item::String(&text));
+    ValueWriter::new(&mut bytes).item(Item::String(&text));
     bytes
 }
 
@@ -71,7 +71,7 @@ fn bytes_of(value: Value) -> Vec<u8> {
 }
 
 fn decode(bytes: &[u8]) -> Result<Reply> {
-    Ok(match Reader::new(bytes)?.item()? {
+    Ok(match ValueReader::new(bytes)?.item()? {
         Item::Int(number) => Reply::Number(number),
         Item::String(&[a, b, c, d, ..]) => {
             let value = Value::from_le_bytes([a, b, c, d]);

@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::Result;
 use crate::backend::redis::Redis;
 use crate::backend::redis::call::{Call, Script, millis};
-use crate::value::{self, Item, Key, Number, Reader, Writer};
+use crate::value::{self, ArrayKey, Item, Number, ValueReader, ValueWriter};
 
 static INCREMENT: Script = Script::new(include_str!("increment.lua"));
 
@@ -23,12 +23,12 @@ pub fn on_server(
         return Ok(None);
     }
     let mut amount = Vec::new();
-    Writer::new(&mut amount).item(first_sum.into());
+    ValueWriter::new(&mut amount).item(first_sum.into());
 
     let call = Call::script(&INCREMENT, &[key]).arg(&amount[1..]).arg(created);
     let call = call.arg(ttl.map_or(0, millis)).arg(value::MAX_SIZE).arg(field.map(encode_field));
     let Some(item) = redis.call::<Option<Vec<u8>>>(&call)? else { return Ok(None) };
-    match Reader::new(&[&[value::VERSION], &item[..]].concat())?.item()? {
+    match ValueReader::new(&[&[value::VERSION], &item[..]].concat())?.item()? {
         Item::Int(sum) => Ok(Some(Number::Int(sum))),
         Item::Float(sum) => Ok(Some(Number::Float(sum))),
         _ => Err(value::damaged("a sum is not a number")),
@@ -38,9 +38,9 @@ pub fn on_server(
 /// The bytes that the key has inside a map.
 fn encode_field(field: &[u8]) -> Vec<u8> {
     let mut map = Vec::new();
-    let mut writer = Writer::new(&mut map);
+    let mut writer = ValueWriter::new(&mut map);
     writer.item(Item::Map(1));
     let start = writer.position();
-    writer.key(Key::of(field));
+    writer.key(ArrayKey::of(field));
     map.split_off(start)
 }

@@ -1,5 +1,5 @@
-//! The array keys that this request has decoded lately. Rows repeat theirs, so sharing one string
-//! saves its memory, its allocation and its hashing.
+//! A direct-mapped cache of the array keys that this request has decoded. Rows repeat their keys,
+//! so sharing one string saves its memory, its allocation and its hashing.
 
 use std::cell::Cell;
 use std::ptr::null_mut;
@@ -8,35 +8,35 @@ use crate::engine::ffi::{self, zend_string};
 use crate::engine::output::new_string;
 
 const SLOTS: usize = 256;
-const LONGEST: usize = 64;
+const MAX_KEY_LENGTH: usize = 64;
 
-struct Recent {
+struct KeyCache {
     /// Each is null, or owns one reference.
     slots: [Cell<*mut zend_string>; SLOTS],
-    /// Spares a request that decodes nothing the sweep.
+    /// Lets a request that decoded nothing skip clearing the slots.
     is_used: Cell<bool>,
 }
 
 thread_local! {
-    static RECENT: Recent = const {
-        Recent { slots: [const { Cell::new(null_mut()) }; SLOTS], is_used: Cell::new(false) }
+    static CACHE: KeyCache = const {
+        KeyCache { slots: [const { Cell::new(null_mut()) }; SLOTS], is_used: Cell::new(false) }
     };
 }
 
 /// A string of these bytes, which lasts until the next call. `None` for a key too long to keep.
 #[inline(always)]
-pub(super) fn shared_key(bytes: &[u8]) -> Option<*mut zend_string> {
-    if bytes.len() > LONGEST {
+pub(super) fn cached_key(bytes: &[u8]) -> Option<*mut zend_string> {
+    if bytes.len() > MAX_KEY_LENGTH {
         return None;
     }
     // SAFETY: this thread's own, which has no destructor.
-    let recent = unsafe { &*RECENT.with(std::ptr::from_ref) };
-    let slot = &recent.slots[slot_of(bytes)];
+    let cache = unsafe { &*CACHE.with(std::ptr::from_ref) };
+    let slot = &cache.slots[slot_of(bytes)];
     // SAFETY: a slot keeps its string alive, until it gives up its reference here.
     unsafe {
         if slot.get().is_null() || ffi::bytes_of(slot.get()) != bytes {
             std::hint::cold_path();
-            recent.is_used.set(true);
+            cache.is_used.set(true);
             release(slot.replace(new_string(bytes)));
         }
     }
@@ -44,16 +44,16 @@ pub(super) fn shared_key(bytes: &[u8]) -> Option<*mut zend_string> {
 }
 
 /// After the last code of a request has run, and before PHP frees the request's heap.
-pub(in crate::engine) fn forget_keys() {
-    RECENT.with(|recent| {
-        if recent.is_used.take() {
+pub(in crate::engine) fn clear_key_cache() {
+    CACHE.with(|cache| {
+        if cache.is_used.take() {
             // SAFETY: each slot gives up its reference.
-            recent.slots.iter().for_each(|slot| unsafe { release(slot.take()) });
+            cache.slots.iter().for_each(|slot| unsafe { release(slot.take()) });
         }
     });
 }
 
-/// Keys that collide only take turns in the slot.
+/// A cheap hash is enough: keys that collide only evict each other.
 #[inline]
 fn slot_of(bytes: &[u8]) -> usize {
     let byte = |index: usize| bytes.get(index).map_or(0, |&byte| usize::from(byte));

@@ -1,9 +1,10 @@
-//! Refuses what `serialize()` would crash on, run out of memory with, or silently turn into 0.
+//! Checks a value before `serialize()` sees it: its depth, its least size, and that it has no
+//! resource, which `serialize()` would silently turn into 0.
 
 use std::collections::HashSet;
 
 use ext_php_rs::types::ZendHashTable;
-use rsipc_core::value::{self, Key, MAX_DEPTH, MAX_SIZE};
+use rsipc_core::value::{self, ArrayKey, MAX_DEPTH, MAX_SIZE};
 use rsipc_core::{Error, Result};
 
 use super::arrays::entries;
@@ -15,20 +16,20 @@ const ITEM_SIZE: usize = 2;
 
 /// Gives whether the value has objects with hooks such as `__serialize`, whose content is unchecked.
 pub(super) fn check_before_serializing(value: &Zval, argument: &'static str) -> Result<bool> {
-    let mut survey = Survey { argument, least_size: 0, seen: HashSet::new(), has_hooks: false };
-    survey.value(value, 0).map(|()| survey.has_hooks)
+    let mut precheck = Precheck { argument, min_size: 0, seen: HashSet::new(), has_hooks: false };
+    precheck.value(value, 0).map(|()| precheck.has_hooks)
 }
 
 /// Runs no PHP code, so the value cannot change under it.
-struct Survey {
+struct Precheck {
     argument: &'static str,
-    least_size: usize,
+    min_size: usize,
     /// The addresses of objects and references, each of which is written out only once.
     seen: HashSet<usize>,
     has_hooks: bool,
 }
 
-impl Survey {
+impl Precheck {
     fn value(&mut self, value: &Zval, depth: usize) -> Result<()> {
         self.count(ITEM_SIZE)?;
         // SAFETY: the type says which member is set, and `value` keeps it alive.
@@ -52,7 +53,7 @@ impl Survey {
 
     fn entries(&mut self, array: &ZendHashTable, depth: usize) -> Result<()> {
         entries(array).try_for_each(|(key, value)| {
-            if let Key::String(name) = key {
+            if let ArrayKey::String(name) = key {
                 self.count(name.len())?;
             }
             self.value(value, depth)
@@ -66,11 +67,11 @@ impl Survey {
         // of properties, if any, refers to those indirectly, which `value` passes over.
         unsafe {
             let class = &*(*object).ce;
-            let chooses_its_content = !class.__serialize.is_null()
+            let has_hook = !class.__serialize.is_null()
                 || class.serialize.is_some()
                 || class.ce_flags & ffi::ZEND_ACC_NOT_SERIALIZABLE != 0
                 || class.function_table.get("__sleep").is_some();
-            if chooses_its_content {
+            if has_hook {
                 self.has_hooks = true;
                 return Ok(());
             }
@@ -87,7 +88,7 @@ impl Survey {
     }
 
     fn count(&mut self, bytes: usize) -> Result<()> {
-        self.least_size += bytes;
-        if self.least_size <= MAX_SIZE { Ok(()) } else { Err(value::too_large(self.argument)) }
+        self.min_size += bytes;
+        if self.min_size <= MAX_SIZE { Ok(()) } else { Err(value::too_large(self.argument)) }
     }
 }
