@@ -35,7 +35,8 @@ foreach ($functions as $name => $function) {
     if (!isset($parameters['backend'])) {
         continue;
     }
-    $arguments = array_fill(0, $function->getNumberOfRequiredParameters(), 'table') + ['backend' => DSN . '?colour=red'];
+    $arguments = array_fill(0, $function->getNumberOfRequiredParameters(), 'table');
+    $arguments['backend'] = DSN . '?colour=red';
     try {
         class_exists($name) ? new $name(...$arguments) : $name(...$arguments);
     } catch (ValueError $error) {
