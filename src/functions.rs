@@ -1,12 +1,12 @@
 //! The `rsipc_*` functions.
 
 use rsipc_core::Result;
-use rsipc_core::hold::Kind;
-use rsipc_core::inventory::{Defect, HoldsReport, ServerReport, Unreadable};
+use rsipc_core::inventory::{Defect, LockReport, ServerReport, Unreadable};
 use rsipc_core::name::Name;
 use rsipc_core::signals;
+use rsipc_core::sync::LockKind;
 
-use crate::classes::holding::describe;
+use crate::classes::lock_object::describe;
 use crate::classes::{queue, table};
 use crate::engine::{
     Array, Callable, Function, Output, Zval, functions, list, open_backend, record, set_wait_hook,
@@ -42,8 +42,8 @@ fn inspect(backend: Option<&[u8]>) -> Result<Array> {
     let tables = inventory.tables.into_iter().map(|it| named(it.name, table::describe(it.stats)));
     let queues = inventory.queues.into_iter().map(|it| named(it.name, queue::describe(it.counts)));
     Ok(record([
-        ("locks", holds(Kind::Lock, inventory.locks)),
-        ("semaphores", holds(Kind::Semaphore, inventory.semaphores)),
+        ("locks", holds(LockKind::Lock, inventory.locks)),
+        ("semaphores", holds(LockKind::Semaphore, inventory.semaphores)),
         ("atomics", list(atomics).into_zval()),
         ("tables", list(tables).into_zval()),
         ("queues", list(queues).into_zval()),
@@ -79,8 +79,8 @@ fn server(report: ServerReport) -> Array {
     ])
 }
 
-fn holds(kind: Kind, reports: Vec<HoldsReport>) -> Zval {
-    let entry = |HoldsReport { name, holders, waiters }| {
+fn holds(kind: LockKind, reports: Vec<LockReport>) -> Zval {
+    let entry = |LockReport { name, holders, waiters }| {
         named(
             name,
             [("holders", describe(kind, holders).into_zval()), ("waiters", waiters.into_zval())],

@@ -1,15 +1,15 @@
 //! What an operator sees of a namespace.
 
 pub use crate::error::Defect;
-use crate::hold::Holder;
-use crate::queue::Counts;
+use crate::queue::JobCounts;
+use crate::sync::Holder;
 use crate::table::TableStats;
 use crate::{Error, ErrorKind, Result};
 
 #[derive(Debug, Default)]
 pub struct Inventory {
-    pub locks: Vec<HoldsReport>,
-    pub semaphores: Vec<HoldsReport>,
+    pub locks: Vec<LockReport>,
+    pub semaphores: Vec<LockReport>,
     pub atomics: Vec<AtomicReport>,
     pub tables: Vec<TableReport>,
     pub queues: Vec<QueueReport>,
@@ -23,7 +23,7 @@ pub struct Inventory {
 pub struct Unreadable {
     /// A primitive, such as `table`, or [`SHARED_FILE`].
     pub kind: &'static str,
-    /// As in [`HoldsReport`].
+    /// As in [`LockReport`].
     pub name: Vec<u8>,
     /// A path, a pattern of keys, or a set's id.
     pub location: Vec<u8>,
@@ -65,7 +65,7 @@ pub struct ServerReport {
 
 /// A lock or a semaphore that someone holds or awaits.
 #[derive(Debug)]
-pub struct HoldsReport {
+pub struct LockReport {
     /// Ends in [`crate::name::CUT_MARK`] where the back end keeps only the start.
     pub name: Vec<u8>,
     pub holders: Vec<Holder>,
@@ -75,19 +75,19 @@ pub struct HoldsReport {
 #[derive(Debug)]
 pub struct QueueReport {
     pub name: Vec<u8>,
-    pub counts: Counts,
+    pub counts: JobCounts,
 }
 
 #[derive(Debug)]
 pub struct AtomicReport {
-    /// As in [`HoldsReport`].
+    /// As in [`LockReport`].
     pub name: Vec<u8>,
     pub value: i64,
 }
 
 #[derive(Debug)]
 pub struct TableReport {
-    /// As in [`HoldsReport`].
+    /// As in [`LockReport`].
     pub name: Vec<u8>,
     pub stats: TableStats,
 }

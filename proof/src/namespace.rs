@@ -6,9 +6,10 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use rsipc_core::backend::{self, Backend};
+use rsipc_core::backend::Backend;
 use rsipc_core::dsn::Dsn;
-use rsipc_core::host::{self, Host};
+use rsipc_core::factory;
+use rsipc_core::runtime::host::{self, Host};
 use tempfile::TempDir;
 
 /// Small, so that names and records are soon recycled.
@@ -54,7 +55,7 @@ impl Namespace {
     }
 
     /// Each process gets a path of its own, so that it counts as one even if it shares a thread.
-    pub fn open(&self, process: usize) -> Rc<dyn Backend> {
+    pub fn open(&self, process: usize) -> Rc<Backend> {
         let path = self.0.path().join(process.to_string());
         if !path.is_symlink() {
             std::os::unix::fs::symlink(self.folder(), &path).expect("a link to the folder");
@@ -75,7 +76,7 @@ impl Host for Silent {
     fn log(&self, _: &str) {}
 }
 
-pub fn open(dsn: &str) -> Rc<dyn Backend> {
+pub fn open(dsn: &str) -> Rc<Backend> {
     host::install(&Silent);
-    Dsn::parse(dsn.as_bytes()).and_then(backend::create).expect("the DSN is well formed")
+    Dsn::parse(dsn.as_bytes()).and_then(factory::create).expect("the DSN is well formed")
 }

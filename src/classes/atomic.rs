@@ -9,13 +9,13 @@ use rsipc_core::{Result, time};
 
 use crate::engine::{Class, Function, Registration, functions, open_backend};
 
-pub struct Atomic {
+pub struct RsAtomic {
     integer: atomic::Atomic,
-    backend: Rc<dyn Backend>,
+    backend: Rc<Backend>,
     initial: i64,
 }
 
-impl Class for Atomic {
+impl Class for RsAtomic {
     const NAME: &'static str = "RsAtomic";
     const CLONE: Option<fn(&Self) -> Result<Self>> =
         Some(|it| Self::open(it.integer.name().clone(), it.initial, it.backend.clone()));
@@ -43,13 +43,9 @@ impl Class for Atomic {
     }
 }
 
-impl Atomic {
-    fn open(name: Name, initial: i64, backend: Rc<dyn Backend>) -> Result<Self> {
-        Ok(Self {
-            integer: atomic::Atomic::open(backend.clone(), name, initial)?,
-            backend,
-            initial,
-        })
+impl RsAtomic {
+    fn open(name: Name, initial: i64, backend: Rc<Backend>) -> Result<Self> {
+        Ok(Self { integer: backend.atomic(name, initial)?, backend, initial })
     }
 
     fn wait(&self, current: i64, timeout: Option<f64>) -> Result<bool> {

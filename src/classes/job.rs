@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use rsipc_core::queue::{self, Answer, Handled};
+use rsipc_core::queue::{self, Answer, HandlerOutcome};
 use rsipc_core::{Result, time};
 
 use crate::engine::values::{AllowedClasses, Scratch, decode, encode};
@@ -10,12 +10,12 @@ use crate::engine::{Class, Function, Registration, Zval, functions, reason_for};
 
 const ASKED_TO_RETRY: &str = "The worker asked for a retry";
 
-pub struct Job {
+pub struct RsJob {
     pub job: Rc<queue::Job>,
     pub allowed: AllowedClasses,
 }
 
-impl Class for Job {
+impl Class for RsJob {
     const NAME: &'static str = "RsJob";
 
     #[inline]
@@ -40,14 +40,14 @@ impl Class for Job {
     }
 }
 
-impl Job {
+impl RsJob {
     #[inline]
     fn payload(&self) -> Result<Zval> {
         decode(self.job.payload(), &self.allowed).inspect_err(|error| {
             if let Some(reason) = reason_for(error).filter(|_| self.job.is_open()) {
                 let reason = [b"The payload cannot be decoded. ", &reason[..]].concat();
                 // Where this fails, the job returns as any unanswered one does.
-                let _ = self.job.conclude(Handled::Failed(reason));
+                let _ = self.job.conclude(HandlerOutcome::Failed(reason));
             }
         })
     }

@@ -1,18 +1,18 @@
 //! `RsLock`.
 
-use rsipc_core::hold::{self, Hold, Kind, Mode};
+use rsipc_core::sync::{self, LockHandle, LockKind, LockMode};
 use rsipc_core::{Result, time};
 
-use super::holding::{Holding, describe};
+use super::lock_object::{LockObject, describe};
 use crate::engine::values::entries;
 use crate::engine::{
     Callable, Class, Function, Registration, This, ZendHashTable, Zval, argument_type_error,
     functions, result_or_lost, state_of,
 };
 
-pub struct Lock(Holding);
+pub struct RsLock(LockObject);
 
-impl Class for Lock {
+impl Class for RsLock {
     const NAME: &'static str = "RsLock";
     const CLONE: Option<fn(&Self) -> Result<Self>> = Some(|lock| lock.0.duplicate().map(Self));
 
@@ -48,12 +48,12 @@ impl Class for Lock {
             method fence() => |lock: &Self| lock.0.fence();
             method wasAbandoned() => |lock: &Self| Ok(lock.0.was_abandoned());
             method forceRelease() => |lock: &Self| lock.0.force_release();
-            method holders() => |lock: &Self| Ok(describe(Kind::Lock, lock.0.holders()?));
+            method holders() => |lock: &Self| Ok(describe(LockKind::Lock, lock.0.holders()?));
         }
     }
 }
 
-impl Lock {
+impl RsLock {
     #[inline]
     fn new(
         name: &[u8],
@@ -62,19 +62,19 @@ impl Lock {
         owner: Option<&[u8]>,
         backend: Option<&[u8]>,
     ) -> Result<Self> {
-        Holding::new(Kind::Lock, name, ttl, detached, owner, backend).map(Self)
+        LockObject::new(LockKind::Lock, name, ttl, detached, owner, backend).map(Self)
     }
 
     #[inline]
     fn acquire(this: This<Self>, timeout: Option<f64>, shared: bool) -> Result<()> {
         let (hold, timeout) = (this.0.lasting(&this)?, time::span("timeout", timeout)?);
-        hold.acquire(Mode::of_lock(shared), timeout)
+        hold.acquire(LockMode::of_lock(shared), timeout)
     }
 
     #[inline]
     fn try_acquire(this: This<Self>, timeout: f64, shared: bool) -> Result<bool> {
         let timeout = time::span("timeout", Some(timeout))?;
-        this.0.lasting(&this)?.try_acquire(Mode::of_lock(shared), timeout)
+        this.0.lasting(&this)?.try_acquire(LockMode::of_lock(shared), timeout)
     }
 
     fn upgrade(&self, timeout: Option<f64>) -> Result<bool> {
@@ -87,7 +87,7 @@ impl Lock {
         timeout: Option<f64>,
         shared: bool,
     ) -> Result<Zval> {
-        this.0.synchronized(&this, Mode::of_lock(shared), &callback, timeout)
+        this.0.synchronized(&this, LockMode::of_lock(shared), &callback, timeout)
     }
 
     fn synchronized_all(
@@ -98,11 +98,11 @@ impl Lock {
         // An element may be a reference, through which the callback could free its lock.
         let kept: Vec<Zval> =
             entries(locks).map(|(_, lock)| lock.dereference().shallow_clone()).collect();
-        let holds: Option<Vec<&Hold>> =
+        let holds: Option<Vec<&LockHandle>> =
             kept.iter().map(|lock| Some(&*state_of::<Self>(lock)?.0)).collect();
         let holds = holds
             .ok_or_else(|| argument_type_error("locks", "must contain only RsLock objects"))?;
         let timeout = time::span("timeout", timeout)?;
-        result_or_lost(hold::synchronized_all(holds, timeout, || callback.call(&mut []))?)
+        result_or_lost(sync::synchronized_all(holds, timeout, || callback.call(&mut []))?)
     }
 }

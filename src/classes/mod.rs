@@ -1,9 +1,9 @@
 //! One file for each PHP class: arguments in, one call to the core, result out.
 
 mod atomic;
-pub mod holding;
 mod job;
 mod lock;
+pub mod lock_object;
 pub mod queue;
 mod semaphore;
 pub mod table;
@@ -12,11 +12,11 @@ mod table_iterator;
 use crate::engine::Startup;
 
 pub fn register(startup: &Startup) {
-    startup.register::<lock::Lock>();
-    startup.register::<semaphore::Semaphore>();
-    startup.register::<atomic::Atomic>();
-    startup.register::<table::SharedTable>();
+    startup.register::<lock::RsLock>();
+    startup.register::<semaphore::RsSemaphore>();
+    startup.register::<atomic::RsAtomic>();
+    startup.register::<table::RsSharedTable>();
     startup.register::<table_iterator::TableIterator>();
-    startup.register::<queue::Queue>();
-    startup.register::<job::Job>();
+    startup.register::<queue::RsQueue>();
+    startup.register::<job::RsJob>();
 }

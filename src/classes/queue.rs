@@ -3,24 +3,26 @@
 use std::rc::Rc;
 
 use rsipc_core::name::Name;
-use rsipc_core::queue::{self, Address, Counts, Handled, JobId, QueueOptions, Shift, Status};
+use rsipc_core::queue::{
+    self, ConsumeLimits, HandlerOutcome, JobCounts, JobId, JobStatus, QueueOptions, QueueSpec,
+};
 use rsipc_core::table::Table;
 use rsipc_core::value::ArrayKey;
 use rsipc_core::{Error, Result, time};
 
-use super::job::{Job, decode_result, encode_result};
+use super::job::{RsJob, decode_result, encode_result};
 use crate::engine::values::{AllowedClasses, Scratch, decode, encode, entries};
 use crate::engine::{
     Array, ArrayOrBool, Callable, Class, Function, Instance, Output, Registration, ZendHashTable,
     Zval, argument_type_error, catch, functions, open_backend, record, state_of,
 };
 
-pub struct Queue {
+pub struct RsQueue {
     queue: queue::Queue,
     allowed: AllowedClasses,
 }
 
-impl Class for Queue {
+impl Class for RsQueue {
     const NAME: &'static str = "RsQueue";
 
     #[inline]
@@ -52,17 +54,17 @@ impl Class for Queue {
             method stop() => Self::stop;
             method status(id: &[u8]) => Self::status;
             method await(id: &[u8], timeout: Option<f64> = null) => Self::await_result;
-            method counts() => |it: &Self| Ok(record(describe(it.queue.store().counts()?)));
+            method counts() => |it: &Self| Ok(record(describe(it.queue.counts()?)));
             method failed(limit: i64 = 100) => Self::failed;
-            method requeue(id: &[u8]) => |it: &Self, id| it.queue.store().requeue(&JobId::new(id)?);
-            method forget(id: &[u8]) => |it: &Self, id| it.queue.store().forget(&JobId::new(id)?);
-            method clear() => |it: &Self| it.queue.store().clear();
-            method destroy() => |it: &Self| it.queue.store().destroy();
+            method requeue(id: &[u8]) => |it: &Self, id| it.queue.requeue(&JobId::new(id)?);
+            method forget(id: &[u8]) => |it: &Self, id| it.queue.forget(&JobId::new(id)?);
+            method clear() => |it: &Self| it.queue.clear();
+            method destroy() => |it: &Self| it.queue.destroy();
         }
     }
 }
 
-impl Queue {
+impl RsQueue {
     fn new(
         name: &[u8],
         max_attempts: Option<i64>,
@@ -76,10 +78,10 @@ impl Queue {
         let options = QueueOptions {
             max_attempts: max_attempts.map(|most| most.try_into().unwrap_or(u32::MAX)),
             keep: time::span("keep", Some(keep))?,
-            address: Address { name, size: Table::check_size(size)? },
+            address: QueueSpec { name, size: Table::check_size(size)? },
         };
         let allowed = AllowedClasses::new(allowed)?;
-        Ok(Self { queue: queue::Queue::open(open_backend(backend)?, options)?, allowed })
+        Ok(Self { queue: open_backend(backend)?.queue(options)?, allowed })
     }
 
     #[inline]
@@ -93,7 +95,7 @@ impl Queue {
     }
 
     #[inline]
-    fn pop(&self, timeout: Option<f64>, ttl: Option<f64>) -> Result<Option<Instance<Job>>> {
+    fn pop(&self, timeout: Option<f64>, ttl: Option<f64>) -> Result<Option<Instance<RsJob>>> {
         let job = self.queue.pop(time::span("timeout", timeout)?, time::ttl("ttl", ttl)?)?;
         Ok(job.map(|job| self.object_for(job)))
     }
@@ -102,7 +104,7 @@ impl Queue {
         queues: &ZendHashTable,
         timeout: Option<f64>,
         ttl: Option<f64>,
-    ) -> Result<Option<Instance<Job>>> {
+    ) -> Result<Option<Instance<RsJob>>> {
         // An element may be a reference, through which a signal handler could free its queue.
         let kept: Vec<Zval> =
             entries(queues).map(|(_, it)| it.dereference().shallow_clone()).collect();
@@ -116,8 +118,8 @@ impl Queue {
     }
 
     #[inline]
-    fn object_for(&self, job: Rc<queue::Job>) -> Instance<Job> {
-        Instance(Job { job, allowed: self.allowed.clone() })
+    fn object_for(&self, job: Rc<queue::Job>) -> Instance<RsJob> {
+        Instance(RsJob { job, allowed: self.allowed.clone() })
     }
 
     fn consume(
@@ -127,27 +129,27 @@ impl Queue {
         idle_timeout: Option<f64>,
         ttl: Option<f64>,
     ) -> Result<u64> {
-        let shift = Shift {
+        let limits = ConsumeLimits {
             max_jobs: max_jobs.map(|most| at_least(0, "maxJobs", most)).transpose()?,
             idle_timeout: time::span("idleTimeout", idle_timeout)?,
             ttl: time::ttl("ttl", ttl)?,
         };
-        self.queue.consume(shift, |job| self.handle(job, &handler))
+        self.queue.consume(limits, |job| self.handle(job, &handler))
     }
 
-    fn handle(&self, job: &Rc<queue::Job>, handler: &Callable) -> Result<Handled> {
+    fn handle(&self, job: &Rc<queue::Job>, handler: &Callable) -> Result<HandlerOutcome> {
         let returned = match handler.call(&mut [self.object_for(job.clone()).into_zval()]) {
             Ok(returned) => returned,
-            Err(error) => return catch(error).map(Handled::Threw),
+            Err(error) => return catch(error).map(HandlerOutcome::Threw),
         };
         let mut result = Vec::new();
         if job.is_open()
             && let Err(error) = encode_result(&returned, &mut result)
         {
             let reason = [b"The result cannot be stored. ", &catch(error)?[..]].concat();
-            return Ok(Handled::Failed(reason));
+            return Ok(HandlerOutcome::Failed(reason));
         }
-        Ok(Handled::Returned(result))
+        Ok(HandlerOutcome::Returned(result))
     }
 
     fn stop(&self) -> Result<()> {
@@ -156,8 +158,8 @@ impl Queue {
     }
 
     fn status(&self, id: &[u8]) -> Result<Option<Array>> {
-        let Some(status) = self.queue.store().status(&JobId::new(id)?)? else { return Ok(None) };
-        let Status { state, attempts, progress, message, result, error } = status;
+        let Some(status) = self.queue.status(&JobId::new(id)?)? else { return Ok(None) };
+        let JobStatus { state, attempts, progress, message, result, error } = status;
         Ok(Some(record([
             ("state", state.name().into_zval()),
             ("attempts", attempts.into_zval()),
@@ -175,7 +177,7 @@ impl Queue {
 
     fn failed(&self, limit: i64) -> Result<Array> {
         let mut jobs = Array::new();
-        self.queue.store().failed(at_least(0, "limit", limit)? as usize, &mut |job| {
+        self.queue.failed(at_least(0, "limit", limit)? as usize, &mut |job| {
             // That may be why it failed, and must not hide the others.
             let payload = decode(&job.payload, &self.allowed)
                 .or_else(|undecodable| catch(undecodable).map(|_| Zval::new()))?;
@@ -192,7 +194,7 @@ fn at_least(least: u64, argument: &'static str, given: i64) -> Result<u64> {
 }
 
 /// As `RsQueue::counts()` gives them.
-pub fn describe(counts: Counts) -> [(&'static str, Zval); 5] {
+pub fn describe(counts: JobCounts) -> [(&'static str, Zval); 5] {
     [
         ("ready", counts.ready.into_zval()),
         ("delayed", counts.delayed.into_zval()),

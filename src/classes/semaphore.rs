@@ -1,17 +1,17 @@
 //! `RsSemaphore`.
 
-use rsipc_core::hold::{Kind, Mode};
+use rsipc_core::sync::{LockKind, LockMode};
 use rsipc_core::{Result, time};
 
-use super::holding::Holding;
+use super::lock_object::LockObject;
 use crate::engine::{Callable, Class, Function, Registration, This, Zval, functions};
 
-pub struct Semaphore {
-    hold: Holding,
+pub struct RsSemaphore {
+    hold: LockObject,
     limit: u32,
 }
 
-impl Class for Semaphore {
+impl Class for RsSemaphore {
     const NAME: &'static str = "RsSemaphore";
     const CLONE: Option<fn(&Self) -> Result<Self>> =
         Some(|it| Ok(Self { hold: it.hold.duplicate()?, limit: it.limit }));
@@ -45,7 +45,7 @@ impl Class for Semaphore {
     }
 }
 
-impl Semaphore {
+impl RsSemaphore {
     fn new(
         name: &[u8],
         limit: i64,
@@ -54,20 +54,20 @@ impl Semaphore {
         owner: Option<&[u8]>,
         backend: Option<&[u8]>,
     ) -> Result<Self> {
-        let limit = Mode::check_limit(limit)?;
+        let limit = LockMode::check_limit(limit)?;
         Ok(Self {
-            hold: Holding::new(Kind::Semaphore, name, ttl, detached, owner, backend)?,
+            hold: LockObject::new(LockKind::Semaphore, name, ttl, detached, owner, backend)?,
             limit,
         })
     }
 
     fn acquire(this: This<Self>, timeout: Option<f64>, permits: i64) -> Result<()> {
-        let mode = Mode::of_semaphore(permits, this.limit)?;
+        let mode = LockMode::of_semaphore(permits, this.limit)?;
         this.hold.lasting(&this)?.acquire(mode, time::span("timeout", timeout)?)
     }
 
     fn try_acquire(this: This<Self>, timeout: f64, permits: i64) -> Result<bool> {
-        let mode = Mode::of_semaphore(permits, this.limit)?;
+        let mode = LockMode::of_semaphore(permits, this.limit)?;
         this.hold.lasting(&this)?.try_acquire(mode, time::span("timeout", Some(timeout))?)
     }
 
@@ -77,6 +77,11 @@ impl Semaphore {
         timeout: Option<f64>,
         permits: i64,
     ) -> Result<Zval> {
-        this.hold.synchronized(&this, Mode::of_semaphore(permits, this.limit)?, &callback, timeout)
+        this.hold.synchronized(
+            &this,
+            LockMode::of_semaphore(permits, this.limit)?,
+            &callback,
+            timeout,
+        )
     }
 }

@@ -23,12 +23,12 @@ const RESULT: &str = "The result of $callback";
 const LARGEST_BATCH: usize = 256 << 20;
 
 #[derive(Clone)]
-pub struct SharedTable {
+pub struct RsSharedTable {
     pub table: Table,
     pub allowed: AllowedClasses,
 }
 
-impl Class for SharedTable {
+impl Class for RsSharedTable {
     const NAME: &'static str = "RsSharedTable";
     const INTERFACES: &'static [Interface] = &[Interface::Countable, Interface::IteratorAggregate];
     const CLONE: Option<fn(&Self) -> Result<Self>> = Some(|it| Ok(it.clone()));
@@ -82,7 +82,7 @@ impl Class for SharedTable {
     }
 }
 
-impl SharedTable {
+impl RsSharedTable {
     fn new(
         name: &[u8],
         size: i64,
@@ -91,7 +91,7 @@ impl SharedTable {
         backend: Option<&[u8]>,
     ) -> Result<Self> {
         let (name, allowed) = (Name::new(name)?, AllowedClasses::new(allowed_classes)?);
-        Ok(Self { table: Table::open(open_backend(backend)?, name, size, evict)?, allowed })
+        Ok(Self { table: open_backend(backend)?.table(name, size, evict)?, allowed })
     }
 
     #[inline]

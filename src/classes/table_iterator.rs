@@ -6,13 +6,13 @@ use std::rc::Rc;
 use rsipc_core::Result;
 use rsipc_core::table::{Entries, Entry};
 
-use super::table::SharedTable;
+use super::table::RsSharedTable;
 use crate::engine::values::decode;
 use crate::engine::{Class, Function, Interface, Output, Registration, Zval, functions};
 
 /// Reading and decoding can run the user's code, which may move this iterator: neither holds a borrow.
 pub struct TableIterator {
-    source: SharedTable,
+    source: RsSharedTable,
     rest: Cell<Option<Entries>>,
     /// `None` until it is asked for, and `Some(None)` at the end.
     present: RefCell<Option<Option<Rc<Entry>>>>,
@@ -41,7 +41,7 @@ impl Class for TableIterator {
 }
 
 impl TableIterator {
-    pub fn over(source: SharedTable) -> Self {
+    pub fn over(source: RsSharedTable) -> Self {
         Self { rest: Cell::new(Some(source.table.entries())), present: RefCell::new(None), source }
     }
 

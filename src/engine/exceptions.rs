@@ -7,7 +7,7 @@ use std::ptr::null_mut;
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::Relaxed;
 
-use rsipc_core::hold::Scoped;
+use rsipc_core::sync::ScopedResult;
 use rsipc_core::{Error, ErrorKind, Result};
 
 use super::Zval;
@@ -133,7 +133,7 @@ pub fn argument_type_error(name: &str, message: &str) -> Error {
 
 /// The result of a `synchronized` callback. If a hold was lost meanwhile, throws
 /// `RsLockLostException` with that result in it.
-pub fn result_or_lost(scoped: Scoped<Zval>) -> Result<Zval> {
+pub fn result_or_lost(scoped: ScopedResult<Zval>) -> Result<Zval> {
     let Some(loss) = scoped.loss else { return Ok(scoped.value) };
     LOST.throw_with(&loss, RESULT, &scoped.value);
     Err(Error::interrupted())

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
 
 use rsipc_core::Result;
-use rsipc_core::host::Host;
+use rsipc_core::runtime::host::Host;
 
 use super::bailout::{self, protect};
 use super::callable::Callable;

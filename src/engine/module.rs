@@ -36,7 +36,7 @@ extern "C" fn get_module() -> *mut zend_module_entry {
 
 extern "C" fn module_startup(_: c_int, module_number: c_int) -> c_int {
     let startup = Startup(());
-    rsipc_core::host::install(&host::PhpHost);
+    rsipc_core::runtime::host::install(&host::PhpHost);
     rsipc_core::signals::ignored_at_start();
     settings::register(module_number);
     exceptions::register(&startup);
@@ -69,7 +69,7 @@ extern "C" fn post_deactivate() -> c_int {
     // SAFETY: the request has ended.
     unsafe { values::reclaim_scratch() };
     values::clear_key_cache();
-    let _ = catch_unwind(rsipc_core::hold::end_request);
+    let _ = catch_unwind(rsipc_core::sync::end_request);
     let _ = catch_unwind(rsipc_core::queue::end_request);
     bailout::end_request();
     SUCCESS

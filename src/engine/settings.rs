@@ -6,8 +6,9 @@ use std::rc::Rc;
 
 use ext_php_rs::flags::IniEntryPermission;
 use ext_php_rs::zend::IniEntryDef;
-use rsipc_core::backend::{self, Backend, DEFAULT_DSN};
+use rsipc_core::backend::Backend;
 use rsipc_core::dsn::Dsn;
+use rsipc_core::factory::{self, DEFAULT_DSN};
 use rsipc_core::{Error, ErrorKind, Result};
 
 use super::ffi;
@@ -19,7 +20,7 @@ const QUOTE_IT: &str = r#"Put the DSN in double quotes: rsipc.backend = "…""#;
 thread_local! {
     static DSN: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
     /// The back end for `DSN`, cached from its first use.
-    static OPENED: RefCell<Option<Rc<dyn Backend>>> = const { RefCell::new(None) };
+    static OPENED: RefCell<Option<Rc<Backend>>> = const { RefCell::new(None) };
 }
 
 pub(super) fn register(module_number: c_int) {
@@ -48,18 +49,18 @@ unsafe extern "C" fn store_setting(
 
 /// The back end of a `$backend` argument.
 #[inline(always)]
-pub fn open_backend(dsn: Option<&[u8]>) -> Result<Rc<dyn Backend>> {
+pub fn open_backend(dsn: Option<&[u8]>) -> Result<Rc<Backend>> {
     match dsn {
-        Some(dsn) => backend::open(dsn).map_err(|error| explain_argument_error(dsn, error)),
+        Some(dsn) => factory::open(dsn).map_err(|error| explain_argument_error(dsn, error)),
         None => OPENED.with_borrow(Clone::clone).map_or_else(open_default, Ok),
     }
 }
 
 #[cold]
-fn open_default() -> Result<Rc<dyn Backend>> {
+fn open_default() -> Result<Rc<Backend>> {
     let backend = DSN.with_borrow(|dsn| {
         check_setting(dsn)?;
-        backend::open(dsn).map_err(|error| explain_setting_error(dsn, error))
+        factory::open(dsn).map_err(|error| explain_setting_error(dsn, error))
     })?;
     OPENED.set(Some(backend.clone()));
     Ok(backend)
@@ -111,7 +112,7 @@ fn explain_argument_error(dsn: &[u8], error: Error) -> Error {
 pub(super) fn redacted() -> String {
     let redact = |dsn: &Vec<u8>| {
         check_setting(dsn)?;
-        backend::create(Dsn::parse(dsn)?)?;
+        factory::create(Dsn::parse(dsn)?)?;
         Dsn::parse(dsn).map(|dsn| dsn.redacted())
     };
     DSN.with_borrow(redact).unwrap_or_else(|_| "(not a valid DSN)".into())

@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use crate::backend::Backend;
 use crate::name::Name;
-use crate::wait::{self, Deadline};
+use crate::runtime::wait::{self, Deadline};
 use crate::{Error, ErrorKind, Result};
 
 /// One object's side of a back end. Whenever the integer does not exist, at the start or after a
 /// `destroy`, it is created with this object's initial value. A write that changes it wakes sleepers.
-pub trait Register {
+pub trait RawAtomic {
     fn get(&self) -> Result<i64>;
 
     /// Gives the old value.
@@ -36,13 +36,13 @@ pub trait Register {
 
 /// The state of one atomic object.
 pub struct Atomic {
-    register: Box<dyn Register>,
+    raw: Box<dyn RawAtomic>,
     name: Name,
 }
 
 impl Atomic {
-    pub fn open(backend: Rc<dyn Backend>, name: Name, initial: i64) -> Result<Self> {
-        Ok(Self { register: backend.atomic(&name, initial)?, name })
+    pub fn open(backend: Rc<Backend>, name: Name, initial: i64) -> Result<Self> {
+        Ok(Self { raw: backend.atomic(&name, initial)?, name })
     }
 
     pub fn name(&self) -> &Name {
@@ -51,7 +51,7 @@ impl Atomic {
 
     #[inline]
     pub fn get(&self) -> Result<i64> {
-        self.register.get()
+        self.raw.get()
     }
 
     #[inline]
@@ -62,38 +62,38 @@ impl Atomic {
     /// Gives the old value.
     #[inline]
     pub fn exchange(&self, value: i64) -> Result<i64> {
-        self.register.exchange(value)
+        self.raw.exchange(value)
     }
 
     /// Gives the new value.
     #[inline]
     pub fn add(&self, amount: i64) -> Result<i64> {
-        self.register.add(amount)?.ok_or_else(|| self.overflow("Adding", amount, "to"))
+        self.raw.add(amount)?.ok_or_else(|| self.overflow("Adding", amount, "to"))
     }
 
     /// Gives the new value.
     #[inline]
     pub fn sub(&self, amount: i64) -> Result<i64> {
-        self.register.sub(amount)?.ok_or_else(|| self.overflow("Subtracting", amount, "from"))
+        self.raw.sub(amount)?.ok_or_else(|| self.overflow("Subtracting", amount, "from"))
     }
 
     #[inline]
     pub fn compare_and_set(&self, expected: i64, value: i64) -> Result<bool> {
-        self.register.compare_and_set(expected, value)
+        self.raw.compare_and_set(expected, value)
     }
 
     /// Sleeps while the value equals `current`. False on timeout.
     pub fn wait(&self, current: i64, timeout: Option<Duration>) -> Result<bool> {
         let has_changed = std::cell::Cell::new(false);
         let attempt = |_| Ok((has_changed.get() || self.get()? != current).then_some(()));
-        let sleep = |at_most| self.register.sleep(current, at_most).map(|it| has_changed.set(it));
+        let sleep = |at_most| self.raw.sleep(current, at_most).map(|it| has_changed.set(it));
         let outcome = wait::until(Deadline::after(timeout), attempt, sleep);
-        self.register.stop_waiting();
+        self.raw.stop_waiting();
         Ok(outcome?.is_some())
     }
 
     pub fn destroy(&self) -> Result<()> {
-        self.register.destroy()
+        self.raw.destroy()
     }
 
     #[cold]

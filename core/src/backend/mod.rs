@@ -9,12 +9,12 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::Duration;
 
-use crate::atomic::Register;
+use crate::atomic::RawAtomic;
 use crate::dsn::{Dsn, malformed};
-use crate::hold::{Claim, Hold};
 use crate::inventory::Inventory;
 use crate::name::Name;
-use crate::table::{Store, TableOptions};
+use crate::sync::{LockHandle, LockSpec};
+use crate::table::{RawTable, TableSpec};
 use crate::{Error, ErrorKind, Result, os, queue};
 
 pub const DEFAULT_DSN: &str = "shm://";
@@ -28,25 +28,25 @@ const REMEMBERED: usize = 64;
 /// One namespace. It lasts across requests, and notices forks by itself.
 pub trait Backend {
     /// The state of a new lock or semaphore object.
-    fn hold(self: Rc<Self>, claim: Claim) -> Result<Rc<Hold>>;
+    fn hold(self: Rc<Self>, spec: LockSpec) -> Result<Rc<LockHandle>>;
 
     /// The same for a lock that only saves work, so that it may be on a server that can lose it.
-    fn best_effort_hold(self: Rc<Self>, claim: Claim) -> Result<Rc<Hold>> {
-        self.hold(claim)
+    fn best_effort_hold(self: Rc<Self>, spec: LockSpec) -> Result<Rc<LockHandle>> {
+        self.hold(spec)
     }
 
     /// The back end's side of a new queue object.
-    fn queue(self: Rc<Self>, _address: queue::Address) -> Result<Rc<dyn queue::Store>> {
+    fn queue(self: Rc<Self>, _address: queue::QueueSpec) -> Result<Rc<dyn queue::RawQueue>> {
         Err(holds_no_data("queues"))
     }
 
     /// The back end's side of a new table object.
-    fn table(self: Rc<Self>, _options: TableOptions) -> Result<Rc<dyn Store>> {
+    fn table(self: Rc<Self>, _options: TableSpec) -> Result<Rc<dyn RawTable>> {
         Err(holds_no_data("tables"))
     }
 
     /// The back end's side of a new atomic object. Creates the integer if it does not exist.
-    fn atomic(self: Rc<Self>, _name: &Name, _initial: i64) -> Result<Box<dyn Register>> {
+    fn atomic(self: Rc<Self>, _name: &Name, _initial: i64) -> Result<Box<dyn RawAtomic>> {
         Err(holds_no_data("atomics"))
     }
 
@@ -70,8 +70,8 @@ fn holds_no_data(primitives: &str) -> Error {
 }
 
 /// A back end that [`open`] does not remember.
-pub fn create(mut dsn: Dsn) -> Result<Rc<dyn Backend>> {
-    let backend: Rc<dyn Backend> = match dsn.scheme.as_str() {
+pub fn create(mut dsn: Dsn) -> Result<Rc<Backend>> {
+    let backend: Rc<Backend> = match dsn.scheme.as_str() {
         "shm" => Rc::new(shm::Shm::new(&mut dsn)?),
         "flock" => Rc::new(flock::Flock::new(&mut dsn)?),
         scheme if redis::has_scheme(scheme) => Rc::new(redis::Redis::new(&mut dsn)?),
@@ -84,7 +84,7 @@ pub fn create(mut dsn: Dsn) -> Result<Rc<dyn Backend>> {
     Ok(backend)
 }
 
-type Remembered = (Box<[u8]>, Rc<dyn Backend>);
+type Remembered = (Box<[u8]>, Rc<Backend>);
 
 thread_local! {
     /// The most recently used comes first.
@@ -93,7 +93,7 @@ thread_local! {
 
 /// A DSN that this thread has used before costs no parsing and no system call.
 #[inline(always)]
-pub fn open(dsn: &[u8]) -> Result<Rc<dyn Backend>> {
+pub fn open(dsn: &[u8]) -> Result<Rc<Backend>> {
     OPEN.with_borrow_mut(|open| {
         if open.first().is_none_or(|(text, _)| **text != *dsn) {
             bring_to_front(open, dsn)?;

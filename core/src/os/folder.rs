@@ -14,7 +14,8 @@ use super::fork::PrivateFd;
 use super::random;
 use super::remedy::{self, Object};
 use crate::error::Cannot;
-use crate::{Error, ErrorKind, Result, wait};
+use crate::runtime::wait;
+use crate::{Error, ErrorKind, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Trust {
@@ -28,13 +29,13 @@ pub enum Trust {
 
 /// Where a folder is, and whose it must be.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Place {
+pub struct DirSpec {
     pub path: PathBuf,
     pub access: Access,
     pub trust: Trust,
 }
 
-impl Place {
+impl DirSpec {
     /// Creates the folder and its parents if they are missing.
     pub fn open(&self) -> Result<Folder> {
         if let Some(folder) = self.open_existing()? {
@@ -141,7 +142,7 @@ fn set_permissions(
 
 pub struct Folder {
     fd: OwnedFd,
-    place: Place,
+    place: DirSpec,
     group: Option<u32>,
     is_open_to_all: bool,
     owner: u32,
@@ -283,7 +284,7 @@ impl Folder {
         let fd = self
             .open_with(".".as_ref(), OFlags::DIRECTORY, 0)
             .map_err(|cause| self.failure(cause, what(), None))?;
-        if wait::briefly(timeout, || {
+        if wait::poll_until(timeout, || {
             try_flock(&fd, true).map(|got| got.then_some(())).cannot(what)
         })?
         .is_none()

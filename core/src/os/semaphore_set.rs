@@ -12,7 +12,7 @@ const LARGEST_SET: usize = 1 << 16;
 unsafe extern "C" {
     fn semtimedop(
         id: c_int,
-        steps: *const Step,
+        steps: *const SemOp,
         count: usize,
         timeout: *const libc::timespec,
     ) -> c_int;
@@ -21,9 +21,9 @@ unsafe extern "C" {
 /// One change to one semaphore. A list of them is applied in order, and all or none.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-pub struct Step(libc::sembuf);
+pub struct SemOp(libc::sembuf);
 
-impl Step {
+impl SemOp {
     /// Blocks where the value would fall below zero.
     pub fn add(semaphore: u16, amount: i16) -> Self {
         Self(libc::sembuf { sem_num: semaphore, sem_op: amount, sem_flg: 0 })
@@ -48,7 +48,7 @@ impl Step {
     }
 }
 
-pub struct Status {
+pub struct SetStatus {
     pub owner: u32,
     pub creator: u32,
     /// The group, if it may use the set.
@@ -100,12 +100,12 @@ impl SemaphoreSet {
     }
 
     /// False when it would block.
-    pub fn try_apply(self, steps: &[Step]) -> io::Result<bool> {
+    pub fn try_apply(self, steps: &[SemOp]) -> io::Result<bool> {
         self.apply(&Vec::from_iter(steps.iter().map(|step| step.at_once())), Duration::ZERO)
     }
 
     /// False when it stayed blocked for that long, or until a signal.
-    pub fn apply(self, steps: &[Step], at_most: Duration) -> io::Result<bool> {
+    pub fn apply(self, steps: &[SemOp], at_most: Duration) -> io::Result<bool> {
         let limit =
             libc::timespec { tv_sec: at_most.as_secs() as _, tv_nsec: at_most.subsec_nanos() as _ };
         // SAFETY: both pointers are live, and only read.
@@ -134,10 +134,10 @@ impl SemaphoreSet {
             .map(|it| it as usize)
     }
 
-    pub fn status(self) -> io::Result<Status> {
+    pub fn status(self) -> io::Result<SetStatus> {
         let libc::semid_ds { sem_perm: access, sem_nsems: size, .. } = self.description()?;
         let shared_with = (access.mode & 0o060 == 0o060).then_some(access.gid);
-        Ok(Status { owner: access.uid, creator: access.cuid, shared_with, size: size as usize })
+        Ok(SetStatus { owner: access.uid, creator: access.cuid, shared_with, size: size as usize })
     }
 
     /// Only the owner, the creator and root may.

@@ -75,7 +75,7 @@ macro_rules! word {
             #[inline]
             #[cfg_attr(feature = "probe", track_caller)]
             #[cfg_attr(feature = "list-stores", deprecated = "a store to shared memory")]
-            pub fn replace(&self, expected: $integer, value: $integer) -> bool {
+            pub fn cas(&self, expected: $integer, value: $integer) -> bool {
                 self.0.compare_exchange(expected, value, Ordering::SeqCst, Ordering::SeqCst).is_ok()
             }
 

@@ -3,14 +3,14 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use super::{Answer, Job, MAX_TEXT, Queue, backoff};
-use crate::host::{CrashGuard, host};
+use super::{Answer, Job, MAX_TEXT, Queue, retry};
 use crate::name::{CUT_MARK, Quoted};
+use crate::runtime::host::{CrashGuard, host};
 use crate::{ErrorKind, Result};
 
 /// How long a worker goes on. `None` is no limit.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Shift {
+pub struct ConsumeLimits {
     pub max_jobs: Option<u64>,
     pub idle_timeout: Option<Duration>,
     /// For each job, as in [`Queue::pop`].
@@ -18,7 +18,7 @@ pub struct Shift {
 }
 
 /// What a handler did. It counts only if the handler did not answer the job itself.
-pub enum Handled {
+pub enum HandlerOutcome {
     Returned(Vec<u8>),
     /// Worth another attempt.
     Threw(Vec<u8>),
@@ -30,28 +30,28 @@ impl Queue {
     /// Gives the number of jobs handled. An error of the handler ends the loop.
     pub fn consume(
         &self,
-        shift: Shift,
-        handler: impl FnMut(&Rc<Job>) -> Result<Handled>,
+        limits: ConsumeLimits,
+        handler: impl FnMut(&Rc<Job>) -> Result<HandlerOutcome>,
     ) -> Result<u64> {
         self.enter();
-        let outcome = self.work(shift, handler);
+        let outcome = self.work(limits, handler);
         self.leave(outcome.is_ok());
         outcome
     }
 
     fn work(
         &self,
-        shift: Shift,
-        mut handler: impl FnMut(&Rc<Job>) -> Result<Handled>,
+        limits: ConsumeLimits,
+        mut handler: impl FnMut(&Rc<Job>) -> Result<HandlerOutcome>,
     ) -> Result<u64> {
         let mut count = 0;
-        while shift.max_jobs != Some(count) {
+        while limits.max_jobs != Some(count) {
             host().run_interrupts()?;
-            let Some(job) = self.pop(shift.idle_timeout, shift.ttl)? else { break };
+            let Some(job) = self.pop(limits.idle_timeout, limits.ttl)? else { break };
             let _guard = CrashGuard(&job);
             match handler(&job)? {
-                handled if job.is_open() => job.conclude(handled)?,
-                Handled::Threw(error) => {
+                outcome if job.is_open() => job.conclude(outcome)?,
+                HandlerOutcome::Threw(error) => {
                     let (id, error) = (job.id(), Quoted(&error));
                     host().log(&format!(
                         "the job {id} was no longer its worker's when it threw {error}"
@@ -67,14 +67,14 @@ impl Queue {
 
 impl Job {
     /// Answers for a handler. A job that was taken away meanwhile is no reason to stop working.
-    pub fn conclude(&self, handled: Handled) -> Result<()> {
-        let outcome = match handled {
-            Handled::Returned(result) => self.answer(Answer::Done { result: &result }),
-            Handled::Threw(error) => {
-                let delay = backoff::after_error(self.attempts());
+    pub fn conclude(&self, outcome: HandlerOutcome) -> Result<()> {
+        let outcome = match outcome {
+            HandlerOutcome::Returned(result) => self.answer(Answer::Done { result: &result }),
+            HandlerOutcome::Threw(error) => {
+                let delay = retry::after_error(self.attempts());
                 self.answer(Answer::Retry { delay, error: &cut_to(MAX_TEXT, &error) })
             }
-            Handled::Failed(reason) => {
+            HandlerOutcome::Failed(reason) => {
                 self.answer(Answer::Fail { reason: &cut_to(MAX_TEXT, &reason) })
             }
         };

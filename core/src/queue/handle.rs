@@ -4,14 +4,14 @@ use std::cell::Cell;
 use std::rc::Rc;
 use std::time::Duration;
 
-use super::waiting::{Attempt, wait_with};
-use super::{Address, Job, JobId, NewJob, State, Store, Taken};
+use super::waiting::{Poll, wait_with};
+use super::{Job, JobId, JobState, NewJob, QueueSpec, RawQueue, TakeResult};
 use crate::backend::Backend;
 use crate::name::Name;
 use crate::{Error, ErrorKind, Result};
 
 pub struct QueueOptions {
-    pub address: Address,
+    pub address: QueueSpec,
     /// As in [`NewJob`], for each job that this object pushes.
     pub max_attempts: Option<u32>,
     pub keep: Option<Duration>,
@@ -23,7 +23,7 @@ pub type Popped = (usize, Rc<Job>);
 /// Methods take `&self`, because signal handlers and other fibers can call the object while it waits.
 pub struct Queue {
     name: Rc<Name>,
-    store: Rc<dyn Store>,
+    raw: Rc<dyn RawQueue>,
     max_attempts: Option<u32>,
     keep: Option<Duration>,
     /// Stays set until a call has heeded it: a signal may arrive between two calls.
@@ -35,10 +35,10 @@ pub struct Queue {
 }
 
 impl Queue {
-    pub fn open(backend: Rc<dyn Backend>, options: QueueOptions) -> Result<Self> {
+    pub fn open(backend: Rc<Backend>, options: QueueOptions) -> Result<Self> {
         Ok(Self {
             name: Rc::new(options.address.name.clone()),
-            store: backend.queue(options.address)?,
+            raw: backend.queue(options.address)?,
             max_attempts: options.max_attempts,
             keep: options.keep,
             is_stopping: Cell::new(false),
@@ -48,14 +48,14 @@ impl Queue {
     }
 
     /// For the operations that are one step of the back end.
-    pub fn store(&self) -> &dyn Store {
-        &*self.store
+    pub fn raw(&self) -> &dyn RawQueue {
+        &*self.raw
     }
 
     #[inline]
     pub fn push(&self, id: &JobId, payload: &[u8], delay: Duration) -> Result<()> {
         let (max_attempts, keep) = (self.max_attempts, self.keep);
-        self.store.push(&NewJob { id, payload, delay, max_attempts, keep })
+        self.raw.push(&NewJob { id, payload, delay, max_attempts, keep })
     }
 
     /// `None` on timeout, and after [`Self::stop`]. Waits through an outage of the back end, which
@@ -73,7 +73,7 @@ impl Queue {
         let Some((first, others)) = queues.split_first() else {
             return Err(Error::invalid("queues", "must not be empty"));
         };
-        if others.iter().any(|other| other.store.namespace() != first.store.namespace()) {
+        if others.iter().any(|other| other.raw.namespace() != first.raw.namespace()) {
             return Err(Error::invalid("queues", "must all be on one back end"));
         }
         Self::pop_first(queues, timeout, ttl)
@@ -87,8 +87,8 @@ impl Queue {
     ) -> Result<Option<Popped>> {
         let attempt = || Self::try_pop(queues, ttl);
         let watch = || {
-            let others: Vec<_> = queues[1..].iter().map(|queue| queue.store.clone()).collect();
-            queues[0].store.clone().watch_for_jobs(&others)
+            let others: Vec<_> = queues[1..].iter().map(|queue| queue.raw.clone()).collect();
+            queues[0].raw.clone().watch_for_jobs(&others)
         };
         queues.iter().for_each(|queue| queue.enter());
         let outlasts = |error: &Error| {
@@ -101,23 +101,25 @@ impl Queue {
 
     /// Ends with `None` when one of the queues is stopping.
     #[inline]
-    fn try_pop(queues: &[&Self], ttl: Option<Duration>) -> Result<Attempt<Option<Popped>>> {
+    fn try_pop(queues: &[&Self], ttl: Option<Duration>) -> Result<Poll<Option<Popped>>> {
         if queues.iter().any(|queue| queue.is_stopping.get()) {
-            return Ok(Attempt::Ended(None));
+            return Ok(Poll::Ready(None));
         }
         let mut soonest = None;
         for (position, queue) in queues.iter().enumerate() {
-            let taken = queue.store.clone().take(ttl)?;
+            let taken = queue.raw.clone().take(ttl)?;
             queue.was_reached.set(true);
             match taken {
-                Taken::Job(delivery) => {
+                TakeResult::Job(delivery) => {
                     let job = Job::new(queue.name.clone(), delivery, ttl);
-                    return Ok(Attempt::Ended(Some((position, job))));
+                    return Ok(Poll::Ready(Some((position, job))));
                 }
-                Taken::Nothing { retry_in } => soonest = soonest.into_iter().chain(retry_in).min(),
+                TakeResult::Nothing { retry_in } => {
+                    soonest = soonest.into_iter().chain(retry_in).min()
+                }
             }
         }
-        Ok(Attempt::Again { within: soonest })
+        Ok(Poll::Pending { within: soonest })
     }
 
     /// Ends every `pop` and `consume` that is under way on this object, or else the next one.
@@ -141,9 +143,9 @@ impl Queue {
     /// Waits for the job to be done, and gives its result.
     pub fn await_result(&self, id: &JobId, timeout: Option<Duration>) -> Result<Vec<u8>> {
         let job = || format!("job {id} in the queue {}", self.name);
-        let mut state = State::Ready;
+        let mut state = JobState::Ready;
         let attempt = || {
-            let Some(status) = self.store.status(id)? else {
+            let Some(status) = self.raw.status(id)? else {
                 let why = "it was never pushed, was removed, or is done and no longer kept";
                 return Err(Error::new(
                     ErrorKind::Missing,
@@ -152,19 +154,19 @@ impl Queue {
             };
             state = status.state;
             match state {
-                State::Done => status.result.map(Attempt::Ended).ok_or_else(|| {
+                JobState::Done => status.result.map(Poll::Ready).ok_or_else(|| {
                     let message =
                         format!("The {} is done, but there was no room for its result", job());
                     Error::new(ErrorKind::Missing, message)
                 }),
-                State::Failed => {
+                JobState::Failed => {
                     let reason = String::from_utf8_lossy(status.error.as_deref().unwrap_or(b""));
                     Err(Error::new(ErrorKind::JobFailed, format!("The {} failed: {reason}", job())))
                 }
-                _ => Ok(Attempt::Again { within: None }),
+                _ => Ok(Poll::Pending { within: None }),
             }
         };
-        let watch = || self.store.clone().watch_for_end(id);
+        let watch = || self.raw.clone().watch_for_end(id);
         wait_with(timeout, attempt, watch, |_| false)?.ok_or_else(|| {
             let message = format!("Timed out waiting for the {}, which is {}", job(), state.name());
             Error::new(ErrorKind::Timeout, message)

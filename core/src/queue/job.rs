@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use slab::Slab;
 
-use super::{Answer, Delivery, JobId, Ticket, WORKER_LET_GO};
-use crate::host::host;
+use super::{Answer, Delivery, JobId, JobLease, WORKER_LET_GO};
 use crate::name::{Name, check_length};
 use crate::os::fork::Epoch;
-use crate::wait::{self, Deadline};
+use crate::runtime::host::host;
+use crate::runtime::wait::{self, Deadline};
 use crate::{Error, ErrorKind, Result};
 
 /// Bytes of a progress message, or of the reason for a failure.
@@ -28,7 +28,7 @@ pub struct Job {
     payload: Vec<u8>,
     attempts: u32,
     /// `None` once the delivery is known to have ended. Never borrowed while the user's code runs.
-    ticket: RefCell<Option<Box<dyn Ticket>>>,
+    lease: RefCell<Option<Box<dyn JobLease>>>,
     is_answered: Cell<bool>,
     ttl: Option<Duration>,
     /// By when the ttl has surely ended.
@@ -47,7 +47,7 @@ impl Job {
                 id: delivery.id,
                 payload: delivery.payload,
                 attempts: delivery.attempts,
-                ticket: RefCell::new(Some(delivery.ticket)),
+                lease: RefCell::new(Some(delivery.lease)),
                 is_answered: Cell::new(false),
                 ttl,
                 stalled_by: Cell::new(Deadline::after(ttl)),
@@ -78,7 +78,7 @@ impl Job {
     /// Whether this process still owes an answer, as far as it knows.
     #[inline]
     pub fn is_open(&self) -> bool {
-        self.epoch.is_current() && self.ticket.borrow().is_some()
+        self.epoch.is_current() && self.lease.borrow().is_some()
     }
 
     pub fn progress(&self, fraction: f64, message: Option<&[u8]>) -> Result<()> {
@@ -86,7 +86,7 @@ impl Job {
             return Err(Error::invalid("fraction", "must be between 0 and 1"));
         }
         check_length("message", message.unwrap_or_default(), 0, MAX_TEXT)?;
-        self.send(|ticket| ticket.progress(fraction, message))?;
+        self.send(|lease| lease.progress(fraction, message))?;
         self.stalled_by.set(Deadline::after(self.ttl));
         Ok(())
     }
@@ -97,16 +97,16 @@ impl Job {
         if let Answer::Fail { reason } = answer {
             check_length("reason", reason, 0, MAX_TEXT)?;
         }
-        self.send(|ticket| ticket.answer(answer))?;
+        self.send(|lease| lease.answer(answer))?;
         self.is_answered.set(true);
-        self.ticket.take();
+        self.lease.take();
         Ok(())
     }
 
     /// Outlasts an outage of the back end, or work that is done would be done again.
     #[inline]
-    fn send(&self, step: impl Fn(&mut dyn Ticket) -> Result<bool>) -> Result<()> {
-        match self.with_ticket(&step) {
+    fn send(&self, step: impl Fn(&mut dyn JobLease) -> Result<bool>) -> Result<()> {
+        match self.with_lease(&step) {
             Err(error) if error.is_transient() => self.resend(&step, &error),
             outcome => outcome,
         }
@@ -114,14 +114,17 @@ impl Job {
 
     /// Repeats `step` for as long as the job can still be this worker's.
     #[cold]
-    fn resend(&self, step: &dyn Fn(&mut dyn Ticket) -> Result<bool>, cause: &Error) -> Result<()> {
+    fn resend(
+        &self,
+        step: &dyn Fn(&mut dyn JobLease) -> Result<bool>,
+        cause: &Error,
+    ) -> Result<()> {
         let (id, queue) = (&self.id, &self.queue);
         host().log(&format!("the job {id} in the queue {queue} waits for its back end. {cause}"));
-        let attempt = |_| match self.with_ticket(step) {
+        let attempt = |_| match self.with_lease(step) {
             Err(error) if error.is_transient() => {
                 let has_stalled = self.stalled_by.get().has_passed();
-                match self.ticket.borrow_mut().take_if(|ticket| has_stalled || ticket.has_lapsed())
-                {
+                match self.lease.borrow_mut().take_if(|lease| has_stalled || lease.has_lapsed()) {
                     Some(_) => {
                         Err(Error::new(ErrorKind::Lost, format!("{}. {error}", self.lost())))
                     }
@@ -134,10 +137,10 @@ impl Job {
     }
 
     #[inline]
-    fn with_ticket(&self, step: impl FnOnce(&mut dyn Ticket) -> Result<bool>) -> Result<()> {
-        let mut slot = self.ticket.borrow_mut();
-        if let Some(ticket) = slot.as_mut().filter(|_| self.epoch.is_current())
-            && step(&mut **ticket)?
+    fn with_lease(&self, step: impl FnOnce(&mut dyn JobLease) -> Result<bool>) -> Result<()> {
+        let mut slot = self.lease.borrow_mut();
+        if let Some(lease) = slot.as_mut().filter(|_| self.epoch.is_current())
+            && step(&mut **lease)?
         {
             return Ok(());
         }
@@ -164,8 +167,8 @@ impl Job {
     #[cold]
     fn give_back(&self) {
         let reason = if host().has_crashed() { WORKER_CRASHED } else { WORKER_LET_GO };
-        let Some(mut ticket) = self.ticket.take() else { return };
-        if let Err(error) = ticket.answer(Answer::Lost { reason: reason.as_bytes() }) {
+        let Some(mut lease) = self.lease.take() else { return };
+        if let Err(error) = lease.answer(Answer::Lost { reason: reason.as_bytes() }) {
             let (id, queue) = (&self.id, &self.queue);
             host()
                 .log(&format!("the job {id} will be late returning to the queue {queue}: {error}"));

@@ -3,7 +3,7 @@
 use super::JobId;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum State {
+pub enum JobState {
     Delayed,
     Ready,
     Running,
@@ -11,7 +11,7 @@ pub enum State {
     Failed,
 }
 
-impl State {
+impl JobState {
     pub fn name(self) -> &'static str {
         match self {
             Self::Delayed => "delayed",
@@ -24,8 +24,8 @@ impl State {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Status {
-    pub state: State,
+pub struct JobStatus {
+    pub state: JobState,
     pub attempts: u32,
     /// From 0 to 1.
     pub progress: f64,
@@ -37,7 +37,7 @@ pub struct Status {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Counts {
+pub struct JobCounts {
     /// Includes delayed jobs whose time has come.
     pub ready: u64,
     pub delayed: u64,

@@ -1,18 +1,18 @@
-//! Joins a back end's [`Watch`] to the one loop in which everything waits.
+//! Joins a back end's [`QueueWatch`] to the one loop in which everything waits.
 
 use std::cell::Cell;
 use std::time::Duration;
 
-use super::Watch;
-use crate::host::host;
+use super::QueueWatch;
 use crate::os::fork::Epoch;
-use crate::wait::{self, Deadline};
+use crate::runtime::host::host;
+use crate::runtime::wait::{self, Deadline};
 use crate::{Error, Result};
 
-pub enum Attempt<T> {
-    Ended(T),
+pub enum Poll<T> {
+    Ready(T),
     /// `within` is when to try again even if the watch has seen nothing.
-    Again {
+    Pending {
         within: Option<Duration>,
     },
 }
@@ -22,14 +22,14 @@ pub enum Attempt<T> {
 #[inline]
 pub fn wait_with<T>(
     timeout: Option<Duration>,
-    mut attempt: impl FnMut() -> Result<Attempt<T>>,
-    watch: impl Fn() -> Result<Box<dyn Watch>>,
+    mut attempt: impl FnMut() -> Result<Poll<T>>,
+    watch: impl Fn() -> Result<Box<dyn QueueWatch>>,
     outlasts: impl Fn(&Error) -> bool,
 ) -> Result<Option<T>> {
     let may_wait = timeout != Some(Duration::ZERO);
     match attempt() {
-        Ok(Attempt::Ended(outcome)) => Ok(Some(outcome)),
-        Ok(Attempt::Again { .. }) if !may_wait => Ok(None),
+        Ok(Poll::Ready(outcome)) => Ok(Some(outcome)),
+        Ok(Poll::Pending { .. }) if !may_wait => Ok(None),
         Err(error) if !may_wait || !outlasts(&error) => Err(error),
         _ => keep_trying(Deadline::after(timeout), &mut attempt, &watch, &outlasts),
     }
@@ -38,8 +38,8 @@ pub fn wait_with<T>(
 #[cold]
 fn keep_trying<T>(
     deadline: Deadline,
-    attempt: &mut dyn FnMut() -> Result<Attempt<T>>,
-    start_watch: &dyn Fn() -> Result<Box<dyn Watch>>,
+    attempt: &mut dyn FnMut() -> Result<Poll<T>>,
+    start_watch: &dyn Fn() -> Result<Box<dyn QueueWatch>>,
     outlasts: &dyn Fn(&Error) -> bool,
 ) -> Result<Option<T>> {
     let (retry_in, has_failed, is_logged) = (Cell::new(None), Cell::new(false), Cell::new(false));
@@ -56,13 +56,13 @@ fn keep_trying<T>(
     let attempt = |_| {
         has_failed.set(false);
         match attempt() {
-            Ok(Attempt::Ended(outcome)) => return Ok(Some(outcome)),
-            Ok(Attempt::Again { within }) => retry_in.set(within),
+            Ok(Poll::Ready(outcome)) => return Ok(Some(outcome)),
+            Ok(Poll::Pending { within }) => retry_in.set(within),
             Err(error) => endure(error)?,
         }
         Ok(None)
     };
-    let mut watching: Option<(Epoch, Box<dyn Watch>)> = None;
+    let mut watching: Option<(Epoch, Box<dyn QueueWatch>)> = None;
     let mut back_off = wait::backing_off();
     let sleep = |at_most: Duration| {
         let slept = match &mut watching {

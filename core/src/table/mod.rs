@@ -1,16 +1,16 @@
 //! Tables: what is the same on every back end. Values are bytes, as [`crate::value`] encodes them.
 
 mod optimistic;
+mod raw;
 mod remember;
-mod store;
 
 use std::ops::RangeInclusive;
 use std::rc::Rc;
 use std::time::Duration;
 
 pub use optimistic::increment_by_replacing;
+pub use raw::{Entries, Entry, Expiry, Lifetime, RawTable, TableSpec, TableStats, ValueVisitor};
 pub use remember::Remembered;
-pub use store::{Entries, Entry, Expiry, Lifetime, Store, TableOptions, TableStats, ValueVisitor};
 
 use crate::backend::Backend;
 use crate::name::{Name, check_length};
@@ -21,8 +21,8 @@ use crate::{Error, Result};
 /// so a buffer that is passed in must not be one that they could reach.
 #[derive(Clone)]
 pub struct Table {
-    store: Rc<dyn Store>,
-    backend: Rc<dyn Backend>,
+    raw: Rc<dyn RawTable>,
+    backend: Rc<Backend>,
     name: Name,
 }
 
@@ -52,9 +52,9 @@ impl Table {
         ))
     }
 
-    pub fn open(backend: Rc<dyn Backend>, name: Name, size: i64, evict: bool) -> Result<Self> {
-        let options = TableOptions { name: name.clone(), size: Self::check_size(size)?, evict };
-        Ok(Self { store: backend.clone().table(options)?, backend, name })
+    pub fn open(backend: Rc<Backend>, name: Name, size: i64, evict: bool) -> Result<Self> {
+        let options = TableSpec { name: name.clone(), size: Self::check_size(size)?, evict };
+        Ok(Self { raw: backend.clone().table(options)?, backend, name })
     }
 
     pub fn name(&self) -> &Name {
@@ -64,13 +64,13 @@ impl Table {
     /// Replaces the contents of `value`, which is meant to be reused. False when the key is absent.
     #[inline]
     pub fn get(&self, key: &[u8], value: &mut Vec<u8>) -> Result<bool> {
-        self.store.get(checked(key)?, value)
+        self.raw.get(checked(key)?, value)
     }
 
     /// Visits the keys that are present, in their order.
     pub fn get_many(&self, keys: &[&[u8]], visit: &mut ValueVisitor<'_>) -> Result<()> {
         keys.iter().try_for_each(|key| Self::check_among("keys", key))?;
-        self.store.get_many(keys, visit)
+        self.raw.get_many(keys, visit)
     }
 
     pub fn has(&self, key: &[u8]) -> Result<bool> {
@@ -79,31 +79,31 @@ impl Table {
 
     /// `None` when the key is absent.
     pub fn lifetime(&self, key: &[u8]) -> Result<Option<Lifetime>> {
-        self.store.lifetime(checked(key)?)
+        self.raw.lifetime(checked(key)?)
     }
 
     #[inline]
     pub fn set(&self, key: &[u8], value: &[u8], ttl: Option<Duration>) -> Result<()> {
-        self.store.set(checked(key)?, value, ttl)
+        self.raw.set(checked(key)?, value, ttl)
     }
 
     pub fn set_many(&self, entries: &[(&[u8], &[u8])], ttl: Option<Duration>) -> Result<()> {
         entries.iter().try_for_each(|(key, _)| Self::check_among("values", key))?;
-        self.store.set_many(entries, ttl)
+        self.raw.set_many(entries, ttl)
     }
 
     /// Sets only an absent key.
     pub fn add(&self, key: &[u8], value: &[u8], ttl: Option<Duration>) -> Result<bool> {
-        self.store.replace(checked(key)?, None, value, Expiry::Restart(ttl))
+        self.raw.replace(checked(key)?, None, value, Expiry::Restart(ttl))
     }
 
     pub fn delete(&self, key: &[u8]) -> Result<bool> {
-        self.store.delete(checked(key)?)
+        self.raw.delete(checked(key)?)
     }
 
     /// As [`Self::get`], and deletes: one caller receives the value.
     pub fn pull(&self, key: &[u8], value: &mut Vec<u8>) -> Result<bool> {
-        self.store.pull(checked(key)?, value)
+        self.raw.pull(checked(key)?, value)
     }
 
     /// `ttl` counts only when this creates the key.
@@ -117,33 +117,33 @@ impl Table {
         if matches!(by, Number::Float(float) if !float.is_finite()) {
             return Err(Error::invalid("by", "must be finite"));
         }
-        self.store.increment(checked(key)?, by, field, ttl)
+        self.raw.increment(checked(key)?, by, field, ttl)
     }
 
     /// Restarts or removes the expiry. False when the key is absent.
     pub fn touch(&self, key: &[u8], ttl: Option<Duration>) -> Result<bool> {
-        self.store.touch(checked(key)?, ttl)
+        self.raw.touch(checked(key)?, ttl)
     }
 
     pub fn clear(&self) -> Result<()> {
-        self.store.clear()
+        self.raw.clear()
     }
 
     pub fn count(&self) -> Result<u64> {
-        self.store.count()
+        self.raw.count()
     }
 
     /// Each key that is present throughout comes exactly once. The iterator outlives this object.
     pub fn entries(&self) -> Entries {
-        self.store.clone().entries()
+        self.raw.clone().entries()
     }
 
     pub fn stats(&self) -> Result<TableStats> {
-        self.store.stats()
+        self.raw.stats()
     }
 
     pub fn destroy(&self) -> Result<()> {
-        self.store.destroy()
+        self.raw.destroy()
     }
 }
 

@@ -5,13 +5,13 @@
 
 use std::time::Duration;
 
-use super::{Expiry, Store, Table};
-use crate::hold::{Mode, synchronized};
-use crate::host::CrashGuard;
+use super::{Expiry, RawTable, Table};
 use crate::name::Quoted;
 use crate::os::clock::Moment;
+use crate::runtime::host::CrashGuard;
+use crate::runtime::wait::{self, Deadline};
+use crate::sync::{LockMode, synchronized};
 use crate::value::{self, Number};
-use crate::wait::{self, Deadline};
 use crate::{Error, ErrorKind, Result};
 
 /// Tries that come at once, and before the timeout starts: so even a slow computation gets several.
@@ -33,7 +33,7 @@ impl Table {
             if !(self.get(key, &mut current)? && is_expected(&current)?) {
                 return Ok(Some(false));
             }
-            Ok(self.store.replace(key, Some(&current), value, Expiry::Keep)?.then_some(true))
+            Ok(self.raw.replace(key, Some(&current), value, Expiry::Keep)?.then_some(true))
         })
     }
 
@@ -50,7 +50,7 @@ impl Table {
             let found = self.get(key, &mut current)?.then_some(&current[..]);
             next.clear();
             let outcome = change(found, &mut next)?;
-            Ok(self.store.replace(key, found, &next, expiry)?.then_some(outcome))
+            Ok(self.raw.replace(key, found, &next, expiry)?.then_some(outcome))
         };
         match attempt()? {
             Some(outcome) => Ok(outcome),
@@ -79,7 +79,7 @@ impl Table {
         let mut was_admitted = false;
         let outcome = self.lock_for_key("update", key, Some(ttl)).and_then(|lock| {
             let _guard = CrashGuard(&lock);
-            synchronized(&lock, Mode::Exclusive, Some(longest_wait), || {
+            synchronized(&lock, LockMode::Exclusive, Some(longest_wait), || {
                 was_admitted = true;
                 retry(key, timeout, &mut *attempt)
             })
@@ -93,9 +93,9 @@ impl Table {
     }
 }
 
-/// [`Store::increment`] by reading and replacing, for up to `timeout`.
+/// [`RawTable::increment`] by reading and replacing, for up to `timeout`.
 pub fn increment_by_replacing(
-    store: &impl Store,
+    raw: &impl RawTable,
     key: &[u8],
     by: Number,
     field: Option<&[u8]>,
@@ -104,10 +104,10 @@ pub fn increment_by_replacing(
 ) -> Result<Number> {
     let (mut current, mut next) = (Vec::new(), Vec::new());
     retry(key, timeout, || {
-        let found = store.get(key, &mut current)?.then_some(&current[..]);
+        let found = raw.get(key, &mut current)?.then_some(&current[..]);
         let sum = value::add(found, field, by, &mut next)?;
         let expiry = if found.is_some() { Expiry::Keep } else { Expiry::Restart(ttl) };
-        Ok(store.replace(key, found, &next, expiry)?.then_some(sum))
+        Ok(raw.replace(key, found, &next, expiry)?.then_some(sum))
     })
 }
 

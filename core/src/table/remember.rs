@@ -6,9 +6,9 @@ use std::time::Duration;
 use sha2::{Digest, Sha256};
 
 use super::Table;
-use crate::hold::{Claim, Hold, Kind, Mode, synchronized};
-use crate::host::CrashGuard;
 use crate::name::{Name, Owner, Quoted};
+use crate::runtime::host::CrashGuard;
+use crate::sync::{LockHandle, LockKind, LockMode, LockSpec, synchronized};
 use crate::{Error, ErrorKind, Result};
 
 /// Of the table's name and of the key, for whoever inspects the locks.
@@ -39,7 +39,7 @@ impl Table {
         let lock = self.lock_for_key("remember", key, None)?;
         let _guard = CrashGuard(&lock);
         let mut was_admitted = false;
-        let outcome = synchronized(&lock, Mode::Exclusive, timeout, || {
+        let outcome = synchronized(&lock, LockMode::Exclusive, timeout, || {
             was_admitted = true;
             if self.get(key, value)? {
                 return Ok(Remembered::Found);
@@ -82,13 +82,14 @@ impl Table {
         purpose: &str,
         key: &[u8],
         ttl: Option<Duration>,
-    ) -> Result<Rc<Hold>> {
+    ) -> Result<Rc<LockHandle>> {
         let table = self.name.as_bytes();
         let digest = Sha256::new().chain_update(self.name.digest()).chain_update(key).finalize();
         let digest = hex::encode(&digest[..16]);
         let [table, key] = [table, key].map(|bytes| &bytes[..bytes.len().min(SHOWN_BYTES)]);
         let name = Name::new(&[purpose.as_bytes(), table, key, digest.as_bytes()].join(&b':'))?;
-        let claim = Claim { kind: Kind::Lock, name, ttl, detached: false, owner: Owner::random() };
-        self.backend.clone().best_effort_hold(claim)
+        let spec =
+            LockSpec { kind: LockKind::Lock, name, ttl, detached: false, owner: Owner::random() };
+        self.backend.clone().best_effort_hold(spec)
     }
 }

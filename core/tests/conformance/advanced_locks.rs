@@ -5,11 +5,11 @@ use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
 use rsipc_core::ErrorKind;
-use rsipc_core::hold::Mode::{Exclusive, Shared};
-use rsipc_core::hold::{Claim, Kind};
 use rsipc_core::name::Owner;
+use rsipc_core::sync::LockMode::{Exclusive, Shared};
+use rsipc_core::sync::{LockKind, LockSpec};
 
-use crate::namespace::{Namespace, ONCE, PATIENTLY, claim, failure, together};
+use crate::namespace::{Namespace, ONCE, PATIENTLY, failure, spec, together};
 
 suite!(advanced_locks:
     an_expired_holder_cannot_harm_its_successor,
@@ -19,13 +19,13 @@ suite!(advanced_locks:
     force_ends_every_hold,
 );
 
-fn owned_by(owner: &str) -> Claim {
-    Claim { owner: Owner::new(Some(owner.as_bytes())).unwrap(), ..claim(Kind::Lock, "job") }
+fn owned_by(owner: &str) -> LockSpec {
+    LockSpec { owner: Owner::new(Some(owner.as_bytes())).unwrap(), ..spec(LockKind::Lock, "job") }
 }
 
 pub fn an_expired_holder_cannot_harm_its_successor(namespace: &Namespace) {
     let ttl = Duration::from_millis(40);
-    let first = namespace.hold(Claim { ttl: Some(ttl), ..owned_by("same") });
+    let first = namespace.hold(LockSpec { ttl: Some(ttl), ..owned_by("same") });
     let second = namespace.hold(owned_by("same"));
     let start = Instant::now();
     first.acquire(Exclusive, ONCE).unwrap();
@@ -39,7 +39,7 @@ pub fn an_expired_holder_cannot_harm_its_successor(namespace: &Namespace) {
 }
 
 pub fn a_detached_hold_belongs_to_its_owner(namespace: &Namespace) {
-    let detached = |owner| namespace.hold(Claim { detached: true, ..owned_by(owner) });
+    let detached = |owner| namespace.hold(LockSpec { detached: true, ..owned_by(owner) });
     together(1, |_| detached("web").acquire(Exclusive, ONCE).unwrap());
 
     assert!(!detached("other").release().unwrap());

@@ -9,7 +9,7 @@ use crate::namespace::{Namespace, ONCE, PATIENTLY, failure, together};
 suite!(atomics: follows_a_model, gives_each_number_once, wakes_whoever_is_next);
 
 fn open(namespace: &Namespace, initial: i64) -> Atomic {
-    Atomic::open(namespace.backend(), Name::new(b"counter").unwrap(), initial).unwrap()
+    namespace.backend().atomic(Name::new(b"counter").unwrap(), initial).unwrap()
 }
 
 /// The numbers include those that a double, as in Lua, cannot tell apart.

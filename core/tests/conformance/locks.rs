@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicI64, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
 use rsipc_core::ErrorKind;
-use rsipc_core::hold::Mode::{self, Exclusive, Shared};
+use rsipc_core::sync::LockMode::{self, Exclusive, Shared};
 
 use crate::namespace::{Namespace, ONCE, PATIENTLY, failure, together};
 
@@ -21,11 +21,11 @@ pub fn follows_a_model(namespace: &Namespace) {
     let new = |number: usize| namespace.lock((number % NAMES).to_string());
     let mut random = fastrand::Rng::with_seed(1);
     let mut locks: Vec<_> = (0..4 * NAMES).map(new).collect();
-    let mut model: Vec<Option<Mode>> = vec![None; locks.len()];
+    let mut model: Vec<Option<LockMode>> = vec![None; locks.len()];
     for step in 0..3000 {
         let number = random.usize(..locks.len());
         let rivals: Vec<_> = model.iter().skip(number % NAMES).step_by(NAMES).flatten().collect();
-        let (lock, mode) = (&locks[number], Mode::of_lock(random.bool()));
+        let (lock, mode) = (&locks[number], LockMode::of_lock(random.bool()));
         assert_eq!(lock.is_locked().unwrap(), !rivals.is_empty(), "step {step}");
         assert_eq!(lock.is_held().unwrap(), model[number].is_some(), "step {step}");
         match (random.u8(..4), model[number]) {

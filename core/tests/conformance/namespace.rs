@@ -3,9 +3,10 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use rsipc_core::backend::{self, Backend};
-use rsipc_core::hold::{Claim, Hold, Kind};
+use rsipc_core::backend::Backend;
+use rsipc_core::factory;
 use rsipc_core::name::{Name, Owner};
+use rsipc_core::sync::{LockHandle, LockKind, LockSpec};
 use rsipc_core::{ErrorKind, Result};
 use tempfile::TempDir;
 
@@ -45,28 +46,28 @@ fn in_folder(scheme: &str, parent: TempDir) -> Namespace {
 
 impl Namespace {
     /// The calling thread's own.
-    pub fn backend(&self) -> Rc<dyn Backend> {
-        backend::open(self.dsn.as_bytes()).unwrap()
+    pub fn backend(&self) -> Rc<Backend> {
+        factory::open(self.dsn.as_bytes()).unwrap()
     }
 
     /// With the default timeout, for a test that waits it out.
-    pub fn hasty_backend(&self) -> Rc<dyn Backend> {
-        backend::open(self.dsn.split('?').next().unwrap().as_bytes()).unwrap()
+    pub fn hasty_backend(&self) -> Rc<Backend> {
+        factory::open(self.dsn.split('?').next().unwrap().as_bytes()).unwrap()
     }
 
-    pub fn hold(&self, claim: Claim) -> Rc<Hold> {
-        self.backend().hold(claim).unwrap()
+    pub fn hold(&self, spec: LockSpec) -> Rc<LockHandle> {
+        self.backend().lock(spec).unwrap()
     }
 
-    pub fn lock(&self, name: impl AsRef<[u8]>) -> Rc<Hold> {
-        self.hold(claim(Kind::Lock, name))
+    pub fn lock(&self, name: impl AsRef<[u8]>) -> Rc<LockHandle> {
+        self.hold(spec(LockKind::Lock, name))
     }
 }
 
 /// Bound, with no expiry.
-pub fn claim(kind: Kind, name: impl AsRef<[u8]>) -> Claim {
+pub fn spec(kind: LockKind, name: impl AsRef<[u8]>) -> LockSpec {
     let name = Name::new(name.as_ref()).unwrap();
-    Claim { kind, name, ttl: None, detached: false, owner: Owner::random() }
+    LockSpec { kind, name, ttl: None, detached: false, owner: Owner::random() }
 }
 
 /// Runs `work` on that many threads, each of which counts as a process, and gives their results.

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use rsipc_core::name::Name;
-use rsipc_core::queue::{Address, Answer, Job, JobId, Queue, QueueOptions, State};
+use rsipc_core::queue::{Answer, Job, JobId, JobState, Queue, QueueOptions, QueueSpec};
 
 use crate::namespace::{Namespace, ONCE, PATIENTLY, together};
 
@@ -21,9 +21,9 @@ const HOUR: Duration = Duration::from_secs(3600);
 const ATTEMPTS: u32 = 3;
 
 fn open(namespace: &Namespace) -> Queue {
-    let address = Address { name: Name::new(b"jobs").unwrap(), size: 1 << 20 };
+    let address = QueueSpec { name: Name::new(b"jobs").unwrap(), size: 1 << 20 };
     let options = QueueOptions { address, max_attempts: Some(ATTEMPTS), keep: Some(HOUR) };
-    Queue::open(namespace.backend(), options).unwrap()
+    namespace.backend().queue(options).unwrap()
 }
 
 /// Of many lengths.
@@ -37,7 +37,7 @@ fn failed_jobs(queue: &Queue, limit: usize) -> Vec<rsipc_core::queue::FailedJob>
         jobs.push(job);
         Ok(())
     };
-    queue.store().failed(limit, &mut keep).unwrap();
+    queue.failed(limit, &mut keep).unwrap();
     jobs
 }
 
@@ -52,26 +52,26 @@ fn payload(number: usize) -> Vec<u8> {
 #[derive(Default)]
 struct Model {
     /// With their attempts.
-    jobs: BTreeMap<usize, (State, u32)>,
+    jobs: BTreeMap<usize, (JobState, u32)>,
     ready: VecDeque<usize>,
     failed: Vec<usize>,
     running: Vec<Rc<Job>>,
 }
 
 impl Model {
-    fn state(&self, number: usize) -> Option<State> {
+    fn state(&self, number: usize) -> Option<JobState> {
         self.jobs.get(&number).map(|(state, _)| *state)
     }
 
-    fn count(&self, state: State) -> u64 {
+    fn count(&self, state: JobState) -> u64 {
         self.jobs.values().filter(|job| job.0 == state).count() as u64
     }
 
-    fn put(&mut self, number: usize, state: State, attempts: u32) {
+    fn put(&mut self, number: usize, state: JobState, attempts: u32) {
         self.forget(number);
         self.jobs.insert(number, (state, attempts));
-        self.ready.extend((state == State::Ready).then_some(number));
-        self.failed.extend((state == State::Failed).then_some(number));
+        self.ready.extend((state == JobState::Ready).then_some(number));
+        self.failed.extend((state == JobState::Failed).then_some(number));
     }
 
     fn forget(&mut self, number: usize) {
@@ -87,19 +87,19 @@ impl Model {
         let number = number_of(job.id());
         assert_eq!(job.payload(), payload(number));
         assert_eq!(job.attempts(), self.jobs[&number].1 + 1);
-        self.put(number, State::Running, job.attempts());
+        self.put(number, JobState::Running, job.attempts());
         self.running.push(job);
     }
 
     fn answer(&mut self, random: &mut fastrand::Rng) {
         let job = self.running.swap_remove(random.usize(..self.running.len()));
         let (attempts, text) = (job.attempts(), &payload(random.usize(..100))[..]);
-        let retried = if attempts < ATTEMPTS { State::Ready } else { State::Failed };
+        let retried = if attempts < ATTEMPTS { JobState::Ready } else { JobState::Failed };
         let (answer, state, attempts) = match random.u8(..5) {
-            0 => (Answer::Done { result: text }, State::Done, attempts),
-            1 => (Answer::Fail { reason: text }, State::Failed, attempts),
-            2 => (Answer::Release { delay: NOW }, State::Ready, attempts - 1),
-            3 => (Answer::Release { delay: HOUR }, State::Delayed, attempts - 1),
+            0 => (Answer::Done { result: text }, JobState::Done, attempts),
+            1 => (Answer::Fail { reason: text }, JobState::Failed, attempts),
+            2 => (Answer::Release { delay: NOW }, JobState::Ready, attempts - 1),
+            3 => (Answer::Release { delay: HOUR }, JobState::Delayed, attempts - 1),
             _ => (Answer::Retry { delay: NOW, error: text }, retried, attempts),
         };
         job.progress(0.5, Some(text)).unwrap();
@@ -108,12 +108,13 @@ impl Model {
     }
 
     fn compare(&self, queue: &Queue, number: usize) {
-        let status = queue.store().status(&id(number)).unwrap();
+        let status = queue.status(&id(number)).unwrap();
         assert_eq!(status.map(|it| (it.state, it.attempts)).as_ref(), self.jobs.get(&number));
-        let counts = queue.store().counts().unwrap();
+        let counts = queue.counts().unwrap();
         assert_eq!(
             [counts.ready, counts.delayed, counts.running, counts.failed],
-            [State::Ready, State::Delayed, State::Running, State::Failed].map(|it| self.count(it)),
+            [JobState::Ready, JobState::Delayed, JobState::Running, JobState::Failed]
+                .map(|it| self.count(it)),
         );
         let failed = failed_jobs(queue, 5);
         assert!(
@@ -130,14 +131,14 @@ pub fn follows_a_model(namespace: &Namespace) {
         let (id, state) = (id(number), model.state(number));
         match random.u8(..12) {
             _ if step % 2500 == 0 => {
-                let unfinished = [State::Ready, State::Delayed, State::Running];
+                let unfinished = [JobState::Ready, JobState::Delayed, JobState::Running];
                 let unfinished: u64 = unfinished.map(|state| model.count(state)).iter().sum();
-                assert_eq!(queue.store().clear().unwrap(), unfinished);
+                assert_eq!(queue.clear().unwrap(), unfinished);
                 model = Model::default();
             }
             choice @ 0..5 => {
                 let (delay, pushed) =
-                    if choice == 0 { (HOUR, State::Delayed) } else { (NOW, State::Ready) };
+                    if choice == 0 { (HOUR, JobState::Delayed) } else { (NOW, JobState::Ready) };
                 queue.push(&id, &payload(number), delay).unwrap();
                 if state.is_none() {
                     model.put(number, pushed, 0);
@@ -146,14 +147,14 @@ pub fn follows_a_model(namespace: &Namespace) {
             5 | 6 => model.pop(&queue),
             7 | 8 if !model.running.is_empty() => model.answer(&mut random),
             9 => {
-                assert_eq!(queue.store().requeue(&id).unwrap(), state == Some(State::Failed));
-                if state == Some(State::Failed) {
-                    model.put(number, State::Ready, 0);
+                assert_eq!(queue.requeue(&id).unwrap(), state == Some(JobState::Failed));
+                if state == Some(JobState::Failed) {
+                    model.put(number, JobState::Ready, 0);
                 }
             }
             _ => {
-                let may_go = state.is_some_and(|state| state != State::Running);
-                assert_eq!(queue.store().forget(&id).unwrap(), may_go);
+                let may_go = state.is_some_and(|state| state != JobState::Running);
+                assert_eq!(queue.forget(&id).unwrap(), may_go);
                 if may_go {
                     model.forget(number);
                 }
@@ -205,7 +206,7 @@ pub fn orders_delayed_jobs_by_their_time(namespace: &Namespace) {
         assert!(reached <= latest, "a job came after one that was due later");
         reached = reached.max(earliest);
         job.answer(Answer::Done { result: b"" }).unwrap();
-        let counts = queue.store().counts().unwrap();
+        let counts = queue.counts().unwrap();
         assert_eq!(counts.ready + counts.delayed, left);
     }
 }
@@ -216,7 +217,7 @@ pub fn shows_readers_only_whole_jobs(namespace: &Namespace) {
         for round in 0..1500 {
             let number = round % 20;
             if thread == 0 {
-                queue.store().forget(&id(number)).unwrap();
+                queue.forget(&id(number)).unwrap();
                 queue.push(&id(number), &payload(number), NOW).unwrap();
                 let job = queue.pop(ONCE, None).unwrap().unwrap();
                 job.answer(Answer::Fail { reason: &payload(number + 1) }).unwrap();

@@ -25,7 +25,7 @@ const BRIEF: Duration = Duration::from_millis(1);
 pub type Contents = BTreeMap<Vec<u8>, Vec<u8>>;
 
 pub fn open(namespace: &Namespace, size: i64, evict: bool) -> Table {
-    Table::open(namespace.backend(), Name::new(b"table").unwrap(), size, evict).unwrap()
+    namespace.backend().table(Name::new(b"table").unwrap(), size, evict).unwrap()
 }
 
 pub fn encoded(item: Item<'_>) -> Vec<u8> {
@@ -175,7 +175,7 @@ pub fn reads_whole_values_and_each_key_once_beside_writers(namespace: &Namespace
 
 pub fn gives_up_a_swap_that_is_always_overtaken(namespace: &Namespace) {
     let name = Name::new(b"table").unwrap();
-    let table = Table::open(namespace.hasty_backend(), name, 1 << 20, false).unwrap();
+    let table = namespace.hasty_backend().table(name, 1 << 20, false).unwrap();
     let mut writes = 0;
     table.set(b"key", &encoded(Item::Int(writes)), None).unwrap();
     let overtake = |_: &[u8]| {

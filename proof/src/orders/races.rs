@@ -1,6 +1,6 @@
 //! What the two threads do. Each race is small, since the runs multiply with every access.
 
-use rsipc_core::hold::Mode::{Exclusive, Shared};
+use rsipc_core::sync::LockMode::{Exclusive, Shared};
 
 use crate::history::Reply;
 use crate::subjects::Subject;

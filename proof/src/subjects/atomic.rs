@@ -27,7 +27,7 @@ pub enum Op {
 }
 
 pub struct Counter {
-    backend: Rc<dyn Backend>,
+    backend: Rc<Backend>,
     atomic: Option<Atomic>,
 }
 
@@ -42,14 +42,14 @@ impl Subject for Counter {
     type Op = Op;
     type State = State;
 
-    fn new(backend: Rc<dyn Backend>) -> Self {
+    fn new(backend: Rc<Backend>) -> Self {
         Self { backend, atomic: None }
     }
 
     fn perform(&mut self, op: &Op) -> Result<Reply> {
         let atomic = match &mut self.atomic {
             Some(atomic) => atomic,
-            none => none.insert(Atomic::open(self.backend.clone(), Name::new(b"it")?, INITIAL)?),
+            none => none.insert(self.backend.atomic(Name::new(b"it")?, INITIAL)?),
         };
         Ok(match *op {
             Op::Get => Reply::Number(atomic.get()?),

@@ -25,7 +25,7 @@ pub trait Subject: 'static {
     type Op: Clone + Debug + Send + Sync;
     type State: Clone + Default + Eq + Hash;
 
-    fn new(backend: Rc<dyn Backend>) -> Self;
+    fn new(backend: Rc<Backend>) -> Self;
 
     fn perform(&mut self, op: &Self::Op) -> rsipc_core::Result<Reply>;
 

@@ -11,19 +11,20 @@ use std::time::Duration;
 
 use rustix::fs::{FlockOperation, Stat, flock, major, minor};
 
+use crate::Result;
 use crate::error::Cannot;
-use crate::hold::Holder;
 use crate::os::byte_lock::{self, ByteLock};
 use crate::os::folder::{FileRef, Folder, try_flock};
 use crate::os::fork::PrivateFd;
-use crate::{Result, wait};
+use crate::runtime::wait;
+use crate::sync::Holder;
 
 /// Far from where other programs lock ranges of a shared file.
 const GATE: u32 = u32::MAX;
 const EXCLUSIVE_MARK: u32 = GATE - 1;
 const SHARED_MARK: u32 = GATE - 2;
 /// Past this, whoever is at the gate is taken to be stopped, and we go on without it.
-const GATE_PATIENCE: Duration = Duration::from_millis(100);
+const GATE_TIMEOUT: Duration = Duration::from_millis(100);
 
 pub struct LockFile {
     fd: PrivateFd,
@@ -116,7 +117,7 @@ impl LockFile {
     fn at_gate<T>(&self, lock: ByteLock, action: impl FnOnce() -> Result<T>) -> Result<T> {
         // A file that we may only read cannot be gated exclusively, which is no reason to fail.
         let is_settled = || byte_lock::try_set(&self.fd, GATE, lock).unwrap_or(true);
-        wait::briefly(GATE_PATIENCE, || Ok(is_settled().then_some(())))?;
+        wait::poll_until(GATE_TIMEOUT, || Ok(is_settled().then_some(())))?;
         let outcome = action();
         let _ = byte_lock::try_set(&self.fd, GATE, ByteLock::Unlocked);
         outcome

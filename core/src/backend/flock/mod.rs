@@ -1,7 +1,7 @@
 //! `flock://`: one file for each lock that is held, locked with `flock(2)`.
 
+mod lock;
 mod lock_file;
-mod seat;
 
 use std::cell::RefCell;
 use std::os::unix::ffi::OsStringExt;
@@ -9,22 +9,22 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use self::lock::FlockLock;
 use self::lock_file::LockFile;
-use self::seat::FlockSeat;
 use super::Backend;
+use crate::backend::file_name;
 use crate::dsn::{Dsn, malformed};
-use crate::hold::{Claim, Hold, Kind};
-use crate::inventory::{HoldsReport, Inventory, Unreadable};
+use crate::inventory::{Inventory, LockReport, Unreadable};
 use crate::os::access::Access;
-use crate::os::file_name;
-use crate::os::folder::{Folder, Place, Trust};
+use crate::os::folder::{DirSpec, Folder, Trust};
 use crate::os::markers::{self, Markers};
+use crate::sync::{LockHandle, LockKind, LockSpec};
 use crate::{Error, Result};
 
 const SUFFIX: &str = ".lock";
 
 pub struct Flock {
-    place: Place,
+    dir: DirSpec,
     /// The folder's path as text.
     namespace: String,
     /// Files stay, because other programs lock them too.
@@ -42,12 +42,12 @@ impl Flock {
             ));
         }
         let path: PathBuf = PathBuf::from(&dsn.path).components().collect();
-        let access = Access::take_from(dsn)?;
+        let access = dsn.take_access()?;
         let keeps_files = dsn.take_flag("keep")?;
         let trust = if keeps_files { Trust::AsFound } else { Trust::Chosen };
         let namespace = format!("flock://{}", path.display());
         Ok(Self {
-            place: Place { path, access, trust },
+            dir: DirSpec { path, access, trust },
             namespace,
             keeps_files,
             folder: RefCell::default(),
@@ -62,13 +62,13 @@ impl Flock {
             None => {
                 // A link in the path may lead elsewhere now.
                 self.markers.forget();
-                Ok(folder.insert(Rc::new(self.place.open()?)).clone())
+                Ok(folder.insert(Rc::new(self.dir.open()?)).clone())
             }
         }
     }
 
     fn markers(&self) -> Result<Arc<Markers>> {
-        self.markers.get_or_open(|| Markers::above(&self.place.path))
+        self.markers.get_or_open(|| Markers::above(&self.dir.path))
     }
 }
 
@@ -77,30 +77,30 @@ fn unsupported(feature: &str) -> Error {
 }
 
 impl Backend for Flock {
-    fn hold(self: Rc<Self>, claim: Claim) -> Result<Rc<Hold>> {
-        if claim.kind == Kind::Semaphore {
+    fn hold(self: Rc<Self>, spec: LockSpec) -> Result<Rc<LockHandle>> {
+        if spec.kind == LockKind::Semaphore {
             return Err(Error::unsupported("flock", "semaphores", "shm://, sysv:// or redis://"));
         }
-        if claim.detached {
+        if spec.detached {
             return Err(unsupported("detached holds"));
         }
-        if claim.ttl.is_some() {
+        if spec.ttl.is_some() {
             return Err(unsupported("ttl"));
         }
-        let seat = FlockSeat::new(self, &claim.name);
-        Ok(Hold::new(claim, seat))
+        let seat = FlockLock::new(self, &spec.name);
+        Ok(LockHandle::new(spec, seat))
     }
 
     /// Waiters poll, so the kernel knows of none.
     fn inspect(&self) -> Result<Inventory> {
         let mut inventory = Inventory::default();
-        let Some(folder) = self.place.open_existing()?.map(Rc::new) else { return Ok(inventory) };
+        let Some(folder) = self.dir.open_existing()?.map(Rc::new) else { return Ok(inventory) };
         for file in folder.files()? {
             let Some(name) = file_name::decode(&file, SUFFIX) else { continue };
             let opened = LockFile::open(&folder, &file);
             match opened.and_then(|found| found.map_or(Ok(Vec::new()), LockFile::holders)) {
                 Ok(holders) if holders.is_empty() => {}
-                Ok(holders) => inventory.locks.push(HoldsReport { name, holders, waiters: 0 }),
+                Ok(holders) => inventory.locks.push(LockReport { name, holders, waiters: 0 }),
                 Err(error) => {
                     let path = folder.path_of(&file).into_os_string().into_vec();
                     inventory.unreadable.push(Unreadable::new("lock", &name, path, error)?);

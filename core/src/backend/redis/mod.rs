@@ -32,14 +32,14 @@ use self::settings::Settings;
 pub use self::settings::has_scheme;
 use super::Backend;
 use crate::Result;
-use crate::atomic::Register;
+use crate::atomic::RawAtomic;
 use crate::dsn::Dsn;
-use crate::hold::{Claim, Hold, Kind};
-use crate::host::host;
 use crate::inventory::Inventory;
 use crate::name::Name;
 use crate::os::fork::Epoch;
-use crate::table::{Store, TableOptions};
+use crate::runtime::host::host;
+use crate::sync::{LockHandle, LockKind, LockSpec};
+use crate::table::{RawTable, TableSpec};
 
 /// Bounds how long one pipeline keeps a server from others.
 const CALLS_PER_BATCH: usize = 10_000;
@@ -177,29 +177,29 @@ impl Redis {
 }
 
 impl Backend for Redis {
-    fn hold(self: Rc<Self>, claim: Claim) -> Result<Rc<Hold>> {
-        let seat = holds::RedisSeat::new(self, &claim)?;
-        Ok(Hold::new(claim, seat))
+    fn hold(self: Rc<Self>, spec: LockSpec) -> Result<Rc<LockHandle>> {
+        let seat = holds::RedisLock::new(self, &spec)?;
+        Ok(LockHandle::new(spec, seat))
     }
 
-    fn best_effort_hold(self: Rc<Self>, claim: Claim) -> Result<Rc<Hold>> {
-        let seat = holds::RedisSeat::new(self, &claim)?.best_effort();
-        Ok(Hold::new(claim, seat))
+    fn best_effort_hold(self: Rc<Self>, spec: LockSpec) -> Result<Rc<LockHandle>> {
+        let seat = holds::RedisLock::new(self, &spec)?.best_effort();
+        Ok(LockHandle::new(spec, seat))
     }
 
     fn queue(
         self: Rc<Self>,
-        address: crate::queue::Address,
-    ) -> Result<Rc<dyn crate::queue::Store>> {
+        address: crate::queue::QueueSpec,
+    ) -> Result<Rc<dyn crate::queue::RawQueue>> {
         Ok(Rc::new(queue::RedisQueue::new(self, address.name)))
     }
 
-    fn table(self: Rc<Self>, options: TableOptions) -> Result<Rc<dyn Store>> {
+    fn table(self: Rc<Self>, options: TableSpec) -> Result<Rc<dyn RawTable>> {
         Ok(Rc::new(table::RedisTable::new(self, &options.name)))
     }
 
-    fn atomic(self: Rc<Self>, name: &Name, initial: i64) -> Result<Box<dyn Register>> {
-        Ok(Box::new(atomic::RedisRegister::open(self, name, initial)?))
+    fn atomic(self: Rc<Self>, name: &Name, initial: i64) -> Result<Box<dyn RawAtomic>> {
+        Ok(Box::new(atomic::RedisAtomic::open(self, name, initial)?))
     }
 
     fn timeout(&self) -> Duration {
@@ -209,8 +209,8 @@ impl Backend for Redis {
     fn inspect(&self) -> Result<Inventory> {
         let mut unreadable = self.newer_keys()?;
         Ok(Inventory {
-            locks: holds::inspect(self, Kind::Lock, &mut unreadable)?,
-            semaphores: holds::inspect(self, Kind::Semaphore, &mut unreadable)?,
+            locks: holds::inspect(self, LockKind::Lock, &mut unreadable)?,
+            semaphores: holds::inspect(self, LockKind::Semaphore, &mut unreadable)?,
             atomics: atomic::inspect(self, &mut unreadable)?,
             tables: table::inspect(self)?,
             queues: queue::inspect(self, &mut unreadable)?,

@@ -13,9 +13,9 @@ use super::call::Call;
 use super::link::{Link, left_until, turn_of};
 use super::settings::{Address, Settings};
 use crate::error::Cannot;
-use crate::host::host;
 use crate::os::fork::Epoch;
 use crate::os::thread;
+use crate::runtime::host::host;
 use crate::{Error, Result};
 
 const RENEWALS_PER_LEASE: u32 = 3;
@@ -366,7 +366,8 @@ mod tests {
             leases.push(lease(&Arc::new(settings), Call::new("GET", b"key")).unwrap());
             let is_cause = |(_, error): &(_, Error)| error.message().contains(cause);
             let has_failed = || Ok(running()?.agenda().failures.iter().any(is_cause).then_some(()));
-            let failure = crate::wait::briefly(Duration::from_secs(60), has_failed).unwrap();
+            let failure =
+                crate::runtime::wait::poll_until(Duration::from_secs(60), has_failed).unwrap();
             assert!(failure.is_some(), "{cause}");
         }
     }

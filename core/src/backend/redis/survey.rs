@@ -7,10 +7,10 @@ use super::call::Call;
 use super::holds::HoldKeys;
 use super::queue::QueueKeys;
 use super::scan::Scan;
-use crate::backend::Backend;
-use crate::hold::Kind;
+use crate::inventory::Inspector;
 use crate::inventory::{Defect, ServerReport, Unreadable};
 use crate::name::Name;
+use crate::sync::LockKind;
 use crate::{Error, Result};
 
 /// Keeps the error of keys that cannot be read for the report. Any other concerns the whole server.
@@ -59,8 +59,8 @@ impl Redis {
             return Ok(false);
         }
         let keys = match kind {
-            "lock" => HoldKeys::new(self.keys(), Kind::Lock, name)?.all().to_vec(),
-            "semaphore" => HoldKeys::new(self.keys(), Kind::Semaphore, name)?.all().to_vec(),
+            "lock" => HoldKeys::new(self.keys(), LockKind::Lock, name)?.all().to_vec(),
+            "semaphore" => HoldKeys::new(self.keys(), LockKind::Semaphore, name)?.all().to_vec(),
             "queue" => QueueKeys::new(self, name).all().to_vec(),
             _ => vec![self.keys().stem(kind, name)],
         };

@@ -25,14 +25,15 @@ use std::time::Duration;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::segment::{CHECK_INTERVAL, Segment};
-use crate::hold::{Claim, Holder, Kind};
-use crate::host::host;
+use crate::Result;
 use crate::os::clock::{self, Moment};
 use crate::os::folder::FileRef;
 use crate::os::fork::PrivateFd;
 use crate::os::markers::{Marker, Markers};
 use crate::os::thread;
-use crate::{Result, wait};
+use crate::runtime::host::host;
+use crate::runtime::wait;
+use crate::sync::{Holder, LockKind, LockSpec};
 
 /// The marker of a process that has not yet found its segment deleted.
 const OPEN: u64 = 0;
@@ -117,7 +118,7 @@ impl Participant {
         let watched = Arc::new(Watched { file, markers, is_deleted: false.into(), state });
         // A deletion before the marker was set is one that newcomers may have missed.
         if watched.check() == Progress::InPlace {
-            wait::briefly(GRACE, || Ok((!watched.is_set_elsewhere(OPEN)?).then_some(())))?;
+            wait::poll_until(GRACE, || Ok((!watched.is_set_elsewhere(OPEN)?).then_some(())))?;
         }
         // Without the thread it is as safe, but newcomers wait until this process calls again.
         let weak = Arc::downgrade(&watched);
@@ -234,14 +235,14 @@ pub struct Hazard {
 
 impl Hazard {
     #[inline]
-    pub fn new(claim: &Claim) -> Self {
-        Self { name: hash(claim), slot: None }
+    pub fn new(spec: &LockSpec) -> Self {
+        Self { name: hash(spec), slot: None }
     }
 
     /// For an object that holds nothing.
     #[inline]
-    pub fn reassign(&mut self, claim: &Claim) {
-        self.name = hash(claim);
+    pub fn reassign(&mut self, spec: &LockSpec) {
+        self.name = hash(spec);
     }
 
     /// Comes before each attempt. False when there must be none, since an earlier holder may be left.
@@ -326,6 +327,6 @@ pub fn nap(at_most: Duration) {
 
 /// The same in every process and build, unlike the seeded hash inside a segment.
 #[inline]
-fn hash(claim: &Claim) -> u64 {
-    xxh3_64_with_seed(claim.name.as_bytes(), (claim.kind == Kind::Semaphore).into())
+fn hash(spec: &LockSpec) -> u64 {
+    xxh3_64_with_seed(spec.name.as_bytes(), (spec.kind == LockKind::Semaphore).into())
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::segment::Segment;
 use crate::os::clock::{self, Moment};
 use crate::os::shared::{Word32, shared_struct};
-use crate::wait::{self, Deadline};
+use crate::runtime::wait::{self, Deadline};
 use crate::{Error, ErrorKind, Result};
 
 const SLEEPERS: u32 = 1 << 31;
@@ -51,7 +51,7 @@ impl Latch {
     /// `None` unless it is free.
     #[inline]
     pub fn try_lock(&self, segment: &Segment) -> Option<LatchGuard<'_>> {
-        self.word.replace(0, segment.me()).then(|| LatchGuard { latch: self, is_inherited: false })
+        self.word.cas(0, segment.me()).then(|| LatchGuard { latch: self, is_inherited: false })
     }
 
     #[cold]
@@ -83,7 +83,7 @@ impl Latch {
     ) -> Result<Option<LatchGuard<'_>>> {
         for pauses in SPINS {
             (0..pauses).for_each(|_| std::hint::spin_loop());
-            if self.word.load(Relaxed) == 0 && self.word.replace(0, segment.me()) {
+            if self.word.load(Relaxed) == 0 && self.word.cas(0, segment.me()) {
                 return Ok(Some(LatchGuard { latch: self, is_inherited: false }));
             }
         }
@@ -103,7 +103,7 @@ impl Latch {
         let holder = word & !SLEEPERS;
         // No user's code runs under a latch, so one in this process's name was left by damage.
         let is_free = holder == 0 || holder == segment.me() || !segment.is_alive(holder)?;
-        let won = is_free && self.word.replace(word, segment.me() | SLEEPERS);
+        let won = is_free && self.word.cas(word, segment.me() | SLEEPERS);
         Ok(won.then(|| LatchGuard { latch: self, is_inherited: word != 0 }))
     }
 
@@ -116,7 +116,7 @@ impl Latch {
 
     fn sleep(&self, at_most: Duration) {
         let word = self.word.load(Relaxed);
-        if word != 0 && self.word.replace(word, word | SLEEPERS) {
+        if word != 0 && self.word.cas(word, word | SLEEPERS) {
             self.word.sleep_while(word | SLEEPERS, NAP.min(at_most));
         }
     }

@@ -18,28 +18,28 @@ use std::time::Duration;
 
 use self::atomics::{Integer, ShmAtomic};
 use self::cache::Cache;
-use self::holds::{HoldTable, ShmSeat};
+use self::holds::{HoldTable, ShmLock};
 use self::queue::{OpenHall, ShmQueue};
 use self::survey::Survey;
 use self::table::{Arena, ShmTable};
 use super::Backend;
 use crate::Result;
-use crate::atomic::Register;
+use crate::atomic::RawAtomic;
 use crate::dsn::{Dsn, malformed};
-use crate::hold::{Claim, Hold};
 use crate::inventory::Inventory;
 use crate::name::Name;
 use crate::os::access::Access;
 use crate::os::clock::Moment;
-use crate::os::folder::{Place, Trust};
-use crate::queue::Address;
-use crate::table::{Store, TableOptions};
+use crate::os::folder::{DirSpec, Trust};
+use crate::queue::QueueSpec;
+use crate::sync::{LockHandle, LockSpec};
+use crate::table::{RawTable, TableSpec};
 
 const DEFAULT_FOLDER: &str = "/dev/shm/rsipc";
 const LONGEST_NAMESPACE: usize = 200;
 
 pub struct Shm {
-    place: Place,
+    place: DirSpec,
     /// The folder's path as text.
     namespace: String,
     /// How long to wait behind a process that is stopped in the middle of a write.
@@ -74,7 +74,7 @@ impl Shm {
         let is_in_range = |locks| (1..=HoldTable::MAX_LOCKS).contains(&locks).then_some(locks);
         Ok(Self {
             namespace: path.display().to_string(),
-            place: Place { path, access: Access::take_from(dsn)?, trust },
+            place: DirSpec { path, access: dsn.take_access()?, trust },
             timeout: dsn.take_timeout()?,
             locks: dsn.take_as("locks", &expected, is_in_range)?,
             holds: RefCell::default(),
@@ -99,20 +99,20 @@ impl Shm {
 }
 
 impl Backend for Shm {
-    fn hold(self: Rc<Self>, claim: Claim) -> Result<Rc<Hold>> {
-        let seat = ShmSeat::new(self, &claim)?;
-        Ok(Hold::new(claim, seat))
+    fn hold(self: Rc<Self>, spec: LockSpec) -> Result<Rc<LockHandle>> {
+        let seat = ShmLock::new(self, &spec)?;
+        Ok(LockHandle::new(spec, seat))
     }
 
-    fn table(self: Rc<Self>, options: TableOptions) -> Result<Rc<dyn Store>> {
+    fn table(self: Rc<Self>, options: TableSpec) -> Result<Rc<dyn RawTable>> {
         Ok(Rc::new(ShmTable::open(self, options)?))
     }
 
-    fn atomic(self: Rc<Self>, name: &Name, initial: i64) -> Result<Box<dyn Register>> {
+    fn atomic(self: Rc<Self>, name: &Name, initial: i64) -> Result<Box<dyn RawAtomic>> {
         Ok(Box::new(ShmAtomic::open(self, name, initial)?))
     }
 
-    fn queue(self: Rc<Self>, address: Address) -> Result<Rc<dyn crate::queue::Store>> {
+    fn queue(self: Rc<Self>, address: QueueSpec) -> Result<Rc<dyn crate::queue::RawQueue>> {
         Ok(Rc::new(ShmQueue::open(self, address)?))
     }
 

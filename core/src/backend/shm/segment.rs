@@ -13,13 +13,13 @@ use super::Shm;
 pub use super::header::{BODY, Format};
 use super::header::{Header, IN_USE, LIVE, RETIRED, allocate, create, damaged};
 use crate::error::Cannot;
-use crate::host::host;
 use crate::os::byte_lock::{self, ByteLock};
 use crate::os::clock::{Moment, WallSecond};
 use crate::os::folder::{FileRef, Folder};
 use crate::os::fork::{Epoch, PrivateFd};
 use crate::os::mapping::{Mapping, View};
 use crate::os::shared::Shared;
+use crate::runtime::host::host;
 use crate::{Error, ErrorKind, Result};
 
 /// How often to see whether the file was deleted, as systemd's `RemoveIPC` does unannounced.

@@ -6,10 +6,10 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use super::Shm;
 use super::segment::{Format, Segment};
 use crate::Result;
-use crate::backend::Backend;
+use crate::backend::file_name;
+use crate::inventory::Inspector;
 use crate::inventory::{SHARED_FILE, Unreadable};
 use crate::name::Name;
-use crate::os::file_name;
 
 pub struct Survey<'a> {
     pub shm: &'a Shm,

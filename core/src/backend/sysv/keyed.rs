@@ -6,12 +6,13 @@
 use std::io;
 use std::time::Duration;
 
-use super::{Convention, everyone, failed, failed_to_enter, no_more_sets};
-use crate::inventory::HoldsReport;
+use super::{Protocol, anonymous_holder, failed, failed_to_attach, no_more_sets};
+use crate::inventory::LockReport;
 use crate::name::Name;
 use crate::os::access::Access;
-use crate::os::semaphore_set::{SemaphoreSet, Step, unless_gone};
-use crate::{Error, ErrorKind, Result, wait};
+use crate::os::semaphore_set::{SemOp, SemaphoreSet, unless_gone};
+use crate::runtime::wait;
+use crate::{Error, ErrorKind, Result};
 
 const FREE: u16 = 0;
 const USERS: u16 = 1;
@@ -19,13 +20,13 @@ const USERS: u16 = 1;
 const JOINING: u16 = 2;
 const SIZE: usize = 3;
 
-pub struct Keyed {
+pub struct SemGetProtocol {
     pub key: i32,
     pub access: Access,
     pub timeout: Duration,
 }
 
-impl Keyed {
+impl SemGetProtocol {
     fn find(&self) -> Result<Option<SemaphoreSet>> {
         match SemaphoreSet::find(self.key, SIZE) {
             Err(error) if error.kind() == io::ErrorKind::InvalidInput => {
@@ -44,40 +45,46 @@ impl Keyed {
         }
     }
 
-    fn failed_to_enter(&self, cause: io::Error, set: SemaphoreSet) -> Error {
-        failed_to_enter(cause, set, &format!("sysv://?key={}", self.key), self.access)
+    fn failed_to_attach(&self, cause: io::Error, set: SemaphoreSet) -> Error {
+        failed_to_attach(cause, set, &format!("sysv://?key={}", self.key), self.access)
     }
 
     /// The set and its free permits, while it has users.
     fn in_use(&self) -> Result<Option<(SemaphoreSet, u16)>> {
         let Some(set) = self.find()? else { return Ok(None) };
-        let values = unless_gone(set.values()).map_err(|cause| self.failed_to_enter(cause, set))?;
+        let values =
+            unless_gone(set.values()).map_err(|cause| self.failed_to_attach(cause, set))?;
         Ok(values.filter(|it| it[USERS as usize] > 0).map(|it| (set, it[FREE as usize])))
     }
 }
 
 fn try_join(set: SemaphoreSet, limit: i16) -> io::Result<bool> {
     let values = set.values()?;
-    let mut steps = vec![Step::is_zero(JOINING)];
+    let mut steps = vec![SemOp::is_zero(JOINING)];
     if values[USERS as usize] == 0 {
-        let emptying = Step::add(FREE, -(values[FREE as usize] as i16));
-        steps.extend([Step::is_zero(USERS), emptying, Step::is_zero(FREE), Step::add(FREE, limit)]);
+        let emptying = SemOp::add(FREE, -(values[FREE as usize] as i16));
+        steps.extend([
+            SemOp::is_zero(USERS),
+            emptying,
+            SemOp::is_zero(FREE),
+            SemOp::add(FREE, limit),
+        ]);
     } else {
-        steps.extend([Step::add(USERS, -1), Step::add(USERS, 1)]);
+        steps.extend([SemOp::add(USERS, -1), SemOp::add(USERS, 1)]);
     }
-    steps.push(Step::add(USERS, 1).undone_at_exit());
+    steps.push(SemOp::add(USERS, 1).undone_at_exit());
     set.try_apply(&steps)
 }
 
-impl Convention for Keyed {
-    fn enter(&self, _: &Name, limit: i16) -> Result<SemaphoreSet> {
+impl Protocol for SemGetProtocol {
+    fn attach(&self, _: &Name, limit: i16) -> Result<SemaphoreSet> {
         let attempt = || {
             let Some(set) = self.find()? else { return self.create().map(|()| None) };
             let joined = unless_gone(try_join(set, limit))
-                .map_err(|cause| self.failed_to_enter(cause, set))?;
+                .map_err(|cause| self.failed_to_attach(cause, set))?;
             Ok((joined == Some(true)).then_some(set))
         };
-        wait::briefly(self.timeout, attempt)?.ok_or_else(|| {
+        wait::poll_until(self.timeout, attempt)?.ok_or_else(|| {
             let message =
                 format!("Timed out behind a process that is stopped in sem_get({})", self.key);
             Error::new(ErrorKind::Timeout, message)
@@ -88,14 +95,14 @@ impl Convention for Keyed {
         0
     }
 
-    fn taking(&self, count: i16, _: i16) -> Vec<Step> {
-        vec![Step::add(FREE, -count).undone_at_exit()]
+    fn acquire_ops(&self, count: i16, _: i16) -> Vec<SemOp> {
+        vec![SemOp::add(FREE, -count).undone_at_exit()]
     }
 
-    fn leave(&self, set: SemaphoreSet, count: i16) -> Result<bool> {
-        let giving = (count > 0).then(|| Step::add(FREE, count).undone_at_exit());
+    fn detach(&self, set: SemaphoreSet, count: i16) -> Result<bool> {
+        let giving = (count > 0).then(|| SemOp::add(FREE, count).undone_at_exit());
         let steps =
-            Vec::from_iter(giving.into_iter().chain([Step::add(USERS, -1).undone_at_exit()]));
+            Vec::from_iter(giving.into_iter().chain([SemOp::add(USERS, -1).undone_at_exit()]));
         Ok(unless_gone(set.try_apply(&steps)).map_err(failed)? == Some(true))
     }
 
@@ -104,10 +111,10 @@ impl Convention for Keyed {
     }
 
     /// The set does not keep its limit, so only an exhausted one is known to have holders.
-    fn report(&self) -> Result<Vec<HoldsReport>> {
-        Ok(Vec::from_iter(self.in_use()?.map(|(set, free)| HoldsReport {
+    fn report(&self) -> Result<Vec<LockReport>> {
+        Ok(Vec::from_iter(self.in_use()?.map(|(set, free)| LockReport {
             name: self.key.to_string().into_bytes(),
-            holders: everyone((free == 0).into()),
+            holders: anonymous_holder((free == 0).into()),
             waiters: set.waiters(FREE).unwrap_or(0),
         })))
     }

@@ -3,34 +3,34 @@
 mod keyed;
 mod label;
 mod named;
-mod seat;
+mod semaphore;
 
 use std::io;
 use std::rc::Rc;
 
-use self::keyed::Keyed;
-use self::named::Named;
-use self::seat::SysvSeat;
+use self::keyed::SemGetProtocol;
+use self::named::NamedProtocol;
+use self::semaphore::SysvSemaphore;
 use super::Backend;
 use crate::dsn::{Dsn, malformed};
-use crate::hold::{Claim, Hold, Holder, Kind};
-use crate::inventory::{HoldsReport, Inventory, Unreadable};
+use crate::inventory::{Inventory, LockReport, Unreadable};
 use crate::name::Name;
 use crate::os::access::Access;
 use crate::os::markers;
 use crate::os::remedy::Object;
-use crate::os::semaphore_set::{SemaphoreSet, Step};
+use crate::os::semaphore_set::{SemOp, SemaphoreSet};
+use crate::sync::{Holder, LockHandle, LockKind, LockSpec};
 use crate::{Error, Result};
 
 /// How the semaphores of a set are used. Counts and limits are at least 1.
-trait Convention {
-    /// Finds or creates the name's set. Each call is followed by one to `leave`.
-    fn enter(&self, name: &Name, limit: i16) -> Result<SemaphoreSet>;
+trait Protocol {
+    /// Finds or creates the name's set. Each call is followed by one to `detach`.
+    fn attach(&self, name: &Name, limit: i16) -> Result<SemaphoreSet>;
 
     /// Equal for names that share a set.
     fn hash(&self, name: &Name) -> u64;
 
-    fn taking(&self, count: i16, limit: i16) -> Vec<Step>;
+    fn acquire_ops(&self, count: i16, limit: i16) -> Vec<SemOp>;
 
     /// Whether taking failed because the set is on its way out, and not because it is busy.
     fn is_closed(&self, _set: SemaphoreSet) -> Result<bool> {
@@ -38,11 +38,11 @@ trait Convention {
     }
 
     /// Gives back `count` permits, which may be none. False when the set is gone.
-    fn leave(&self, set: SemaphoreSet, count: i16) -> Result<bool>;
+    fn detach(&self, set: SemaphoreSet, count: i16) -> Result<bool>;
 
     fn available(&self, name: &Name, limit: u32) -> Result<u32>;
 
-    fn report(&self) -> Result<Vec<HoldsReport>>;
+    fn report(&self) -> Result<Vec<LockReport>>;
 
     fn unreadable(&self) -> Result<Vec<Unreadable>> {
         Ok(Vec::new())
@@ -55,7 +55,7 @@ trait Convention {
 
 pub struct Sysv {
     namespace: String,
-    convention: Box<dyn Convention>,
+    protocol: Box<dyn Protocol>,
     markers: markers::PerProcess,
 }
 
@@ -65,18 +65,19 @@ impl Sysv {
         if !dsn.path.is_empty() {
             return Err(malformed("sysv:// takes a name without a slash, as in sysv://myapp"));
         }
-        let (access, timeout) = (Access::take_from(dsn)?, dsn.take_timeout()?);
+        let (access, timeout) = (dsn.take_access()?, dsn.take_timeout()?);
         let markers = markers::PerProcess::default();
         Ok(match dsn.take_as("key", "a 32-bit integer other than 0", parse_key)? {
             Some(key) => Self {
                 namespace: format!("sysv://?key={key}"),
-                convention: Box::new(Keyed { key, access, timeout }),
+                protocol: Box::new(SemGetProtocol { key, access, timeout }),
                 markers,
             },
             None => {
                 let namespace = format!("sysv://{}", dsn.authority);
-                let convention = Box::new(Named { namespace: namespace.clone(), access, timeout });
-                Self { namespace, convention, markers }
+                let protocol =
+                    Box::new(NamedProtocol { namespace: namespace.clone(), access, timeout });
+                Self { namespace, protocol, markers }
             }
         })
     }
@@ -106,7 +107,7 @@ fn failed(cause: io::Error) -> Error {
 }
 
 /// As [`failed`], for the first look at a set, which may be another user's.
-fn failed_to_enter(cause: io::Error, set: SemaphoreSet, namespace: &str, access: Access) -> Error {
+fn failed_to_attach(cause: io::Error, set: SemaphoreSet, namespace: &str, access: Access) -> Error {
     let is_denied = cause.kind() == io::ErrorKind::PermissionDenied;
     let refusal = |(owner, shared_with)| {
         access.check_existing(Object::Set { namespace, id: set.id() }, owner, shared_with).err()
@@ -125,30 +126,30 @@ fn no_more_sets() -> Error {
 }
 
 /// The kernel does not say who has the permits, so one holder stands for all.
-fn everyone(permits: u32) -> Vec<Holder> {
+fn anonymous_holder(permits: u32) -> Vec<Holder> {
     Vec::from_iter((permits > 0).then(|| Holder { shared: true, permits, ..Holder::default() }))
 }
 
 impl Backend for Sysv {
-    fn hold(self: Rc<Self>, claim: Claim) -> Result<Rc<Hold>> {
-        if claim.kind == Kind::Lock {
+    fn hold(self: Rc<Self>, spec: LockSpec) -> Result<Rc<LockHandle>> {
+        if spec.kind == LockKind::Lock {
             return Err(Error::unsupported("sysv", "locks", "shm://, flock:// or redis://"));
         }
-        if claim.detached {
+        if spec.detached {
             return Err(unsupported("detached holds"));
         }
-        if claim.ttl.is_some() {
+        if spec.ttl.is_some() {
             return Err(unsupported("ttl"));
         }
-        Ok(Hold::new(claim, SysvSeat::new(self)))
+        Ok(LockHandle::new(spec, SysvSemaphore::new(self)))
     }
 
     fn inspect(&self) -> Result<Inventory> {
-        let (semaphores, unreadable) = (self.convention.report()?, self.convention.unreadable()?);
+        let (semaphores, unreadable) = (self.protocol.report()?, self.protocol.unreadable()?);
         Ok(Inventory { semaphores, unreadable, ..Inventory::default() })
     }
 
     fn remove_damaged(&self, kind: &str, name: &Name) -> Result<bool> {
-        Ok(kind == "semaphore" && self.convention.remove_damaged(name)?)
+        Ok(kind == "semaphore" && self.protocol.remove_damaged(name)?)
     }
 }

@@ -12,13 +12,14 @@ use std::time::Duration;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::label::{self, Label};
-use super::{Convention, everyone, failed, failed_to_enter, no_more_sets};
-use crate::inventory::{Defect, HoldsReport, Unreadable};
+use super::{Protocol, anonymous_holder, failed, failed_to_attach, no_more_sets};
+use crate::inventory::{Defect, LockReport, Unreadable};
 use crate::name::Name;
 use crate::os::access::{Access, ROOT, current_user};
 use crate::os::remedy::Object;
-use crate::os::semaphore_set::{MAX_VALUE, SemaphoreSet, Status, Step, unless_gone};
-use crate::{Error, Result, wait};
+use crate::os::semaphore_set::{MAX_VALUE, SemOp, SemaphoreSet, SetStatus, unless_gone};
+use crate::runtime::wait;
+use crate::{Error, Result};
 
 /// `MAX_VALUE` less the permits that are taken, which lets each caller apply its own limit.
 const FREE: u16 = 0;
@@ -29,23 +30,23 @@ const SIZE: usize = LABEL as usize + label::LENGTH;
 /// Until it is handed to its owner, so that others can see that it is blank.
 const BLANK_MODE: u16 = 0o644;
 
-pub struct Named {
+pub struct NamedProtocol {
     pub namespace: String,
     pub access: Access,
     pub timeout: Duration,
 }
 
-struct Open {
+struct LabelledSet {
     set: SemaphoreSet,
-    status: Status,
+    status: SetStatus,
     label: Label,
     taken: u32,
 }
 
-enum Found {
+enum Lookup {
     Nothing,
     Blank(SemaphoreSet),
-    Open(Open),
+    Open(LabelledSet),
     Useless,
 }
 
@@ -53,29 +54,34 @@ fn label_in(values: &[u16]) -> Label {
     Label(std::array::from_fn(|index| values[LABEL as usize + index] as u8))
 }
 
-fn examine(set: SemaphoreSet) -> io::Result<Found> {
+fn examine(set: SemaphoreSet) -> io::Result<Lookup> {
     let (Some(status), Some(values)) = (unless_gone(set.status())?, unless_gone(set.values())?)
     else {
-        return Ok(Found::Nothing);
+        return Ok(Lookup::Nothing);
     };
     if values.len() != SIZE {
-        return Ok(Found::Useless);
+        return Ok(Lookup::Useless);
     }
     let label = label_in(&values);
     if values.iter().all(|value| *value == 0) {
-        return Ok(Found::Blank(set));
+        return Ok(Lookup::Blank(set));
     }
     if label.version() == label::VERSION && values[CLOSED as usize] != 0 {
-        return Ok(if unless_gone(set.remove()).is_ok() { Found::Nothing } else { Found::Useless });
+        return Ok(if unless_gone(set.remove()).is_ok() {
+            Lookup::Nothing
+        } else {
+            Lookup::Useless
+        });
     }
     let taken = (MAX_VALUE as u32).saturating_sub(values[FREE as usize].into());
-    Ok(Found::Open(Open { set, status, label, taken }))
+    Ok(Lookup::Open(LabelledSet { set, status, label, taken }))
 }
 
 /// Does nothing unless the set is idle, and this process may remove it. True when it did.
 fn close(set: SemaphoreSet) -> io::Result<bool> {
     let Some(status) = unless_gone(set.status())? else { return Ok(false) };
-    let closing = [Step::add(FREE, -MAX_VALUE), Step::add(FREE, MAX_VALUE), Step::add(CLOSED, 1)];
+    let closing =
+        [SemOp::add(FREE, -MAX_VALUE), SemOp::add(FREE, MAX_VALUE), SemOp::add(CLOSED, 1)];
     let has_closed = [ROOT, status.owner, status.creator].contains(&current_user())
         && unless_gone(set.try_apply(&closing))? == Some(true);
     if has_closed {
@@ -84,20 +90,20 @@ fn close(set: SemaphoreSet) -> io::Result<bool> {
     Ok(has_closed)
 }
 
-impl Named {
-    fn look_at(&self, key: i32) -> Result<Found> {
+impl NamedProtocol {
+    fn look_at(&self, key: i32) -> Result<Lookup> {
         match SemaphoreSet::find(key, SIZE) {
             Ok(set) => examine(set)
-                .map_err(|cause| failed_to_enter(cause, set, &self.namespace, self.access)),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Found::Nothing),
+                .map_err(|cause| failed_to_attach(cause, set, &self.namespace, self.access)),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Lookup::Nothing),
             // Another program's, and too small to be ours.
-            Err(error) if error.kind() == io::ErrorKind::InvalidInput => Ok(Found::Useless),
+            Err(error) if error.kind() == io::ErrorKind::InvalidInput => Ok(Lookup::Useless),
             Err(error) => Err(failed(error)),
         }
     }
 
-    fn set_at(&self, key: i32, label: &Label) -> Result<Option<Open>> {
-        let Found::Open(open) = self.look_at(key)? else { return Ok(None) };
+    fn set_at(&self, key: i32, label: &Label) -> Result<Option<LabelledSet>> {
+        let Lookup::Open(open) = self.look_at(key)? else { return Ok(None) };
         if !open.label.has_name_of(label) {
             return Ok(None);
         }
@@ -121,7 +127,7 @@ impl Named {
     }
 
     /// The name's set, if it has just one.
-    fn find(&self, label: &Label) -> Result<Option<Open>> {
+    fn find(&self, label: &Label) -> Result<Option<LabelledSet>> {
         for key in label.keys() {
             let Some(open) = self.set_at(key, label)? else { continue };
             for other in label.keys().into_iter().filter(|other| *other != key) {
@@ -146,8 +152,8 @@ impl Named {
         }
         for key in label.keys() {
             let set = match self.look_at(key)? {
-                Found::Blank(set) => set,
-                Found::Nothing => match SemaphoreSet::create(key, SIZE, BLANK_MODE) {
+                Lookup::Blank(set) => set,
+                Lookup::Nothing => match SemaphoreSet::create(key, SIZE, BLANK_MODE) {
                     Ok(set) => set,
                     Err(error) if error.kind() == io::ErrorKind::AlreadyExists => return Ok(()),
                     Err(error) if error.kind() == io::ErrorKind::StorageFull => {
@@ -155,12 +161,12 @@ impl Named {
                     }
                     Err(error) => return Err(failed(error)),
                 },
-                Found::Open(open) if open.label == *label => return Ok(()),
-                Found::Open(_) | Found::Useless => continue,
+                Lookup::Open(open) if open.label == *label => return Ok(()),
+                Lookup::Open(_) | Lookup::Useless => continue,
             };
             if set.hand_to(self.access.owner(), self.access.group).is_ok() {
-                let writing = (LABEL..).zip(label.0).map(|(at, byte)| Step::add(at, byte.into()));
-                let opening = [Step::is_zero(LABEL), Step::add(FREE, MAX_VALUE)];
+                let writing = (LABEL..).zip(label.0).map(|(at, byte)| SemOp::add(at, byte.into()));
+                let opening = [SemOp::is_zero(LABEL), SemOp::add(FREE, MAX_VALUE)];
                 let steps = Vec::from_iter(opening.into_iter().chain(writing));
                 return unless_gone(set.try_apply(&steps)).map(drop).map_err(failed);
             }
@@ -174,15 +180,15 @@ impl Named {
         if closed > 0 { Ok(()) } else { Err(no_more_sets()) }
     }
 
-    fn sets(&self) -> Result<Vec<Open>> {
+    fn sets(&self) -> Result<Vec<LabelledSet>> {
         self.sets_whose_version(|version| version == label::VERSION)
     }
 
-    fn sets_whose_version(&self, is_wanted: impl Fn(u8) -> bool) -> Result<Vec<Open>> {
+    fn sets_whose_version(&self, is_wanted: impl Fn(u8) -> bool) -> Result<Vec<LabelledSet>> {
         let ours = |set: SemaphoreSet| {
             let label = label_in(&set.values().ok().filter(|values| values.len() == SIZE)?);
             match label.is_in(&self.namespace).then(|| examine(set))? {
-                Ok(Found::Open(open)) if is_wanted(label.version()) => Some(open),
+                Ok(Lookup::Open(open)) if is_wanted(label.version()) => Some(open),
                 _ => None,
             }
         };
@@ -190,15 +196,15 @@ impl Named {
     }
 }
 
-impl Convention for Named {
-    fn enter(&self, name: &Name, _: i16) -> Result<SemaphoreSet> {
+impl Protocol for NamedProtocol {
+    fn attach(&self, name: &Name, _: i16) -> Result<SemaphoreSet> {
         self.access.check_caller(&self.namespace)?;
         let label = Label::new(&self.namespace, name);
         let attempt = || match self.find(&label)? {
             None => self.add(&label).and_then(|()| self.find(&label)),
             found => Ok(found),
         };
-        let open = wait::briefly(self.timeout, attempt)?.ok_or_else(|| {
+        let open = wait::poll_until(self.timeout, attempt)?.ok_or_else(|| {
             let keys = label.keys().map(|key| format!("{key:#010x}")).join(", ");
             Error::backend(format!(
                 "Other sets have the SysV keys of {name}: see {keys} in ipcs -s"
@@ -211,22 +217,22 @@ impl Convention for Named {
         xxh3_64(name.as_bytes())
     }
 
-    fn taking(&self, count: i16, limit: i16) -> Vec<Step> {
+    fn acquire_ops(&self, count: i16, limit: i16) -> Vec<SemOp> {
         let needed = MAX_VALUE - limit + count;
         vec![
-            Step::is_zero(CLOSED).at_once(),
-            Step::add(FREE, -needed),
-            Step::add(FREE, needed),
-            Step::add(FREE, -count).undone_at_exit(),
+            SemOp::is_zero(CLOSED).at_once(),
+            SemOp::add(FREE, -needed),
+            SemOp::add(FREE, needed),
+            SemOp::add(FREE, -count).undone_at_exit(),
         ]
     }
 
     fn is_closed(&self, set: SemaphoreSet) -> Result<bool> {
-        Ok(unless_gone(set.try_apply(&[Step::is_zero(CLOSED)])).map_err(failed)? != Some(true))
+        Ok(unless_gone(set.try_apply(&[SemOp::is_zero(CLOSED)])).map_err(failed)? != Some(true))
     }
 
-    fn leave(&self, set: SemaphoreSet, count: i16) -> Result<bool> {
-        let giving = [Step::add(FREE, count).undone_at_exit()];
+    fn detach(&self, set: SemaphoreSet, count: i16) -> Result<bool> {
+        let giving = [SemOp::add(FREE, count).undone_at_exit()];
         let stood = count == 0 || unless_gone(set.try_apply(&giving)).map_err(failed)?.is_some();
         close(set).map_err(failed)?;
         Ok(stood)
@@ -239,17 +245,17 @@ impl Convention for Named {
         })
     }
 
-    fn report(&self) -> Result<Vec<HoldsReport>> {
-        let report = |open: Open| HoldsReport {
+    fn report(&self) -> Result<Vec<LockReport>> {
+        let report = |open: LabelledSet| LockReport {
             name: open.label.shown_name(),
-            holders: everyone(open.taken),
+            holders: anonymous_holder(open.taken),
             waiters: open.set.waiters(FREE).unwrap_or(0),
         };
         Ok(self.sets()?.into_iter().filter(|open| open.taken > 0).map(report).collect())
     }
 
     fn unreadable(&self) -> Result<Vec<Unreadable>> {
-        let report = |Open { set, label, .. }| {
+        let report = |LabelledSet { set, label, .. }| {
             let location = format!("semid {}", set.id());
             Unreadable::new(
                 "semaphore",

@@ -9,8 +9,8 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use rsipc_core::backend::Backend;
-use rsipc_core::hold::{Claim, Hold, Kind, Mode};
 use rsipc_core::name::{Name, Owner};
+use rsipc_core::sync::{LockHandle, LockKind, LockMode, LockSpec};
 use rsipc_core::{ErrorKind, Result};
 
 use super::{Scenario, Subject};
@@ -35,10 +35,10 @@ pub enum Object {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Op {
-    Try(Object, Mode),
-    Await(Object, Mode),
+    Try(Object, LockMode),
+    Await(Object, LockMode),
     /// Waits for as long as the holds of the dead may last, and so must succeed.
-    Outwait(Mode),
+    Outwait(LockMode),
     Release(Object),
     Refresh(Object),
     /// Removes the expiry.
@@ -64,18 +64,18 @@ pub type Locks = Holds<false>;
 pub type Semaphores = Holds<true>;
 
 pub struct Holds<const IS_SEMAPHORE: bool> {
-    backend: Rc<dyn Backend>,
-    objects: HashMap<Object, Rc<Hold>>,
+    backend: Rc<Backend>,
+    objects: HashMap<Object, Rc<LockHandle>>,
     /// Acquired and not released. Acquiring again would be a mistake of the caller's.
     taken: HashSet<Object>,
-    hoard: Vec<Rc<Hold>>,
+    hoard: Vec<Rc<LockHandle>>,
 }
 
 impl<const IS_SEMAPHORE: bool> Holds<IS_SEMAPHORE> {
-    fn open(&self, name: &str, object: Object) -> Result<Rc<Hold>> {
+    fn open(&self, name: &str, object: Object) -> Result<Rc<LockHandle>> {
         let detached = object == Object::Detached;
-        self.backend.clone().hold(Claim {
-            kind: if IS_SEMAPHORE { Kind::Semaphore } else { Kind::Lock },
+        self.backend.lock(LockSpec {
+            kind: if IS_SEMAPHORE { LockKind::Semaphore } else { LockKind::Lock },
             name: Name::new(name.as_bytes())?,
             ttl: matches!(object, Object::Timed | Object::Detached).then_some(TTL),
             detached,
@@ -83,7 +83,7 @@ impl<const IS_SEMAPHORE: bool> Holds<IS_SEMAPHORE> {
         })
     }
 
-    fn object(&mut self, object: Object) -> Result<Rc<Hold>> {
+    fn object(&mut self, object: Object) -> Result<Rc<LockHandle>> {
         if !self.objects.contains_key(&object) {
             self.objects.insert(object, self.open("the name", object)?);
         }
@@ -91,7 +91,7 @@ impl<const IS_SEMAPHORE: bool> Holds<IS_SEMAPHORE> {
     }
 
     /// Gives `wasAbandoned` as 0, 1, or 2 for unknown.
-    fn take(&mut self, object: Object, mode: Mode, timeout: Duration) -> Result<Reply> {
+    fn take(&mut self, object: Object, mode: LockMode, timeout: Duration) -> Result<Reply> {
         if self.taken.contains(&object) {
             return Ok(Reply::Skipped);
         }
@@ -104,17 +104,17 @@ impl<const IS_SEMAPHORE: bool> Holds<IS_SEMAPHORE> {
         Ok(Reply::Number(hold.was_abandoned().map_or(2, i64::from)))
     }
 
-    fn take_other(&self, number: u32) -> Result<Rc<Hold>> {
+    fn take_other(&self, number: u32) -> Result<Rc<LockHandle>> {
         let hold = self.open(&format!("other {number}"), Object::Bound)?;
-        let mode = if IS_SEMAPHORE { permits(1) } else { Mode::Shared };
+        let mode = if IS_SEMAPHORE { permits(1) } else { LockMode::Shared };
         // Not `acquire`, whose limit the other users of these names may have reached.
         hold.try_acquire(mode, Some(Duration::ZERO))?;
         Ok(hold)
     }
 }
 
-pub const fn permits(count: u32) -> Mode {
-    Mode::Permits { count, limit: 3 }
+pub const fn permits(count: u32) -> LockMode {
+    LockMode::Permits { count, limit: 3 }
 }
 
 impl<const IS_SEMAPHORE: bool> Subject for Holds<IS_SEMAPHORE> {
@@ -123,7 +123,7 @@ impl<const IS_SEMAPHORE: bool> Subject for Holds<IS_SEMAPHORE> {
     type Op = Op;
     type State = model::State;
 
-    fn new(backend: Rc<dyn Backend>) -> Self {
+    fn new(backend: Rc<Backend>) -> Self {
         Self { backend, objects: HashMap::new(), taken: HashSet::new(), hoard: Vec::new() }
     }
 
@@ -158,7 +158,7 @@ impl<const IS_SEMAPHORE: bool> Subject for Holds<IS_SEMAPHORE> {
             }
             Op::Hoard => loop {
                 let hold = self.open(&format!("hoarded {}", self.hoard.len()), Object::Bound)?;
-                hold.acquire(Mode::Exclusive, Some(Duration::ZERO))?;
+                hold.acquire(LockMode::Exclusive, Some(Duration::ZERO))?;
                 self.hoard.push(hold);
             },
             Op::Lapse => {
@@ -185,7 +185,7 @@ impl<const IS_SEMAPHORE: bool> Subject for Holds<IS_SEMAPHORE> {
         let object = [Bound, Bound, Second, Timed, Timed, Detached][chance.usize(..6)];
         let mode = match IS_SEMAPHORE {
             true => permits(chance.u32(1..=3)),
-            false => Mode::of_lock(chance.u8(..3) > 0),
+            false => LockMode::of_lock(chance.u8(..3) > 0),
         };
         match chance.u8(..if IS_SEMAPHORE { 15 } else { 21 }) {
             0..4 => Op::Try(object, mode),
@@ -209,9 +209,9 @@ impl<const IS_SEMAPHORE: bool> Subject for Holds<IS_SEMAPHORE> {
         use Object::Bound;
         let (mode, work) = match chance.u8(..4) {
             _ if IS_SEMAPHORE => (permits(chance.u32(1..=3)), vec![]),
-            0 => (Mode::Shared, vec![]),
-            1 => (Mode::Shared, vec![Op::TryUpgrade(Bound), Op::Downgrade(Bound)]),
-            _ => (Mode::Exclusive, vec![Op::Fence(Bound)]),
+            0 => (LockMode::Shared, vec![]),
+            1 => (LockMode::Shared, vec![Op::TryUpgrade(Bound), Op::Downgrade(Bound)]),
+            _ => (LockMode::Exclusive, vec![Op::Fence(Bound)]),
         };
         let take = if chance.bool() { Op::Try(Bound, mode) } else { Op::Await(Bound, mode) };
         [vec![take], work, vec![Op::IsHeld(Bound), Op::Release(Bound)]].concat()
@@ -224,7 +224,7 @@ impl<const IS_SEMAPHORE: bool> Subject for Holds<IS_SEMAPHORE> {
     fn epilogue() -> Vec<Op> {
         match IS_SEMAPHORE {
             true => vec![Op::Outwait(permits(3))],
-            false => vec![Op::Outwait(Mode::Exclusive), Op::Fence(Object::Bound)],
+            false => vec![Op::Outwait(LockMode::Exclusive), Op::Fence(Object::Bound)],
         }
     }
 
@@ -245,7 +245,7 @@ impl<const IS_SEMAPHORE: bool> Subject for Holds<IS_SEMAPHORE> {
 
     fn review() -> Vec<Op> {
         use Object::*;
-        let least = if IS_SEMAPHORE { permits(1) } else { Mode::Shared };
+        let least = if IS_SEMAPHORE { permits(1) } else { LockMode::Shared };
         let mut ops = [Bound, Second, Timed, Detached].map(Op::IsHeld).to_vec();
         ops.extend([Op::Release(Second), Op::Try(Second, least), Op::Release(Second)]);
         ops.extend([Op::Release(Bound), Op::Release(Timed), Op::IsLocked]);
@@ -253,7 +253,7 @@ impl<const IS_SEMAPHORE: bool> Subject for Holds<IS_SEMAPHORE> {
     }
 
     fn audit() -> Vec<Op> {
-        let all = if IS_SEMAPHORE { permits(3) } else { Mode::Exclusive };
+        let all = if IS_SEMAPHORE { permits(3) } else { LockMode::Exclusive };
         let mut ops = vec![Op::Release(Object::Detached); 3];
         ops.push(Op::Try(Object::Bound, all));
         ops.extend((!IS_SEMAPHORE).then_some(Op::Fence(Object::Bound)));

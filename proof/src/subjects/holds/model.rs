@@ -1,7 +1,7 @@
 //! What a lock or a semaphore may answer. Each allowance for overlapping calls is listed in
 //! docs/guarantees.md.
 
-use rsipc_core::hold::Mode;
+use rsipc_core::sync::LockMode;
 
 use super::{Object, Op};
 use crate::history::{Reply, Turn};
@@ -10,7 +10,7 @@ use crate::history::{Reply, Turn};
 struct Held {
     process: usize,
     object: Object,
-    /// As [`Mode::weight`] gives it.
+    /// As [`LockMode::weight`] gives it.
     weight: u64,
     expires: bool,
     fence: Option<i64>,
@@ -18,7 +18,7 @@ struct Held {
 
 impl Held {
     fn is_exclusive(&self) -> bool {
-        self.weight == Mode::Exclusive.weight()
+        self.weight == LockMode::Exclusive.weight()
     }
 }
 
@@ -104,7 +104,7 @@ impl State {
         }
     }
 
-    fn take(&self, turn: &Turn<Op>, object: Object, mode: Mode) -> Outcomes {
+    fn take(&self, turn: &Turn<Op>, object: Object, mode: LockMode) -> Outcomes {
         let fits = mode.fits_beside(self.holds.iter().map(|hold| hold.weight));
         let mut outcomes = self.deadlock(turn, object, mode);
         // A stopped waiter keeps its turn for a moment, and an upgrader for as long as it holds.
@@ -140,12 +140,12 @@ impl State {
         if self.holds[index].is_exclusive() {
             return self.unchanged(Reply::Flag(true));
         }
-        let mut outcomes = self.deadlock(turn, object, Mode::Exclusive);
+        let mut outcomes = self.deadlock(turn, object, LockMode::Exclusive);
         if self.holds.len() > 1 || turn.overlaps(is_upgrade) {
             outcomes.extend(self.unchanged(Reply::Flag(false)));
         }
         if self.holds.len() == 1 {
-            let weight = Mode::Exclusive.weight();
+            let weight = LockMode::Exclusive.weight();
             let next = self.with_new_writer(turn).with(|next| next.holds[0].weight = weight);
             outcomes.push((Reply::Flag(true), next));
         }
@@ -153,7 +153,7 @@ impl State {
     }
 
     /// A wait may be refused only if it is for this process itself, or part of a true cycle.
-    fn deadlock(&self, turn: &Turn<Op>, object: Object, mode: Mode) -> Outcomes {
+    fn deadlock(&self, turn: &Turn<Op>, object: Object, mode: LockMode) -> Outcomes {
         let other_holds = |process, object| {
             self.holds.iter().filter(move |hold| {
                 hold.process == process && hold.object != object && hold.object != Object::Detached

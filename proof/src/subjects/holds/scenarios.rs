@@ -1,4 +1,4 @@
-use rsipc_core::hold::Mode::{Exclusive, Shared};
+use rsipc_core::sync::LockMode::{Exclusive, Shared};
 
 use super::Object::*;
 use super::Op::{self, *};

@@ -10,8 +10,8 @@ use std::time::Duration;
 use fastrand::Rng;
 use rsipc_core::backend::Backend;
 use rsipc_core::name::Name;
-use rsipc_core::queue::{Address, Answer, Job, JobId, NewJob, Queue, QueueOptions, State};
-use rsipc_core::wait::Deadline;
+use rsipc_core::queue::{Answer, Job, JobId, JobState, NewJob, Queue, QueueOptions, QueueSpec};
+use rsipc_core::runtime::wait::Deadline;
 use rsipc_core::{ErrorKind, Result};
 
 use super::{Scenario, Subject, pattern, unless_wrong};
@@ -65,7 +65,7 @@ pub enum Op {
 }
 
 pub struct Jobs {
-    backend: Rc<dyn Backend>,
+    backend: Rc<Backend>,
     queue: Option<Rc<Queue>>,
     job: Option<Rc<Job>>,
 }
@@ -90,14 +90,14 @@ fn result(id: Id) -> Vec<u8> {
 fn push(queue: &Queue, id: Id, delay: Duration) -> Result<Reply> {
     let (keep, max_attempts) = ((id > LARGE).then_some(Duration::ZERO), Some(MAX_ATTEMPTS));
     let job = NewJob { id: &job_id(id)?, payload: &payload(id), delay, max_attempts, keep };
-    queue.store().push(&job).map(|()| Reply::Done)
+    queue.raw().push(&job).map(|()| Reply::Done)
 }
 
 /// The state, the attempts, and 1 if there is a result.
 fn status(queue: &Queue, id: Id) -> Result<Reply> {
-    let Some(status) = queue.store().status(&job_id(id)?)? else { return Ok(Reply::Absent) };
+    let Some(status) = queue.status(&job_id(id)?)? else { return Ok(Reply::Absent) };
     let is_whole = status.result.as_ref().is_none_or(|found| *found == result(id))
-        && (status.state == State::Done || status.message.is_some() == (status.progress > 0.0));
+        && (status.state == JobState::Done || status.message.is_some() == (status.progress > 0.0));
     let numbers = [status.state as i64, status.attempts.into(), status.result.is_some().into()];
     Ok(unless_wrong(is_whole, "status", Reply::Numbers(numbers.into())))
 }
@@ -117,7 +117,7 @@ fn stuff(queue: &Queue) -> Result<Reply> {
 fn drain(queue: &Queue) -> Result<Reply> {
     let (mut ids, deadline) = (Vec::new(), Deadline::after(Some(PATIENCE)));
     loop {
-        let counts = queue.store().counts()?;
+        let counts = queue.counts()?;
         // More delayed jobs than any scenario pushes are those of `stuff`.
         let delayed = if counts.delayed > u64::from(LARGE) { 0 } else { counts.delayed };
         if let Some(job) = queue.pop(Some(Duration::ZERO), None)? {
@@ -136,7 +136,7 @@ fn drain(queue: &Queue) -> Result<Reply> {
 }
 
 fn fill_up(queue: &Queue) -> Result<Reply> {
-    queue.store().failed(usize::MAX, &mut |job| queue.store().forget(&job.id).map(drop))?;
+    queue.failed(usize::MAX, &mut |job| queue.forget(&job.id).map(drop))?;
     let payload = pattern(0, LARGEST_PAYLOAD);
     queue.push(&JobId::random(), &payload, Duration::ZERO)?;
     let job = queue.pop(Some(Duration::ZERO), None)?;
@@ -145,9 +145,9 @@ fn fill_up(queue: &Queue) -> Result<Reply> {
 
 impl Jobs {
     fn open(&self, name: &[u8], size: usize) -> Result<Rc<Queue>> {
-        let address = Address { name: Name::new(name)?, size };
+        let address = QueueSpec { name: Name::new(name)?, size };
         let options = QueueOptions { address, max_attempts: None, keep: None };
-        Queue::open(self.backend.clone(), options).map(Rc::new)
+        self.backend.queue(options).map(Rc::new)
     }
 
     fn queue(&mut self) -> Result<Rc<Queue>> {
@@ -191,7 +191,7 @@ impl Subject for Jobs {
     type Op = Op;
     type State = model::State;
 
-    fn new(backend: Rc<dyn Backend>) -> Self {
+    fn new(backend: Rc<Backend>) -> Self {
         Self { backend, queue: None, job: None }
     }
 
@@ -205,14 +205,14 @@ impl Subject for Jobs {
             Progress | Finish | Retry | Release | Fail | LetGo => self.answer(op),
             Status(id) => status(&*self.queue()?, id),
             Counts => {
-                let counts = self.queue()?.store().counts()?;
+                let counts = self.queue()?.counts()?;
                 let numbers = [counts.ready + counts.delayed, counts.running, counts.failed];
                 Ok(Reply::Numbers(numbers.map(|count| count as i64).into()))
             }
-            Requeue(id) => self.queue()?.store().requeue(&job_id(id)?).map(Reply::Flag),
-            Forget(id) => self.queue()?.store().forget(&job_id(id)?).map(Reply::Flag),
-            Clear => self.queue()?.store().clear().map(|_| Reply::Done),
-            Destroy => self.queue()?.store().destroy().map(|()| Reply::Done),
+            Requeue(id) => self.queue()?.requeue(&job_id(id)?).map(Reply::Flag),
+            Forget(id) => self.queue()?.forget(&job_id(id)?).map(Reply::Flag),
+            Clear => self.queue()?.clear().map(|_| Reply::Done),
+            Destroy => self.queue()?.destroy().map(|()| Reply::Done),
             Grow => self.open(b"it", SIZE * 2).map(|_| Reply::Done),
             Stuff => stuff(&*self.queue()?),
             Drain => drain(&*self.queue()?),

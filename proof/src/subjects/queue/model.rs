@@ -1,6 +1,6 @@
 //! What a queue may answer.
 
-use rsipc_core::queue::State as Shown;
+use rsipc_core::queue::JobState as Shown;
 
 use super::{Id, LARGE, MAX_ATTEMPTS, Op};
 use crate::history::{Reply, Turn};

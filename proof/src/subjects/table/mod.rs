@@ -55,7 +55,7 @@ pub enum Op {
 }
 
 pub struct Keys {
-    backend: Rc<dyn Backend>,
+    backend: Rc<Backend>,
     table: Option<Table>,
 }
 
@@ -83,7 +83,7 @@ fn decode(bytes: &[u8]) -> Result<Reply> {
 
 impl Keys {
     fn open(&self, size: i64, evict: bool) -> Result<Table> {
-        Table::open(self.backend.clone(), Name::new(b"it")?, size, evict)
+        self.backend.table(Name::new(b"it")?, size, evict)
     }
 
     fn flood(&self) -> Result<()> {
@@ -126,7 +126,7 @@ impl Subject for Keys {
     type Op = Op;
     type State = model::State;
 
-    fn new(backend: Rc<dyn Backend>) -> Self {
+    fn new(backend: Rc<Backend>) -> Self {
         Self { backend, table: None }
     }
 

@@ -9,7 +9,7 @@ use super::call::{Call, Script};
 use super::events::Listener;
 use super::survey::unless_damaged;
 use crate::Result;
-use crate::atomic::Register;
+use crate::atomic::RawAtomic;
 use crate::inventory::{AtomicReport, Unreadable};
 use crate::name::Name;
 
@@ -18,7 +18,7 @@ const KIND: &str = "atomic";
 static CHANGE: Script =
     Script::new(concat!(include_str!("../announce.lua"), include_str!("change.lua")));
 
-pub struct RedisRegister {
+pub struct RedisAtomic {
     redis: Rc<Redis>,
     key: Vec<u8>,
     initial: i64,
@@ -32,7 +32,7 @@ struct Vigil {
     changes: u64,
 }
 
-impl RedisRegister {
+impl RedisAtomic {
     pub fn open(redis: Rc<Redis>, name: &Name, initial: i64) -> Result<Self> {
         let key = redis.keys().stem(KIND, name);
         let register = Self { redis, key, initial, vigil: Cell::new(None) };
@@ -54,7 +54,7 @@ impl RedisRegister {
     }
 }
 
-impl Register for RedisRegister {
+impl RawAtomic for RedisAtomic {
     fn get(&self) -> Result<i64> {
         Ok(self.read()?.0)
     }

@@ -2,8 +2,8 @@
 
 use crate::backend::redis::call::{Call, Script};
 use crate::backend::redis::keys::Keys;
-use crate::hold::Kind;
 use crate::name::Name;
+use crate::sync::LockKind;
 use crate::{Error, Result};
 
 pub struct HoldKeys {
@@ -13,9 +13,9 @@ pub struct HoldKeys {
 }
 
 impl HoldKeys {
-    pub fn new(keys: &Keys, kind: Kind, name: &Name) -> Result<Self> {
+    pub fn new(keys: &Keys, kind: LockKind, name: &Name) -> Result<Self> {
         let (own, stem) = match kind {
-            Kind::Lock => {
+            LockKind::Lock => {
                 let own = [keys.lock_prefix.as_bytes(), name.as_bytes()].concat();
                 if own.starts_with(keys.root.as_bytes()) {
                     let root = &keys.root;
@@ -25,7 +25,7 @@ impl HoldKeys {
                 let stem = keys.beside(word_for(kind), &own);
                 (own, stem)
             }
-            Kind::Semaphore => {
+            LockKind::Semaphore => {
                 let stem = keys.stem(word_for(kind), name);
                 (part(&stem, "held"), stem)
             }
@@ -58,21 +58,21 @@ impl HoldKeys {
     }
 }
 
-pub fn word_for(kind: Kind) -> &'static str {
+pub fn word_for(kind: LockKind) -> &'static str {
     match kind {
-        Kind::Lock => "lock",
-        Kind::Semaphore => "semaphore",
+        LockKind::Lock => "lock",
+        LockKind::Semaphore => "semaphore",
     }
 }
 
 /// The name that a key belongs to. `None` for a lock under another `lock_prefix`.
-pub fn name_in(keys: &Keys, kind: Kind, key: &[u8]) -> Option<Name> {
+pub fn name_in(keys: &Keys, kind: LockKind, key: &[u8]) -> Option<Name> {
     let name = match kind {
-        Kind::Lock => {
+        LockKind::Lock => {
             let stem = &key[..key.iter().rposition(|&byte| byte == b':')?];
             keys.key_in(word_for(kind), stem)?.strip_prefix(keys.lock_prefix.as_bytes())?.to_vec()
         }
-        Kind::Semaphore => keys.name_in(word_for(kind), key)?,
+        LockKind::Semaphore => keys.name_in(word_for(kind), key)?,
     };
     Name::new(&name).ok()
 }

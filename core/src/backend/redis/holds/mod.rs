@@ -12,4 +12,4 @@ mod seat;
 pub use draft::this_process;
 pub use keys::HoldKeys;
 pub use report::inspect;
-pub use seat::RedisSeat;
+pub use seat::RedisLock;

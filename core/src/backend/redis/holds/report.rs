@@ -12,8 +12,8 @@ use crate::backend::redis::Redis;
 use crate::backend::redis::call::Call;
 use crate::backend::redis::link::decode;
 use crate::backend::redis::survey::unless_damaged;
-use crate::hold::{Holder, Kind};
-use crate::inventory::{HoldsReport, Unreadable};
+use crate::inventory::{LockReport, Unreadable};
+use crate::sync::{Holder, LockKind};
 
 type Bytes = Vec<u8>;
 /// The id, owner, weight, lease, age, ttl and process of a hold.
@@ -30,9 +30,9 @@ pub fn holders(redis: &Redis, keys: &HoldKeys) -> Result<Vec<Holder>> {
 
 pub fn inspect(
     redis: &Redis,
-    kind: Kind,
+    kind: LockKind,
     unreadable: &mut Vec<Unreadable>,
-) -> Result<Vec<HoldsReport>> {
+) -> Result<Vec<LockReport>> {
     let (mut names, mut reports) = (BTreeSet::new(), Vec::new());
     let start = redis.keys().start_of(word_for(kind));
     redis.scan(&start, |key| names.extend(name_in(redis.keys(), kind, key)))?;
@@ -45,7 +45,7 @@ pub fn inspect(
         let Some((holders, waiters)) = unless_damaged(read, subject, unreadable)? else { continue };
         let waiters = BTreeSet::from_iter(waiters).len();
         if !holders.is_empty() || waiters > 0 {
-            reports.push(HoldsReport { name: name.as_bytes().to_vec(), holders, waiters });
+            reports.push(LockReport { name: name.as_bytes().to_vec(), holders, waiters });
         }
     }
     Ok(reports)

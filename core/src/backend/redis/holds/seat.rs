@@ -15,10 +15,13 @@ use crate::backend::redis::Redis;
 use crate::backend::redis::call::{Call, Script, millis};
 use crate::backend::redis::link::{decode, harmless, unconfirmed};
 use crate::backend::redis::renewal::Lease;
-use crate::hold::{self, AdvancedSeat, Claim, Ending, Holder, Kind, Mode, Seat, Upgrade};
-use crate::wait::Patience;
+use crate::runtime::wait::WaitMode;
+use crate::sync::{
+    self, Convertible, Detachable, Expiring, Fenced, Forcible, Holder, LockKind, LockMode,
+    LockSpec, LockStatus, RawLock, ReleaseKind, UpgradeResult,
+};
 
-pub struct RedisSeat {
+pub struct RedisLock {
     redis: Rc<Redis>,
     keys: HoldKeys,
     taken: Option<Taken>,
@@ -35,9 +38,9 @@ struct Taken {
     expires: Option<Instant>,
 }
 
-impl RedisSeat {
-    pub fn new(redis: Rc<Redis>, claim: &Claim) -> Result<Self> {
-        let keys = HoldKeys::new(redis.keys(), claim.kind, &claim.name)?;
+impl RedisLock {
+    pub fn new(redis: Rc<Redis>, spec: &LockSpec) -> Result<Self> {
+        let keys = HoldKeys::new(redis.keys(), spec.kind, &spec.name)?;
         Ok(Self { redis, keys, taken: None, place: None, is_durable: true })
     }
 
@@ -51,14 +54,14 @@ impl RedisSeat {
     }
 
     /// Adds what a script needs to find the hold.
-    fn on_hold(&self, call: Call, claim: &Claim) -> Call {
+    fn on_hold(&self, call: Call, spec: &LockSpec) -> Call {
         let call = call.arg(self.taken.as_ref().map_or(&[][..], |taken| taken.draft.id()));
-        if claim.detached { call.arg(&*claim.owner.text()) } else { call.arg("") }
+        if spec.detached { call.arg(&*spec.owner.text()) } else { call.arg("") }
     }
 
     /// `None` when there can be no hold: none was taken, or its lease ran out with the server out of reach.
-    fn ask<T: FromRedisValue>(&self, claim: &Claim, call: &Call) -> Result<Option<T>> {
-        if self.taken.is_none() && !claim.detached {
+    fn ask<T: FromRedisValue>(&self, spec: &LockSpec, call: &Call) -> Result<Option<T>> {
+        if self.taken.is_none() && !spec.detached {
             return Ok(None);
         }
         match self.redis.run(call) {
@@ -68,14 +71,14 @@ impl RedisSeat {
     }
 
     /// Runs a script that may put the caller in line. `None` when the caller must wait.
-    fn contend(&mut self, claim: &Claim, call: Call, patience: Patience) -> Result<Option<i64>> {
+    fn contend(&mut self, spec: &LockSpec, call: Call, wait_mode: WaitMode) -> Result<Option<i64>> {
         // A failure drops the place, and with its subscription the server's belief in the waiter.
         let mut place = self.place.take();
-        let will_wait = patience != Patience::GivesUp;
+        let will_wait = wait_mode != WaitMode::Try;
         if will_wait && place.is_none() {
             // The line may be waiting for this very thread, which must then not block behind it.
-            let goes_first = patience == Patience::Blocks
-                && hold::is_held_by_this_thread(claim, self.namespace());
+            let goes_first = wait_mode == WaitMode::Block
+                && sync::is_held_by_this_thread(spec, self.namespace());
             place =
                 Some(Place::new(&self.redis, self.keys.own(), goes_first.then_some(FIRST_TICKET))?);
         }
@@ -96,9 +99,9 @@ impl RedisSeat {
         }
     }
 
-    fn is_worth_a_look(&mut self, patience: Patience) -> Result<bool> {
+    fn is_worth_a_look(&mut self, wait_mode: WaitMode) -> Result<bool> {
         match &mut self.place {
-            Some(place) if patience != Patience::GivesUp => {
+            Some(place) if wait_mode != WaitMode::Try => {
                 place.is_worth_a_look().inspect_err(|_| self.place = None)
             }
             _ => Ok(true),
@@ -106,9 +109,9 @@ impl RedisSeat {
     }
 
     /// Starts the lease of a hold that the server has granted, and waits for the replicas.
-    fn secure(&self, claim: &Claim, draft: &Draft, sent: Instant) -> Result<Option<Lease>> {
+    fn secure(&self, spec: &LockSpec, draft: &Draft, sent: Instant) -> Result<Option<Lease>> {
         let renew = || self.redis.lease(self.on_id(&scripts::REFRESH, draft.id()));
-        let lease = (!claim.detached).then(renew).transpose()?.map(|it| it.counted_from(sent));
+        let lease = (!spec.detached).then(renew).transpose()?.map(|it| it.counted_from(sent));
         if self.is_durable {
             self.redis.await_replicas(self.keys.own())?;
         }
@@ -120,9 +123,9 @@ impl RedisSeat {
     }
 
     /// After a failure it goes on trying in the background. No lease would end a detached hold.
-    fn give_back(&self, claim: &Claim, draft: &Draft) -> Result<bool> {
+    fn give_back(&self, spec: &LockSpec, draft: &Draft) -> Result<bool> {
         let release = self.release_call(draft);
-        self.redis.call(&release).inspect_err(|_| self.redis.send_later(release, claim.detached))
+        self.redis.call(&release).inspect_err(|_| self.redis.send_later(release, spec.detached))
     }
 }
 
@@ -139,49 +142,49 @@ impl Taken {
     }
 }
 
-impl Seat for RedisSeat {
+impl RawLock for RedisLock {
     fn namespace(&self) -> &str {
         self.redis.lock_namespace()
     }
 
-    fn try_take(&mut self, claim: &Claim, &mode: &Mode, patience: Patience) -> Result<bool> {
-        if !self.is_worth_a_look(patience)? {
+    fn try_acquire(
+        &mut self,
+        spec: &LockSpec,
+        &mode: &LockMode,
+        wait_mode: WaitMode,
+    ) -> Result<bool> {
+        if !self.is_worth_a_look(wait_mode)? {
             return Ok(false);
         }
         let (weight, limit) = match mode {
-            Mode::Exclusive => (WHOLE, WHOLE),
-            Mode::Shared => (1, WHOLE),
-            Mode::Permits { count, limit } => (count.into(), limit.into()),
+            LockMode::Exclusive => (WHOLE, WHOLE),
+            LockMode::Shared => (1, WHOLE),
+            LockMode::Permits { count, limit } => (count.into(), limit.into()),
         };
-        let lease = (!claim.detached).then(|| self.redis.lease_time());
-        let draft = Draft::new(
-            weight,
-            lease,
-            claim.ttl,
-            &self.redis.session().process,
-            &claim.owner.text(),
-        );
+        let lease = (!spec.detached).then(|| self.redis.lease_time());
+        let draft =
+            Draft::new(weight, lease, spec.ttl, &self.redis.session().process, &spec.owner.text());
         let call = self.keys.call(&scripts::TAKE).arg(&draft.record).arg(draft.owner());
-        let call = match lease.into_iter().chain(claim.ttl).min() {
-            Some(life) if mode == Mode::Exclusive => call.arg(millis(life)).arg(limit),
+        let call = match lease.into_iter().chain(spec.ttl).min() {
+            Some(life) if mode == LockMode::Exclusive => call.arg(millis(life)).arg(limit),
             _ => call.arg("").arg(limit),
         };
         let sent = Instant::now();
-        let expires = claim.ttl.map(|ttl| sent + ttl);
-        match self.contend(claim, call, patience) {
+        let expires = spec.ttl.map(|ttl| sent + ttl);
+        match self.contend(spec, call, wait_mode) {
             Ok(None) => return Ok(false),
             Ok(Some(_)) => {}
             Err(error) => {
                 if error.may_have_run() {
-                    self.redis.send_later(self.release_call(&draft), claim.detached);
+                    self.redis.send_later(self.release_call(&draft), spec.detached);
                 }
                 return Err(error);
             }
         }
-        match self.secure(claim, &draft, sent) {
+        match self.secure(spec, &draft, sent) {
             Ok(lease) => self.taken = Some(Taken { draft, lease, expires }),
             Err(error) => {
-                return Err(self.give_back(claim, &draft).err().unwrap_or(harmless(error)));
+                return Err(self.give_back(spec, &draft).err().unwrap_or(harmless(error)));
             }
         }
         Ok(true)
@@ -192,44 +195,57 @@ impl Seat for RedisSeat {
         place.sleep(at_most).inspect_err(|_| self.place = None)
     }
 
-    fn leave_line(&mut self, _claim: &Claim) {
+    fn cancel_wait(&mut self, _spec: &LockSpec) {
         if let Some(place) = self.place.take() {
             // The end of the subscription says the same, only later.
             let _ = self.redis.call::<()>(&self.keys.call(&scripts::LEAVE).arg(&place.channel));
         }
     }
 
-    fn release(&mut self, claim: &Claim, _ending: Ending) -> Result<bool> {
+    fn release(&mut self, spec: &LockSpec, _ending: ReleaseKind) -> Result<bool> {
         let Some(taken) = self.taken.take() else { return Ok(false) };
         let stood = taken.stands();
-        self.give_back(claim, &taken.draft)
+        self.give_back(spec, &taken.draft)
             .or_else(|error| if stood { Err(error) } else { Ok(false) })
-    }
-
-    fn release_by_owner(&mut self, claim: &Claim) -> Result<bool> {
-        self.redis.call(&self.keys.call(&scripts::RELEASE).arg("").arg(&*claim.owner.text()))
     }
 
     fn disown(&mut self) {
         (self.taken, self.place) = (None, None);
     }
 
-    fn held_mode(&mut self, claim: &Claim) -> Result<Option<Mode>> {
-        let weigh = self.on_hold(self.keys.call(&scripts::WEIGH), claim);
-        Ok(match self.ask::<(u64, u64)>(claim, &weigh)? {
+    fn held_mode(&mut self, spec: &LockSpec) -> Result<Option<LockMode>> {
+        let weigh = self.on_hold(self.keys.call(&scripts::WEIGH), spec);
+        Ok(match self.ask::<(u64, u64)>(spec, &weigh)? {
             None | Some((0, _)) => None,
-            Some((WHOLE, _)) => Some(Mode::Exclusive),
-            Some(_) if claim.kind == Kind::Lock => Some(Mode::Shared),
+            Some((WHOLE, _)) => Some(LockMode::Exclusive),
+            Some(_) if spec.kind == LockKind::Lock => Some(LockMode::Shared),
             Some((count, _)) => {
-                Some(Mode::Permits { count: count as u32, limit: Mode::MAX_PERMITS })
+                Some(LockMode::Permits { count: count as u32, limit: LockMode::MAX_PERMITS })
             }
         })
     }
+}
 
-    fn refresh(&mut self, claim: &Claim, ttl: Option<Duration>) -> Result<bool> {
-        let refresh = self.on_hold(self.keys.call(&scripts::REFRESH), claim);
+impl LockStatus for RedisLock {
+    fn holders(&mut self, _spec: &LockSpec) -> Result<Vec<Holder>> {
+        report::holders(&self.redis, &self.keys)
+    }
+
+    fn available(&mut self, _spec: &LockSpec, limit: u32) -> Result<u32> {
+        let (_, load): (u64, u64) = self.redis.run(&self.on_id(&scripts::WEIGH, b""))?;
+        Ok(limit.saturating_sub(load.try_into().unwrap_or(u32::MAX)))
+    }
+
+    fn lease_left(&self) -> Option<Duration> {
+        self.taken.as_ref()?.lease.as_ref().map(Lease::left)
+    }
+}
+
+impl Expiring for RedisLock {
+    fn refresh(&mut self, spec: &LockSpec, ttl: Option<Duration>) -> Result<bool> {
+        let refresh = self.on_hold(self.keys.call(&scripts::REFRESH), spec);
         let expires = ttl.map(|ttl| Instant::now() + ttl);
-        let outcome = self.ask(claim, &refresh.arg(ttl.map_or(0, millis)));
+        let outcome = self.ask(spec, &refresh.arg(ttl.map_or(0, millis)));
         if let Some(taken) = &mut self.taken {
             taken.expires = match outcome {
                 Ok(Some(true)) => expires,
@@ -240,53 +256,46 @@ impl Seat for RedisSeat {
         }
         Ok(outcome?.unwrap_or(false))
     }
+}
 
-    fn holders(&mut self, _claim: &Claim) -> Result<Vec<Holder>> {
-        report::holders(&self.redis, &self.keys)
-    }
-
-    fn available(&mut self, _claim: &Claim, limit: u32) -> Result<u32> {
-        let (_, load): (u64, u64) = self.redis.run(&self.on_id(&scripts::WEIGH, b""))?;
-        Ok(limit.saturating_sub(load.try_into().unwrap_or(u32::MAX)))
-    }
-
-    fn lease_left(&self) -> Option<Duration> {
-        self.taken.as_ref()?.lease.as_ref().map(Lease::left)
-    }
-
-    fn advanced(&mut self) -> Result<&mut dyn AdvancedSeat> {
-        Ok(self)
+impl Detachable for RedisLock {
+    fn release_by_owner(&mut self, spec: &LockSpec) -> Result<bool> {
+        self.redis.call(&self.keys.call(&scripts::RELEASE).arg("").arg(&*spec.owner.text()))
     }
 }
 
-impl AdvancedSeat for RedisSeat {
-    fn try_upgrade(&mut self, claim: &Claim, patience: Patience) -> Result<Upgrade> {
-        if !self.is_worth_a_look(patience)? {
-            return Ok(Upgrade::Blocked);
+impl Convertible for RedisLock {
+    fn try_upgrade(&mut self, spec: &LockSpec, wait_mode: WaitMode) -> Result<UpgradeResult> {
+        if !self.is_worth_a_look(wait_mode)? {
+            return Ok(UpgradeResult::Blocked);
         }
-        let upgrade = self.on_hold(self.keys.call(&scripts::UPGRADE), claim);
-        Ok(match self.contend(claim, upgrade, patience)? {
-            None => Upgrade::Blocked,
-            Some(0) => Upgrade::Lost,
-            Some(..0) => Upgrade::Rival,
+        let upgrade = self.on_hold(self.keys.call(&scripts::UPGRADE), spec);
+        Ok(match self.contend(spec, upgrade, wait_mode)? {
+            None => UpgradeResult::Blocked,
+            Some(0) => UpgradeResult::Lost,
+            Some(..0) => UpgradeResult::Rival,
             Some(_) => {
                 self.redis.await_replicas(self.keys.own()).map_err(unconfirmed)?;
-                Upgrade::Done
+                UpgradeResult::Done
             }
         })
     }
 
-    fn downgrade(&mut self, claim: &Claim) -> Result<bool> {
-        let downgrade = self.on_hold(self.keys.call(&scripts::DOWNGRADE), claim);
-        Ok(self.ask(claim, &downgrade)?.unwrap_or(false))
+    fn downgrade(&mut self, spec: &LockSpec) -> Result<bool> {
+        let downgrade = self.on_hold(self.keys.call(&scripts::DOWNGRADE), spec);
+        Ok(self.ask(spec, &downgrade)?.unwrap_or(false))
     }
+}
 
-    fn fence(&mut self, claim: &Claim) -> Result<Option<u64>> {
-        let fence = self.on_hold(self.keys.call_with_last_fence(&scripts::FENCE), claim);
-        Ok(self.ask::<Option<u64>>(claim, &fence.arg(millis(self.redis.lease_time())))?.flatten())
+impl Fenced for RedisLock {
+    fn fence(&mut self, spec: &LockSpec) -> Result<Option<u64>> {
+        let fence = self.on_hold(self.keys.call_with_last_fence(&scripts::FENCE), spec);
+        Ok(self.ask::<Option<u64>>(spec, &fence.arg(millis(self.redis.lease_time())))?.flatten())
     }
+}
 
-    fn force_release(&mut self, _claim: &Claim) -> Result<bool> {
+impl Forcible for RedisLock {
+    fn force_release(&mut self, _spec: &LockSpec) -> Result<bool> {
         self.redis.call(&self.keys.call(&scripts::FORCE))
     }
 }

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 pub use self::keys::QueueKeys;
 use self::keys::{KIND, micros};
-use self::ticket::RedisTicket;
+use self::ticket::RedisJobLease;
 use super::Redis;
 use super::events::Listener;
 use super::link::{decode, unconfirmed};
@@ -21,7 +21,8 @@ use crate::inventory::{QueueReport, Unreadable};
 use crate::name::Name;
 use crate::os::random;
 use crate::queue::{
-    Counts, Delivery, FailedJob, JobId, NewJob, State, Status, Store, Taken, Watch,
+    DeadLetters, Delivery, FailedJob, JobCounts, JobId, JobLookup, JobState, JobStatus, NewJob,
+    QueueAdmin, QueueWatch, RawQueue, TakeResult,
 };
 use crate::{Error, ErrorKind, Result};
 
@@ -50,7 +51,7 @@ impl RedisQueue {
     }
 }
 
-impl Store for RedisQueue {
+impl RawQueue for RedisQueue {
     fn namespace(&self) -> &str {
         self.redis.namespace()
     }
@@ -66,7 +67,7 @@ impl Store for RedisQueue {
         self.redis.await_replicas(self.keys.waiting()).map_err(unconfirmed)
     }
 
-    fn take(self: Rc<Self>, ttl: Option<Duration>) -> Result<Taken> {
+    fn take(self: Rc<Self>, ttl: Option<Duration>) -> Result<TakeResult> {
         let token = random::token()[0].to_ne_bytes();
         let lease = micros(Some(self.redis.lease_time()));
         let call = self.keys.call(&scripts::TAKE).arg(&token[..]).arg(lease).arg(micros(ttl));
@@ -74,11 +75,11 @@ impl Store for RedisQueue {
         let reply = self.redis.run(&call.durable())?;
         if !matches!(reply, redis::Value::Array(_)) {
             let retry_in = decode::<Option<u64>>(reply)?.map(Duration::from_micros);
-            return Ok(Taken::Nothing { retry_in });
+            return Ok(TakeResult::Nothing { retry_in });
         }
         let (id, payload, attempts): (Bytes, _, _) = decode(reply)?;
         let (redis, keys, id) = (self.redis.clone(), self.keys.clone(), JobId::new(&id)?);
-        let mut ticket = RedisTicket {
+        let mut ticket = RedisJobLease {
             redis,
             keys,
             id: id.clone(),
@@ -89,33 +90,58 @@ impl Store for RedisQueue {
             unconfirmed: None,
         };
         ticket.start_renewing()?;
-        Ok(Taken::Job(Delivery { id, payload, attempts, ticket: Box::new(ticket) }))
+        Ok(TakeResult::Job(Delivery { id, payload, attempts, lease: Box::new(ticket) }))
     }
 
-    fn watch_for_jobs(self: Rc<Self>, others: &[Rc<dyn Store>]) -> Result<Box<dyn Watch>> {
+    fn watch_for_jobs(self: Rc<Self>, others: &[Rc<dyn RawQueue>]) -> Result<Box<dyn QueueWatch>> {
         let others = others.iter().filter_map(|other| (&**other as &dyn Any).downcast_ref());
         let keys = others.chain([&*self]).map(|queue: &Self| queue.keys.waiting());
         let topics: Vec<_> = keys.map(|key| (key, key)).collect();
         Ok(Box::new(self.redis.listen(&topics)?))
     }
+}
 
-    fn watch_for_end(self: Rc<Self>, id: &JobId) -> Result<Box<dyn Watch>> {
+impl QueueAdmin for RedisQueue {
+    fn counts(&self) -> Result<JobCounts> {
+        counts(&self.redis, &self.keys)
+    }
+
+    fn clear(&self) -> Result<u64> {
+        self.redis.run(&self.keys.call(&scripts::CLEAR))
+    }
+
+    fn destroy(&self) -> Result<()> {
+        self.clear().map(drop)
+    }
+}
+
+impl JobLookup for RedisQueue {
+    fn watch_for_end(self: Rc<Self>, id: &JobId) -> Result<Box<dyn QueueWatch>> {
         let (done, own) = (self.keys.done(), self.keys.channel_for_end_of(id));
         Ok(Box::new(self.redis.listen(&[(done, done), (done, &own)])?))
     }
 
-    fn status(&self, id: &JobId) -> Result<Option<Status>> {
+    fn status(&self, id: &JobId) -> Result<Option<JobStatus>> {
         let reply = self.redis.run(&self.keys.call(&scripts::STATUS).arg(id.as_bytes()))?;
         let Some((state, attempts, progress, message, result, error)) = reply else {
             return Ok(None);
         };
-        Ok(Some(Status { state: parse_state(state)?, attempts, progress, message, result, error }))
+        Ok(Some(JobStatus {
+            state: parse_state(state)?,
+            attempts,
+            progress,
+            message,
+            result,
+            error,
+        }))
     }
 
-    fn counts(&self) -> Result<Counts> {
-        counts(&self.redis, &self.keys)
+    fn forget(&self, id: &JobId) -> Result<bool> {
+        self.redis.run(&self.keys.call(&scripts::FORGET).arg(id.as_bytes()))
     }
+}
 
+impl DeadLetters for RedisQueue {
     fn failed(&self, limit: usize, visit: &mut dyn FnMut(FailedJob) -> Result<()>) -> Result<()> {
         let (mut left, mut after) = (limit, 0);
         while left > 0 {
@@ -135,21 +161,9 @@ impl Store for RedisQueue {
     fn requeue(&self, id: &JobId) -> Result<bool> {
         self.redis.run(&self.keys.call(&scripts::REQUEUE).arg(id.as_bytes()))
     }
-
-    fn forget(&self, id: &JobId) -> Result<bool> {
-        self.redis.run(&self.keys.call(&scripts::FORGET).arg(id.as_bytes()))
-    }
-
-    fn clear(&self) -> Result<u64> {
-        self.redis.run(&self.keys.call(&scripts::CLEAR))
-    }
-
-    fn destroy(&self) -> Result<()> {
-        self.clear().map(drop)
-    }
 }
 
-impl Watch for Listener {
+impl QueueWatch for Listener {
     fn sleep(&mut self, at_most: Duration) -> Result<()> {
         Listener::sleep(self, at_most).map(drop)
     }
@@ -166,20 +180,20 @@ pub fn inspect(redis: &Redis, unreadable: &mut Vec<Unreadable>) -> Result<Vec<Qu
     Ok(reports)
 }
 
-fn counts(redis: &Redis, keys: &QueueKeys) -> Result<Counts> {
+fn counts(redis: &Redis, keys: &QueueKeys) -> Result<JobCounts> {
     let (ready, delayed, running, failed, oldest): (_, _, _, _, Option<u64>) =
         redis.run(&keys.call(&scripts::COUNTS))?;
     let oldest_ready_at = oldest.map(|time| Duration::from_micros(time).as_secs_f64());
-    Ok(Counts { ready, delayed, running, failed, oldest_ready_at })
+    Ok(JobCounts { ready, delayed, running, failed, oldest_ready_at })
 }
 
-fn parse_state(state: String) -> Result<State> {
+fn parse_state(state: String) -> Result<JobState> {
     Ok(match &*state {
-        "delayed" => State::Delayed,
-        "ready" => State::Ready,
-        "running" => State::Running,
-        "done" => State::Done,
-        "failed" => State::Failed,
+        "delayed" => JobState::Delayed,
+        "ready" => JobState::Ready,
+        "running" => JobState::Running,
+        "done" => JobState::Done,
+        "failed" => JobState::Failed,
         _ => return Err(Error::backend("A job on Redis is damaged: its state is unknown")),
     })
 }

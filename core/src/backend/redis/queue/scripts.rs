@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use crate::backend::redis::call::Script;
-use crate::queue::{WORKER_DIED, WORKER_STALLED, backoff};
+use crate::queue::{WORKER_DIED, WORKER_STALLED, retry};
 
 /// The most jobs that one run of a script works on.
 const BATCH: usize = 100;
@@ -31,7 +31,7 @@ scripts_that_meet_deliveries! {
 }
 
 fn assemble(helpers: &str, body: &str) -> Script {
-    let (first, longest) = (backoff::FIRST.as_micros(), backoff::LONGEST.as_micros());
+    let (first, longest) = (retry::FIRST.as_micros(), retry::LONGEST.as_micros());
     let constants = format!(
         "local BATCH, FIRST_BACKOFF, LONGEST_BACKOFF = {BATCH}, {first}, {longest}\n\
          local WORKER_DIED, WORKER_STALLED = {WORKER_DIED:?}, {WORKER_STALLED:?}\n"

@@ -8,13 +8,13 @@ use super::scripts;
 use crate::backend::redis::Redis;
 use crate::backend::redis::call::{Call, Script};
 use crate::backend::redis::renewal::Lease;
-use crate::queue::{Answer, JobId, Ticket};
+use crate::queue::{Answer, JobId, JobLease, ProgressReport};
 use crate::{Error, Result};
 
 /// What tells a delivery from every other of the same job.
 pub type Token = [u8; 8];
 
-pub struct RedisTicket {
+pub struct RedisJobLease {
     pub redis: Rc<Redis>,
     pub keys: Rc<QueueKeys>,
     pub id: JobId,
@@ -27,7 +27,7 @@ pub struct RedisTicket {
     pub unconfirmed: Option<&'static str>,
 }
 
-impl RedisTicket {
+impl RedisJobLease {
     /// Gives the job back if its lease cannot be kept up.
     pub fn start_renewing(&mut self) -> Result<()> {
         match self.redis.lease(self.call(&scripts::RENEW).arg(self.lease_micros())) {
@@ -57,15 +57,7 @@ impl RedisTicket {
     }
 }
 
-impl Ticket for RedisTicket {
-    fn progress(&mut self, fraction: f64, message: Option<&[u8]>) -> Result<bool> {
-        let call = self.call(&scripts::PROGRESS).arg(self.lease_micros()).arg(micros(self.ttl));
-        let stalls_at = self.ttl.map(|ttl| Instant::now() + ttl);
-        let is_mine = self.redis.call(&call.arg(fraction).arg(message))?;
-        self.stalls_at = stalls_at;
-        Ok(is_mine)
-    }
-
+impl JobLease for RedisJobLease {
     fn answer(&mut self, answer: Answer) -> Result<bool> {
         let (kind, delay, text) = match answer {
             Answer::Done { result } => ("done", Duration::ZERO, result),
@@ -89,5 +81,15 @@ impl Ticket for RedisTicket {
 
     fn has_lapsed(&self) -> bool {
         self.lease.as_ref().is_none_or(Lease::has_lapsed)
+    }
+}
+
+impl ProgressReport for RedisJobLease {
+    fn progress(&mut self, fraction: f64, message: Option<&[u8]>) -> Result<bool> {
+        let call = self.call(&scripts::PROGRESS).arg(self.lease_micros()).arg(micros(self.ttl));
+        let stalls_at = self.ttl.map(|ttl| Instant::now() + ttl);
+        let is_mine = self.redis.call(&call.arg(fraction).arg(message))?;
+        self.stalls_at = stalls_at;
+        Ok(is_mine)
     }
 }

@@ -21,7 +21,8 @@ use crate::Result;
 use crate::inventory::TableReport;
 use crate::name::Name;
 use crate::table::{
-    Entries, Expiry, Lifetime, Store, TableStats, ValueVisitor, increment_by_replacing,
+    Entries, Expiry, KeyExpiry, Lifetime, RawTable, ReadModifyWrite, TableAdmin, TableStats,
+    ValueVisitor, increment_by_replacing,
 };
 use crate::value::{self, Number};
 
@@ -65,7 +66,7 @@ impl RedisTable {
     }
 }
 
-impl Store for RedisTable {
+impl RawTable for RedisTable {
     fn get(&self, key: &[u8], value: &mut Vec<u8>) -> Result<bool> {
         self.read("GET", key, value)
     }
@@ -83,13 +84,6 @@ impl Store for RedisTable {
         Ok(())
     }
 
-    fn lifetime(&self, key: &[u8]) -> Result<Option<Lifetime>> {
-        Ok(match self.redis.call::<i64>(&self.call("PTTL", key))? {
-            -1 => Some(Lifetime::Endless),
-            left => u64::try_from(left).ok().map(Duration::from_millis).map(Lifetime::Left),
-        })
-    }
-
     fn set(&self, key: &[u8], value: &[u8], ttl: Option<Duration>) -> Result<()> {
         check_size("value", value)?;
         self.redis.call(&self.write(key, value, ttl))
@@ -101,6 +95,12 @@ impl Store for RedisTable {
         self.redis.batches::<()>(writes).map(drop)
     }
 
+    fn delete(&self, key: &[u8]) -> Result<bool> {
+        self.redis.call(&self.call("UNLINK", key))
+    }
+}
+
+impl ReadModifyWrite for RedisTable {
     fn replace(
         &self,
         key: &[u8],
@@ -114,10 +114,6 @@ impl Store for RedisTable {
             None => self.call("SET", key).arg(value).arg("NX"),
         };
         self.redis.call(&with_expiry(call, expiry))
-    }
-
-    fn delete(&self, key: &[u8]) -> Result<bool> {
-        self.redis.call(&self.call("UNLINK", key))
     }
 
     fn pull(&self, key: &[u8], value: &mut Vec<u8>) -> Result<bool> {
@@ -136,6 +132,15 @@ impl Store for RedisTable {
             None => increment_by_replacing(self, key, by, field, ttl, self.redis.settings.timeout),
         }
     }
+}
+
+impl KeyExpiry for RedisTable {
+    fn lifetime(&self, key: &[u8]) -> Result<Option<Lifetime>> {
+        Ok(match self.redis.call::<i64>(&self.call("PTTL", key))? {
+            -1 => Some(Lifetime::Endless),
+            left => u64::try_from(left).ok().map(Duration::from_millis).map(Lifetime::Left),
+        })
+    }
 
     fn touch(&self, key: &[u8], ttl: Option<Duration>) -> Result<bool> {
         self.redis.call(&match ttl {
@@ -144,7 +149,9 @@ impl Store for RedisTable {
             None => Call::script(&PERSIST, &[self.key(key)]),
         })
     }
+}
 
+impl TableAdmin for RedisTable {
     fn clear(&self) -> Result<()> {
         // On a Cluster, the keys of one command must share a slot.
         let is_cluster = matches!(self.redis.settings.topology, Topology::Cluster { .. });

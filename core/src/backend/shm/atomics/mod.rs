@@ -10,10 +10,10 @@ use super::cache::Cached;
 use super::segment::{BODY, Format, Segment};
 use super::survey::Survey;
 use crate::Result;
-use crate::atomic::Register;
+use crate::atomic::RawAtomic;
+use crate::backend::file_name;
 use crate::inventory::AtomicReport;
 use crate::name::Name;
-use crate::os::file_name;
 use crate::os::mapping::{Mapping, View};
 use crate::os::shared::{Word32, Word64, shared_struct};
 
@@ -76,7 +76,7 @@ impl Body {
         loop {
             let old = self.get();
             let new = change(old)?;
-            if self.value.replace(old as u64, new as u64) {
+            if self.value.cas(old as u64, new as u64) {
                 if self.tickets.load(SeqCst) > self.served.load(SeqCst) && old != new {
                     self.serve(drawn_before);
                 }
@@ -141,7 +141,7 @@ impl ShmAtomic {
     }
 }
 
-impl Register for ShmAtomic {
+impl RawAtomic for ShmAtomic {
     fn get(&self) -> Result<i64> {
         self.with(Body::get)
     }

@@ -2,46 +2,46 @@
 
 use std::sync::atomic::Ordering::SeqCst;
 
-use super::ShmSeat;
+use super::ShmLock;
 use super::cell::{Abandonment, Head};
 use super::holders::Company;
 use super::record::{Filling, Role, Standing};
 use super::seat::grant;
 use crate::Result;
-use crate::hold::{AdvancedSeat, Claim, Mode, Upgrade};
 use crate::os::clock::{Moment, wall_micros};
-use crate::wait::Patience;
+use crate::runtime::wait::WaitMode;
+use crate::sync::{Convertible, Fenced, Forcible, LockMode, LockSpec, UpgradeResult};
 
-impl ShmSeat {
+impl ShmLock {
     /// Keeps newcomers out with a second hold. That one is bound, so an upgrader that dies stops
     /// doing so even if its shared hold is detached. `Some` settles the upgrade without it.
     fn announce_upgrade(
         &mut self,
-        claim: &Claim,
+        spec: &LockSpec,
         hold: &Standing,
-        patience: Patience,
-    ) -> Result<Option<Upgrade>> {
+        wait_mode: WaitMode,
+    ) -> Result<Option<UpgradeResult>> {
         let cell = self.table.cell(hold.cell.index)?;
         while self.upgrade.is_none() {
             let word = cell.head.load(SeqCst);
             let holders = self.table.live_holders(hold.cell)?;
             if !holders.iter().any(|holder| holder.at == hold.at) {
-                return Ok(Some(Upgrade::Lost));
+                return Ok(Some(UpgradeResult::Lost));
             }
             if holders.iter().any(|holder| holder.role.kind() == Role::UPGRADE) {
-                return Ok(Some(Upgrade::Rival));
+                return Ok(Some(UpgradeResult::Rival));
             }
-            if holders.len() > 1 && patience == Patience::GivesUp {
-                return Ok(Some(Upgrade::Blocked));
+            if holders.len() > 1 && wait_mode == WaitMode::Try {
+                return Ok(Some(UpgradeResult::Blocked));
             }
             if !Head::from_word(word).is_named() {
                 return Err(self.table.segment.damaged("a hold has no cell"));
             }
             let filling = Filling {
                 role: Role::UPGRADE,
-                mode: Mode::Exclusive,
+                mode: LockMode::Exclusive,
                 cell: hold.cell,
-                owner: &claim.owner,
+                owner: &spec.owner,
                 since: Moment::roughly(),
                 ttl: None,
                 upgrades: Some(hold.at),
@@ -52,45 +52,47 @@ impl ShmSeat {
     }
 }
 
-impl AdvancedSeat for ShmSeat {
+impl Convertible for ShmLock {
     /// The change of the shared record's role commits.
-    fn try_upgrade(&mut self, claim: &Claim, patience: Patience) -> Result<Upgrade> {
-        let Some(hold) = self.standing_hold(claim)? else { return Ok(Upgrade::Lost) };
-        if hold.mode == Mode::Exclusive {
-            return Ok(Upgrade::Done);
+    fn try_upgrade(&mut self, spec: &LockSpec, wait_mode: WaitMode) -> Result<UpgradeResult> {
+        let Some(hold) = self.standing_hold(spec)? else { return Ok(UpgradeResult::Lost) };
+        if hold.mode == LockMode::Exclusive {
+            return Ok(UpgradeResult::Done);
         }
-        if let Some(outcome) = self.announce_upgrade(claim, &hold, patience)? {
+        if let Some(outcome) = self.announce_upgrade(spec, &hold, wait_mode)? {
             return Ok(outcome);
         }
-        if patience != Patience::GivesUp {
-            self.wait_in_line(claim, Role::UPGRADE, Mode::Exclusive, hold.cell, patience)?;
+        if wait_mode != WaitMode::Try {
+            self.wait_in_line(spec, Role::UPGRADE, LockMode::Exclusive, hold.cell, wait_mode)?;
         }
         let holders = self.table.live_holders(hold.cell)?;
         // The hold that the announcement was for may have ended, and this be another of the owner's.
         if !holders.iter().any(|holder| holder.upgrades == Some(hold.at)) {
-            return Ok(Upgrade::Lost);
+            return Ok(UpgradeResult::Lost);
         }
         if holders.iter().any(|holder| holder.at != hold.at && holder.upgrades.is_none()) {
-            return Ok(Upgrade::Blocked);
+            return Ok(UpgradeResult::Blocked);
         }
         let cell = self.table.cell(hold.cell.index)?;
         let abandonment = Abandonment(cell.abandonment.load(SeqCst));
         if !self.table.record(hold.at.index())?.convert(hold.at, Role::EXCLUSIVE) {
-            return Ok(Upgrade::Lost);
+            return Ok(UpgradeResult::Lost);
         }
-        cell.abandonment.replace(abandonment.0, abandonment.cleared());
-        Ok(Upgrade::Done)
+        cell.abandonment.cas(abandonment.0, abandonment.cleared());
+        Ok(UpgradeResult::Done)
     }
 
-    fn downgrade(&mut self, claim: &Claim) -> Result<bool> {
-        let Some(hold) = self.standing_hold(claim)? else { return Ok(false) };
+    fn downgrade(&mut self, spec: &LockSpec) -> Result<bool> {
+        let Some(hold) = self.standing_hold(spec)? else { return Ok(false) };
         let converted = self.table.record(hold.at.index())?.convert(hold.at, Role::SHARED);
         self.table.ring(self.table.cell(hold.cell.index)?);
         Ok(converted)
     }
+}
 
-    fn fence(&mut self, claim: &Claim) -> Result<Option<u64>> {
-        let Some(hold) = self.standing_hold(claim)?.filter(|hold| hold.mode == Mode::Exclusive)
+impl Fenced for ShmLock {
+    fn fence(&mut self, spec: &LockSpec) -> Result<Option<u64>> {
+        let Some(hold) = self.standing_hold(spec)?.filter(|hold| hold.mode == LockMode::Exclusive)
         else {
             return Ok(None);
         };
@@ -107,10 +109,12 @@ impl AdvancedSeat for ShmSeat {
         }
         Ok(token.filter(|_| is_valid))
     }
+}
 
-    fn force_release(&mut self, claim: &Claim) -> Result<bool> {
+impl Forcible for ShmLock {
+    fn force_release(&mut self, spec: &LockSpec) -> Result<bool> {
         self.catch_up()?;
-        let Some(cell) = self.table.find(claim)? else { return Ok(false) };
+        let Some(cell) = self.table.find(spec)? else { return Ok(false) };
         let mut ended_any = false;
         while !ended_any {
             let holders = self.table.live_holders(cell)?;

@@ -5,9 +5,9 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 
 use super::record::RecordRef;
 use crate::backend::shm::segment::ProcessId;
-use crate::hold::{Claim, Kind};
 use crate::name::{CUT_MARK, Name};
 use crate::os::shared::{Word32, Word64, fence, load_bytes, shared_struct};
+use crate::sync::{LockKind, LockSpec};
 
 const NAME_BYTES: usize = 64;
 /// Of a longer name, this much is followed by 192 bits of its SHA-256.
@@ -131,11 +131,10 @@ pub struct Key<'a> {
 
 impl<'a> Key<'a> {
     #[inline]
-    pub fn of(claim: &'a Claim) -> Self {
-        let name = claim.name.as_bytes();
-        let kind = if claim.kind == Kind::Semaphore { SEMAPHORE_LABEL } else { 0 };
-        let bytes =
-            if name.len() <= NAME_BYTES { name.into() } else { shorten(&claim.name).into() };
+    pub fn of(spec: &'a LockSpec) -> Self {
+        let name = spec.name.as_bytes();
+        let kind = if spec.kind == LockKind::Semaphore { SEMAPHORE_LABEL } else { 0 };
+        let bytes = if name.len() <= NAME_BYTES { name.into() } else { shorten(&spec.name).into() };
         Self { label: kind | name.len() as u32, bytes }
     }
 
@@ -179,7 +178,7 @@ impl Cell {
     }
 
     /// The kind, and the name or its start. `None` when that incarnation is over.
-    pub fn shown_name(&self, incarnation: u32) -> Option<(Kind, Vec<u8>)> {
+    pub fn shown_name(&self, incarnation: u32) -> Option<(LockKind, Vec<u8>)> {
         let read = || (self.label.load(Relaxed), load_bytes(&self.name, NAME_BYTES));
         let ((label, mut name), _, _) =
             self.read_name(read).filter(|read| read.2 == incarnation)?;
@@ -187,7 +186,10 @@ impl Cell {
         if usize::from(label as u16) > NAME_BYTES {
             name.splice(KEPT_OF_A_LONG_NAME.., CUT_MARK.bytes());
         }
-        Some((if label & SEMAPHORE_LABEL == 0 { Kind::Lock } else { Kind::Semaphore }, name))
+        Some((
+            if label & SEMAPHORE_LABEL == 0 { LockKind::Lock } else { LockKind::Semaphore },
+            name,
+        ))
     }
 
     /// Gives what `read` saw of one whole name.

@@ -10,9 +10,9 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::HoldTable;
 use super::cell::{Abandonment, Cell, CellRef, Head, Key};
 use crate::Result;
-use crate::hold::{Claim, Mode};
 use crate::os::random;
 use crate::os::shared::prefetch;
+use crate::sync::{LockMode, LockSpec};
 
 /// A new name takes a cell this close to its home if it can, so that look-ups stay short.
 const NEARBY: u32 = 8;
@@ -21,13 +21,13 @@ const SPARING: u32 = 64;
 
 impl HoldTable {
     /// `None` means that nobody holds the name.
-    pub(super) fn find(&self, claim: &Claim) -> Result<Option<CellRef>> {
-        self.find_from(self.home_of(claim), claim)
+    pub(super) fn find(&self, spec: &LockSpec) -> Result<Option<CellRef>> {
+        self.find_from(self.home_of(spec), spec)
     }
 
     #[inline(always)]
-    fn find_from(&self, home: u32, claim: &Claim) -> Result<Option<CellRef>> {
-        let key = Key::of(claim);
+    fn find_from(&self, home: u32, spec: &LockSpec) -> Result<Option<CellRef>> {
+        let key = Key::of(spec);
         for (index, cell) in self.cells_in_reach(home)? {
             if let Some((head, incarnation)) = cell.matches(&key)
                 && head.is_named()
@@ -38,22 +38,22 @@ impl HoldTable {
         Ok(None)
     }
 
-    /// `home` is the claim's, where the caller knows it.
+    /// `home` is the spec's, where the caller knows it.
     #[inline(never)]
-    pub(super) fn find_or_add(&self, claim: &Claim, home: Option<u32>) -> Result<CellRef> {
-        match self.find_from(home.unwrap_or_else(|| self.home_of(claim)), claim)? {
+    pub(super) fn find_or_add(&self, spec: &LockSpec, home: Option<u32>) -> Result<CellRef> {
+        match self.find_from(home.unwrap_or_else(|| self.home_of(spec)), spec)? {
             Some(cell) => Ok(cell),
-            None => self.add_or_find(claim),
+            None => self.add_or_find(spec),
         }
     }
 
     #[cold]
-    fn add_or_find(&self, claim: &Claim) -> Result<CellRef> {
+    fn add_or_find(&self, spec: &LockSpec) -> Result<CellRef> {
         loop {
-            if let Some(cell) = self.add(claim)? {
+            if let Some(cell) = self.add(spec)? {
                 return Ok(cell);
             }
-            if let Some(cell) = self.find(claim)? {
+            if let Some(cell) = self.find(spec)? {
                 return Ok(cell);
             }
         }
@@ -61,9 +61,9 @@ impl HoldTable {
 
     /// Also starts fetching that cell, whose cache miss is most of a look-up.
     #[inline]
-    pub(super) fn home_of(&self, claim: &Claim) -> u32 {
-        let seed = self.totals.seed.load(Relaxed) ^ claim.kind as u64;
-        let hash = xxh3_64_with_seed(claim.name.as_bytes(), seed);
+    pub(super) fn home_of(&self, spec: &LockSpec) -> u32 {
+        let seed = self.totals.seed.load(Relaxed) ^ spec.kind as u64;
+        let hash = xxh3_64_with_seed(spec.name.as_bytes(), seed);
         let home = (((hash >> 32) * self.cells.len() as u64) >> 32) as u32;
         prefetch(&self.cells[home as usize]);
         prefetch(self.cell_after(home, 1).1);
@@ -90,8 +90,8 @@ impl HoldTable {
     /// The swap to `Fresh` commits. A process that dies before it leaves a cell that anyone may
     /// rename. `None` when another process got in the way.
     #[cold]
-    fn add(&self, claim: &Claim) -> Result<Option<CellRef>> {
-        let (key, home) = (Key::of(claim), self.home_of(claim));
+    fn add(&self, spec: &LockSpec) -> Result<Option<CellRef>> {
+        let (key, home) = (Key::of(spec), self.home_of(spec));
         let distance = self.take_idle_cell(home)?;
         let (index, cell) = self.cell_after(home, distance);
         let home_cell = self.cell(home)?;
@@ -107,7 +107,7 @@ impl HoldTable {
         let mut others = self.cells_in_reach(home)?.filter(|(other, _)| *other != index);
         let is_only = others.all(|(_, other)| gives_way(other, &key));
         let verdict = if is_only { Head::Fresh(incarnation) } else { Head::Unnamed(incarnation) };
-        let stands = cell.head.replace(proposed, verdict.word()) && is_only;
+        let stands = cell.head.cas(proposed, verdict.word()) && is_only;
         Ok(stands.then_some(CellRef { index, incarnation }))
     }
 
@@ -136,7 +136,7 @@ impl HoldTable {
         let head = Head::from_word(word);
         let is_idle = match head {
             Head::Naming(process) => !self.segment.is_alive(process)?,
-            _ => self.room_for(Mode::Exclusive, index, head)?.is_some(),
+            _ => self.room_for(LockMode::Exclusive, index, head)?.is_some(),
         };
         if !is_idle {
             return Ok(false);
@@ -147,7 +147,7 @@ impl HoldTable {
             }
             self.cell(cell.home.load(Relaxed))?.has_forgotten.store(1, SeqCst);
         }
-        Ok(cell.head.replace(word, Head::Naming(self.segment.me()).word()))
+        Ok(cell.head.cas(word, Head::Naming(self.segment.me()).word()))
     }
 }
 
@@ -157,7 +157,7 @@ fn gives_way(cell: &Cell, key: &Key) -> bool {
         let Head::Proposed(_) = head else { return false };
         let proposed = Head::Proposed(incarnation).word();
         // A head that is still the same word after a failed swap is garbage, not a rival.
-        if cell.head.replace(proposed, Head::Unnamed(incarnation).word()) || cell.head() == head {
+        if cell.head.cas(proposed, Head::Unnamed(incarnation).word()) || cell.head() == head {
             break;
         }
     }

@@ -12,7 +12,7 @@ use super::HoldTable;
 use super::cell::{Abandonment, Cell, CellRef, Head};
 use super::record::{RecordRef, Role, Standing};
 use crate::Result;
-use crate::hold::Mode;
+use crate::sync::LockMode;
 
 pub type Holders = SmallVec<[Standing; 2]>;
 
@@ -25,7 +25,12 @@ pub enum Company {
 
 impl HoldTable {
     /// `None` when live holders leave no room under this head.
-    pub(super) fn room_for(&self, mode: Mode, cell: u32, head: Head) -> Result<Option<Company>> {
+    pub(super) fn room_for(
+        &self,
+        mode: LockMode,
+        cell: u32,
+        head: Head,
+    ) -> Result<Option<Company>> {
         if self.has_ended_alone(head)? {
             return Ok(Some(Company::Nobody));
         }
@@ -40,7 +45,7 @@ impl HoldTable {
     }
 
     /// Proof of life costs a system call, so this asks for no more of it than the answer needs.
-    fn room_among_holders(&self, mode: Mode, cell: u32, head: Head) -> Result<Option<Company>> {
+    fn room_among_holders(&self, mode: LockMode, cell: u32, head: Head) -> Result<Option<Company>> {
         let room_beside = |holders: &Holders| {
             let company = if holders.is_empty() { Company::Nobody } else { Company::Others };
             mode.fits_beside(holders.iter().map(|holder| holder.mode.weight())).then_some(company)
@@ -119,7 +124,7 @@ impl HoldTable {
             (&self.crowd[last.index() as usize], RecordRef::new(cell + 1, last.generation()));
         loop {
             let found = entry.load(SeqCst);
-            if found == wanted.0 || record.role(last).is_none() || entry.replace(found, wanted.0) {
+            if found == wanted.0 || record.role(last).is_none() || entry.cas(found, wanted.0) {
                 return Ok(());
             }
         }
@@ -157,7 +162,7 @@ impl HoldTable {
         loop {
             let found = cell.abandonment.load(SeqCst);
             if record.role(hold).map(Role::kind) != Some(Role::EXCLUSIVE)
-                || cell.abandonment.replace(found, Abandonment::YES | hold.0)
+                || cell.abandonment.cas(found, Abandonment::YES | hold.0)
             {
                 return Ok(());
             }

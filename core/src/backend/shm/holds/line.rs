@@ -100,12 +100,12 @@ impl HoldTable {
             }
             // Whoever is displaced hands on its reservation, or the barging would start anew.
             let reserved = if other.is_some() { front & RESERVED } else { 0 };
-            cell.front.replace(front, ticket.at.0 | reserved);
+            cell.front.cas(front, ticket.at.0 | reserved);
             front = cell.front.load(SeqCst);
         }
         let now = Moment::now();
         if front & RESERVED == 0 && now.since(*ticket.front_since.get_or_insert(now)) >= BARGING {
-            cell.front.replace(front, front | RESERVED);
+            cell.front.cas(front, front | RESERVED);
         }
         Ok(true)
     }
@@ -165,7 +165,7 @@ impl HoldTable {
 
     #[cold]
     fn wake_front(&self, cell: &Cell, bell: u32) {
-        if cell.bell.replace(bell, bell.wrapping_add(1)) && cell.bell.wake_all() == 0 {
+        if cell.bell.cas(bell, bell.wrapping_add(1)) && cell.bell.wake_all() == 0 {
             let front = cell.front.load(SeqCst);
             if front != 0 && matches!(self.active_ticket(cell, front), Ok(None)) {
                 vacate_front(cell, front);
@@ -173,7 +173,7 @@ impl HoldTable {
         }
     }
 
-    pub(super) fn leave_line(&self, ticket: Ticket) {
+    pub(super) fn cancel_wait(&self, ticket: Ticket) {
         let cell = &self.cells[ticket.cell.index as usize];
         let front = cell.front.load(SeqCst);
         // A waiter that was woken to take the front passes that on if it leaves instead.
@@ -194,7 +194,7 @@ impl Cell {
 }
 
 fn vacate_front(cell: &Cell, front: u64) {
-    if cell.front.replace(front, 0) {
+    if cell.front.cas(front, 0) {
         cell.turnstile.fetch_add(1);
         cell.turnstile.wake_one();
     }

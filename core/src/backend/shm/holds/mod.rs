@@ -23,7 +23,7 @@ use std::cell::RefCell;
 use std::rc::{Rc, Weak};
 use std::sync::atomic::Ordering::Relaxed;
 
-pub use seat::ShmSeat;
+pub use seat::ShmLock;
 
 use self::cell::Cell;
 use self::pool::Spares;
@@ -31,12 +31,12 @@ use self::record::Record;
 use super::Shm;
 use super::handover::Handover;
 use super::segment::{BODY, Format, Segment};
-use crate::host::host;
 use crate::os::clock::Moment;
-use crate::os::folder::Place;
+use crate::os::folder::DirSpec;
 use crate::os::mapping::View;
 use crate::os::random;
 use crate::os::shared::{Word32, Word64, shared_struct};
+use crate::runtime::host::host;
 use crate::{Error, ErrorKind, Result};
 
 pub const FILE: &str = "locks";
@@ -94,7 +94,7 @@ pub struct HoldTable {
 
 thread_local! {
     /// DSNs that differ only in spelling share a table, so that the thread is one process in it.
-    static OPEN: RefCell<Vec<(Place, Weak<HoldTable>)>> = const { RefCell::new(Vec::new()) };
+    static OPEN: RefCell<Vec<(DirSpec, Weak<HoldTable>)>> = const { RefCell::new(Vec::new()) };
 }
 
 impl HoldTable {

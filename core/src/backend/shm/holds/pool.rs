@@ -83,7 +83,7 @@ impl HoldTable {
         if keeper != 0 && self.segment.is_alive(keeper)? || !self.end_if_over(index, keeper)? {
             return Ok(false);
         }
-        if !record.keeper.replace(keeper, self.segment.me()) {
+        if !record.keeper.cas(keeper, self.segment.me()) {
             return Ok(false);
         }
         // Another process may have taken it, made a detached hold of it and given it up meanwhile.

@@ -7,8 +7,8 @@ use super::HoldTable;
 use super::cell::CellRef;
 use super::record::{Role, Standing};
 use crate::Result;
-use crate::hold::{Holder, Kind};
-use crate::inventory::{HoldsReport, Inventory};
+use crate::inventory::{Inventory, LockReport};
+use crate::sync::{Holder, LockKind};
 
 impl HoldTable {
     /// The oldest first.
@@ -40,12 +40,12 @@ impl HoldTable {
             if (!holders.is_empty() || waiters > 0)
                 && let Some((kind, name)) = cell.shown_name(incarnation)
             {
-                let list = if kind == Kind::Lock {
+                let list = if kind == LockKind::Lock {
                     &mut inventory.locks
                 } else {
                     &mut inventory.semaphores
                 };
-                list.push(HoldsReport { name, holders, waiters });
+                list.push(LockReport { name, holders, waiters });
             }
         }
         Ok(())

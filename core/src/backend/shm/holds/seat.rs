@@ -12,18 +12,20 @@ use super::record::{Filling, RecordRef, Role, Standing};
 use crate::Result;
 use crate::backend::shm::Shm;
 use crate::backend::shm::handover::Hazard;
-use crate::hold::{AdvancedSeat, Claim, Ending, Holder, Mode, Seat};
 use crate::os::clock::Moment;
-use crate::wait::Patience;
+use crate::runtime::wait::WaitMode;
+use crate::sync::{
+    Detachable, Expiring, Holder, LockMode, LockSpec, LockStatus, RawLock, ReleaseKind,
+};
 
-pub struct ShmSeat {
+pub struct ShmLock {
     shm: Rc<Shm>,
     pub(super) table: Rc<HoldTable>,
     /// Where the search for the name starts.
     home: Option<u32>,
     /// Where the name was last seen.
     cell: Option<CellRef>,
-    /// The hold that this seat took, which may have ended since.
+    /// The hold that this raw lock took, which may have ended since.
     hold: Option<Granted>,
     hazard: Hazard,
     pub(super) upgrade: Option<Granted>,
@@ -40,17 +42,17 @@ pub(super) struct Granted {
     is_kept: bool,
 }
 
-impl ShmSeat {
+impl ShmLock {
     #[inline]
-    pub fn new(shm: Rc<Shm>, claim: &Claim) -> Result<Self> {
+    pub fn new(shm: Rc<Shm>, spec: &LockSpec) -> Result<Self> {
         let table = shm.hold_table()?;
         Ok(Self {
-            home: Some(table.home_of(claim)),
+            home: Some(table.home_of(spec)),
             table,
             shm,
             cell: None,
             hold: None,
-            hazard: Hazard::new(claim),
+            hazard: Hazard::new(spec),
             upgrade: None,
             ticket: None,
             next_deadlock_check: Moment::default(),
@@ -58,7 +60,7 @@ impl ShmSeat {
         })
     }
 
-    /// Follows the namespace to a new segment, where this seat holds nothing. Gives the rough time.
+    /// Follows the namespace to a new segment, where this raw lock holds nothing. Gives the rough time.
     #[inline(always)]
     pub(super) fn catch_up(&mut self) -> Result<Moment> {
         let now = Moment::roughly();
@@ -79,35 +81,35 @@ impl ShmSeat {
     }
 
     #[inline(always)]
-    fn locate(&mut self, claim: &Claim) -> Result<CellRef> {
+    fn locate(&mut self, spec: &LockSpec) -> Result<CellRef> {
         match self.cell {
             Some(at) => Ok(at),
-            None => Ok(*self.cell.insert(self.table.find_or_add(claim, self.home)?)),
+            None => Ok(*self.cell.insert(self.table.find_or_add(spec, self.home)?)),
         }
     }
 
     #[inline(always)]
     fn attempt(
         &mut self,
-        claim: &Claim,
-        mode: &Mode,
-        patience: Patience,
+        spec: &LockSpec,
+        mode: &LockMode,
+        wait_mode: WaitMode,
         now: Moment,
     ) -> Result<bool> {
-        let is_usual = (patience, mode) == (Patience::GivesUp, &Mode::Exclusive)
-            && !claim.detached
-            && claim.ttl.is_none()
+        let is_usual = (wait_mode, mode) == (WaitMode::Try, &LockMode::Exclusive)
+            && !spec.detached
+            && spec.ttl.is_none()
             && self.ticket.is_none();
-        if is_usual && self.admit_if_idle(claim, now)? {
+        if is_usual && self.admit_if_idle(spec, now)? {
             return Ok(true);
         }
-        self.admit(claim, *mode, patience, now)
+        self.admit(spec, *mode, wait_mode, now)
     }
 
     /// The usual acquire. It decides nothing: in any doubt it leaves the answer to `admit`.
     #[inline(always)]
-    fn admit_if_idle(&mut self, claim: &Claim, now: Moment) -> Result<bool> {
-        let at = self.locate(claim)?;
+    fn admit_if_idle(&mut self, spec: &LockSpec, now: Moment) -> Result<bool> {
+        let at = self.locate(spec)?;
         let table = &*self.table;
         let cell = table.cell(at.index)?;
         let word = cell.head.load(SeqCst);
@@ -118,7 +120,7 @@ impl ShmSeat {
         if !is_idle || !table.has_spare() {
             return Ok(false);
         }
-        let filling = Filling::of_hold(claim, Mode::Exclusive, at, now);
+        let filling = Filling::of_hold(spec, LockMode::Exclusive, at, now);
         let Some(hold) = grant(table, cell, word, Company::Nobody, &filling)? else {
             return Ok(false);
         };
@@ -127,8 +129,8 @@ impl ShmSeat {
     }
 
     /// `None` when another process got in the way.
-    fn try_admit(&mut self, claim: &Claim, mode: Mode, now: Moment) -> Result<Option<bool>> {
-        let at = self.locate(claim)?;
+    fn try_admit(&mut self, spec: &LockSpec, mode: LockMode, now: Moment) -> Result<Option<bool>> {
+        let at = self.locate(spec)?;
         let table = &*self.table;
         let cell = table.cell(at.index)?;
         let word = cell.head.load(SeqCst);
@@ -148,14 +150,14 @@ impl ShmSeat {
         let abandonment = Abandonment(cell.abandonment.load(SeqCst));
         // A ticket that outlived its wait would look like part of a cycle.
         self.ticket.iter().for_each(|ticket| table.set_blocked(ticket, false));
-        self.hold = grant(table, cell, word, company, &Filling::of_hold(claim, mode, at, now))?;
+        self.hold = grant(table, cell, word, company, &Filling::of_hold(spec, mode, at, now))?;
         if self.hold.is_none() {
             self.ticket.iter().for_each(|ticket| table.set_blocked(ticket, true));
             return Ok(None);
         }
         self.was_abandoned = abandonment.answer();
-        if mode == Mode::Exclusive && self.was_abandoned != Some(false) {
-            cell.abandonment.replace(abandonment.0, abandonment.cleared());
+        if mode == LockMode::Exclusive && self.was_abandoned != Some(false) {
+            cell.abandonment.cas(abandonment.0, abandonment.cleared());
         }
         Ok(Some(true))
     }
@@ -163,17 +165,17 @@ impl ShmSeat {
     #[inline(never)]
     fn admit(
         &mut self,
-        claim: &Claim,
-        mode: Mode,
-        patience: Patience,
+        spec: &LockSpec,
+        mode: LockMode,
+        wait_mode: WaitMode,
         now: Moment,
     ) -> Result<bool> {
         loop {
-            if patience != Patience::GivesUp {
-                let cell = *self.cell.insert(self.table.find_or_add(claim, self.home)?);
-                self.wait_in_line(claim, Role::of(mode), mode, cell, patience)?;
+            if wait_mode != WaitMode::Try {
+                let cell = *self.cell.insert(self.table.find_or_add(spec, self.home)?);
+                self.wait_in_line(spec, Role::of(mode), mode, cell, wait_mode)?;
             }
-            if let Some(admitted) = self.try_admit(claim, mode, now)? {
+            if let Some(admitted) = self.try_admit(spec, mode, now)? {
                 return Ok(admitted);
             }
         }
@@ -201,8 +203,8 @@ impl ShmSeat {
         self.table.note_abandoned(self.table.cell(hold.cell)?, hold.at)
     }
 
-    /// "The hold" of [`Seat`], if it stands.
-    pub(super) fn standing_hold(&mut self, claim: &Claim) -> Result<Option<Standing>> {
+    /// "The hold" of [`RawLock`], if it stands.
+    pub(super) fn standing_hold(&mut self, spec: &LockSpec) -> Result<Option<Standing>> {
         self.catch_up()?;
         if let Some(hold) = self.hold
             && let Some(standing) = self.table.record(hold.at.index())?.standing(hold.at)
@@ -210,12 +212,12 @@ impl ShmSeat {
         {
             return Ok(Some(standing));
         }
-        if claim.detached { self.hold_of_owner(claim) } else { Ok(None) }
+        if spec.detached { self.hold_of_owner(spec) } else { Ok(None) }
     }
 
-    fn hold_of_owner(&self, claim: &Claim) -> Result<Option<Standing>> {
-        let Some(cell) = self.table.find(claim)? else { return Ok(None) };
-        let owner = claim.owner.text();
+    fn hold_of_owner(&self, spec: &LockSpec) -> Result<Option<Standing>> {
+        let Some(cell) = self.table.find(spec)? else { return Ok(None) };
+        let owner = spec.owner.text();
         Ok(self.table.live_holders(cell)?.into_iter().find(|standing| {
             let holder = self.table.records[standing.at.index() as usize].holder(standing);
             holder.is_some_and(|holder| holder.detached && holder.owner.as_deref() == Some(&owner))
@@ -240,7 +242,7 @@ pub(super) fn grant(
     let record = table.record(index)?;
     let at = record.fill(index, filling);
     let head = if company == Company::Others { Head::Crowded(at) } else { Head::Alone(at) };
-    if !cell.head.replace(word, head.word()) {
+    if !cell.head.cas(word, head.word()) {
         record.end_as_keeper(at);
         table.put_back(index, record);
         return Ok(None);
@@ -252,19 +254,24 @@ pub(super) fn grant(
     Ok(Some(Granted { at, cell: filling.cell.index, is_kept }))
 }
 
-impl Seat for ShmSeat {
+impl RawLock for ShmLock {
     fn namespace(&self) -> &str {
         &self.shm.namespace
     }
 
-    fn try_take(&mut self, claim: &Claim, mode: &Mode, patience: Patience) -> Result<bool> {
+    fn try_acquire(
+        &mut self,
+        spec: &LockSpec,
+        mode: &LockMode,
+        wait_mode: WaitMode,
+    ) -> Result<bool> {
         loop {
             let now = self.catch_up()?;
             if !self.hazard.publish(&self.table.handover, &self.table.segment)? {
                 return Ok(false);
             }
-            let outcome = match self.attempt(claim, mode, patience, now) {
-                Ok(true) => match self.hazard.validate(&self.table.segment, claim.ttl) {
+            let outcome = match self.attempt(spec, mode, wait_mode, now) {
+                Ok(true) => match self.hazard.validate(&self.table.segment, spec.ttl) {
                     Ok(true) => return Ok(true),
                     Ok(false) => None,
                     failed => Some(failed),
@@ -282,35 +289,25 @@ impl Seat for ShmSeat {
         self.sleep_in_line(at_most)
     }
 
-    fn leave_line(&mut self, _: &Claim) {
+    fn cancel_wait(&mut self, _: &LockSpec) {
         self.step_out();
     }
 
-    fn release(&mut self, _: &Claim, ending: Ending) -> Result<bool> {
+    fn release(&mut self, _: &LockSpec, ending: ReleaseKind) -> Result<bool> {
         self.hazard.clear();
         if !self.table.segment.is_current_this_second() {
             // The hold went with the old segment. If the new one cannot be opened, the next call says so.
             let _ = self.move_on();
         }
-        if ending == Ending::Abandoned {
+        if ending == ReleaseKind::Abandoned {
             self.note_abandoned()?;
         }
         Ok(self.hold.take().is_some_and(|hold| self.end(hold)))
     }
 
-    fn release_by_owner(&mut self, claim: &Claim) -> Result<bool> {
-        self.catch_up()?;
-        while let Some(Standing { at, cell, .. }) = self.hold_of_owner(claim)? {
-            if self.end(Granted { at, cell: cell.index, is_kept: false }) {
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
-
-    fn reassign(&mut self, claim: &Claim) -> bool {
-        (self.home, self.cell) = (Some(self.table.home_of(claim)), None);
-        self.hazard.reassign(claim);
+    fn reassign(&mut self, spec: &LockSpec) -> bool {
+        (self.home, self.cell) = (Some(self.table.home_of(spec)), None);
+        self.hazard.reassign(spec);
         self.was_abandoned = Some(false);
         true
     }
@@ -319,30 +316,42 @@ impl Seat for ShmSeat {
         (self.hold, self.upgrade, self.ticket) = (None, None, None);
     }
 
-    fn held_mode(&mut self, claim: &Claim) -> Result<Option<Mode>> {
-        Ok(self.standing_hold(claim)?.map(|hold| hold.mode))
+    fn held_mode(&mut self, spec: &LockSpec) -> Result<Option<LockMode>> {
+        Ok(self.standing_hold(spec)?.map(|hold| hold.mode))
     }
+}
 
-    fn refresh(&mut self, claim: &Claim, ttl: Option<Duration>) -> Result<bool> {
-        let Some(hold) = self.standing_hold(claim)? else { return Ok(false) };
-        Ok(self.table.record(hold.at.index())?.refresh(hold.at, ttl)
-            && self.hazard.validate(&self.table.segment, ttl)?)
-    }
-
-    fn holders(&mut self, claim: &Claim) -> Result<Vec<Holder>> {
+impl LockStatus for ShmLock {
+    fn holders(&mut self, spec: &LockSpec) -> Result<Vec<Holder>> {
         self.catch_up()?;
         let table = &*self.table;
         let earlier = self.hazard.earlier_holder(&table.handover, &table.segment)?;
         let holders =
-            table.find(claim)?.map_or(Ok(Vec::new()), |cell| table.describe_holders(cell))?;
+            table.find(spec)?.map_or(Ok(Vec::new()), |cell| table.describe_holders(cell))?;
         Ok(earlier.into_iter().chain(holders).collect())
     }
 
     fn was_abandoned(&self) -> Option<bool> {
         self.was_abandoned
     }
+}
 
-    fn advanced(&mut self) -> Result<&mut dyn AdvancedSeat> {
-        Ok(self)
+impl Expiring for ShmLock {
+    fn refresh(&mut self, spec: &LockSpec, ttl: Option<Duration>) -> Result<bool> {
+        let Some(hold) = self.standing_hold(spec)? else { return Ok(false) };
+        Ok(self.table.record(hold.at.index())?.refresh(hold.at, ttl)
+            && self.hazard.validate(&self.table.segment, ttl)?)
+    }
+}
+
+impl Detachable for ShmLock {
+    fn release_by_owner(&mut self, spec: &LockSpec) -> Result<bool> {
+        self.catch_up()?;
+        while let Some(Standing { at, cell, .. }) = self.hold_of_owner(spec)? {
+            if self.end(Granted { at, cell: cell.index, is_kept: false }) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 }

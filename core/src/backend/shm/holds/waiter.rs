@@ -1,42 +1,42 @@
-//! A seat's side of a wait: its ticket, its sleep, and when it looks for a deadlock.
+//! A raw lock's side of a wait: its ticket, its sleep, and when it looks for a deadlock.
 
 use std::time::Duration;
 
-use super::ShmSeat;
+use super::ShmLock;
 use super::cell::CellRef;
 use super::record::{Filling, Role};
 use crate::Result;
 use crate::backend::shm::handover;
-use crate::hold::{Claim, Mode};
 use crate::os::clock::Moment;
-use crate::wait::Patience;
+use crate::runtime::wait::WaitMode;
+use crate::sync::{LockMode, LockSpec};
 
 /// Most waits are over sooner, and never pay for a search for cycles.
 const FIRST_DEADLOCK_CHECK: Duration = Duration::from_millis(20);
 const DEADLOCK_CHECK_INTERVAL: Duration = Duration::from_millis(90);
 
-impl ShmSeat {
+impl ShmLock {
     /// Gets a ticket for this cell or renews it, before an attempt that a sleep may follow.
     pub(super) fn wait_in_line(
         &mut self,
-        claim: &Claim,
+        spec: &LockSpec,
         kind: Role,
-        mode: Mode,
+        mode: LockMode,
         cell: CellRef,
-        patience: Patience,
+        wait_mode: WaitMode,
     ) -> Result<()> {
-        let role = kind.with(Role::TICKET, true).with(Role::BLOCKING, patience == Patience::Blocks);
+        let role = kind.with(Role::TICKET, true).with(Role::BLOCKING, wait_mode == WaitMode::Block);
         let ticket = match self.ticket.take() {
             Some(ticket) if (ticket.cell, ticket.role) == (cell, role) => ticket,
             outdated => {
                 let since = outdated.as_ref().map_or_else(Moment::now, |ticket| ticket.since);
-                outdated.into_iter().for_each(|ticket| self.table.leave_line(*ticket));
+                outdated.into_iter().for_each(|ticket| self.table.cancel_wait(*ticket));
                 self.next_deadlock_check = since + FIRST_DEADLOCK_CHECK;
                 let filling = Filling {
                     role,
                     mode,
                     cell,
-                    owner: &claim.owner,
+                    owner: &spec.owner,
                     since,
                     ttl: None,
                     upgrades: None,
@@ -50,7 +50,7 @@ impl ShmSeat {
     pub(super) fn step_out(&mut self) {
         self.upgrade.take().map(|upgrade| self.end(upgrade));
         if let Some(ticket) = self.ticket.take() {
-            self.table.leave_line(*ticket);
+            self.table.cancel_wait(*ticket);
         }
     }
 

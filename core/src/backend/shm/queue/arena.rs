@@ -8,13 +8,14 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::layout::{
     BlockId, FIRST_PAGE, FORMAT, Head, NO_BLOCK, PER_PAGE, Page, PageOfTails, Root, Tail,
 };
+use crate::backend::file_name;
 use crate::backend::shm::Shm;
 use crate::backend::shm::cache::Cached;
 use crate::backend::shm::segment::{BODY, Segment};
 use crate::name::Name;
 use crate::os::mapping::{Mapping, View};
+use crate::os::random;
 use crate::os::shared::{Word32, prefetch};
-use crate::os::{file_name, random};
 use crate::queue::JobId;
 use crate::table::Table;
 use crate::{Error, Result};

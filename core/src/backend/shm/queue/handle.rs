@@ -9,25 +9,25 @@ use super::report::Sighting;
 use crate::Result;
 use crate::backend::shm::{Shm, latch};
 use crate::os::clock::Moment;
-use crate::queue::Address;
+use crate::queue::QueueSpec;
 
 /// How to wait behind a writer that is stopped.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Wait {
     Interruptibly,
-    /// Runs none of the user's code, as a [`crate::queue::Ticket`] must not.
+    /// Runs none of the user's code, as a [`crate::queue::JobLease`] must not.
     Quietly,
 }
 
 pub struct ShmQueue {
     arena: RefCell<Rc<Arena>>,
-    pub address: Address,
+    pub address: QueueSpec,
     pub shm: Rc<Shm>,
 }
 
 impl ShmQueue {
-    pub fn open(shm: Rc<Shm>, address: Address) -> Result<Self> {
-        let Address { name, size } = &address;
+    pub fn open(shm: Rc<Shm>, address: QueueSpec) -> Result<Self> {
+        let QueueSpec { name, size } = &address;
         let arena = shm.queues.at_least(name, *size, None, || Arena::open(&shm, name, *size))?;
         Ok(Self { arena: RefCell::new(arena), address, shm })
     }
@@ -46,7 +46,7 @@ impl ShmQueue {
 
     #[cold]
     fn reopen(&self, stale: &Rc<Arena>) -> Result<Rc<Arena>> {
-        let Address { name, size } = &self.address;
+        let QueueSpec { name, size } = &self.address;
         let open = || Arena::open(&self.shm, name, *size);
         self.arena.replace(self.shm.queues.at_least(name, *size, Some(stale), open)?);
         self.current()

@@ -1,4 +1,4 @@
-//! The steps of a job's life, as [`crate::queue::Store`] lists them.
+//! The steps of a job's life, as [`crate::queue::RawQueue`] lists them.
 
 use std::time::Duration;
 
@@ -9,7 +9,7 @@ use super::journal::{Word, Writer};
 use super::layout::{NEVER, NO_BLOCK, SHORT_ID, Stage};
 use crate::Result;
 use crate::os::shared::store_bytes;
-use crate::queue::{Answer, NewJob, backoff};
+use crate::queue::{Answer, NewJob, retry};
 
 #[inline]
 pub fn blocks_of_new(job: &NewJob) -> u32 {
@@ -126,7 +126,7 @@ impl<'a> Writer<'a> {
             Answer::Retry { delay, .. } if may_return => self.line_up(job, delay),
             Answer::Lost { .. } if may_return => {
                 self.add(&head.losses, 1);
-                let delay = backoff::after_loss(head.losses.read());
+                let delay = retry::after_loss(head.losses.read());
                 if !delay.is_zero() {
                     return self.line_up(job, delay);
                 }

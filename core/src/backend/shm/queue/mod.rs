@@ -35,12 +35,15 @@ use self::report::SHORT_WAIT;
 use self::watch::Interest;
 use super::segment::Segment;
 use super::survey::Survey;
+use crate::backend::file_name;
 use crate::inventory::QueueReport;
-use crate::os::file_name;
-use crate::queue::{Counts, FailedJob, JobId, NewJob, Status, Store, Taken, Watch};
+use crate::queue::{
+    DeadLetters, FailedJob, JobCounts, JobId, JobLookup, JobStatus, NewJob, QueueAdmin, QueueWatch,
+    RawQueue, TakeResult,
+};
 use crate::{Error, ErrorKind, Result};
 
-impl Store for ShmQueue {
+impl RawQueue for ShmQueue {
     fn namespace(&self) -> &str {
         &self.shm.namespace
     }
@@ -51,11 +54,11 @@ impl Store for ShmQueue {
         })?
     }
 
-    fn take(self: Rc<Self>, ttl: Option<Duration>) -> Result<Taken> {
+    fn take(self: Rc<Self>, ttl: Option<Duration>) -> Result<TakeResult> {
         ticket::take(self, ttl)
     }
 
-    fn watch_for_jobs(self: Rc<Self>, others: &[Rc<dyn Store>]) -> Result<Box<dyn Watch>> {
+    fn watch_for_jobs(self: Rc<Self>, others: &[Rc<dyn RawQueue>]) -> Result<Box<dyn QueueWatch>> {
         if others.is_empty() {
             return Interest::Job(self).watch();
         }
@@ -63,39 +66,11 @@ impl Store for ShmQueue {
             others.iter().filter_map(|other| (other.clone() as Rc<dyn Any>).downcast().ok());
         Interest::JobInAny(others.chain([self]).collect()).watch()
     }
+}
 
-    fn watch_for_end(self: Rc<Self>, id: &JobId) -> Result<Box<dyn Watch>> {
-        Interest::End(self, id.clone()).watch()
-    }
-
-    fn status(&self, id: &JobId) -> Result<Option<Status>> {
-        self.read(|reader| reader.status(id))
-    }
-
-    fn counts(&self) -> Result<Counts> {
+impl QueueAdmin for ShmQueue {
+    fn counts(&self) -> Result<JobCounts> {
         self.read(|reader| reader.counts())
-    }
-
-    fn failed(&self, limit: usize, visit: &mut dyn FnMut(FailedJob) -> Result<()>) -> Result<()> {
-        let mut cursor = report::FailedCursor::new(limit);
-        loop {
-            let page = self.read(|reader| reader.failed(&cursor))?;
-            for (failed_at, job) in page.jobs {
-                cursor.pass(failed_at, &job.id);
-                visit(job)?;
-            }
-            if page.is_last {
-                return Ok(());
-            }
-        }
-    }
-
-    fn requeue(&self, id: &JobId) -> Result<bool> {
-        self.change(id, |stage| stage == Stage::Failed, |writer, job| writer.requeue(job))
-    }
-
-    fn forget(&self, id: &JobId) -> Result<bool> {
-        self.change(id, |stage| stage != Stage::Running, |writer, job| writer.remove(job))
     }
 
     fn clear(&self) -> Result<u64> {
@@ -118,6 +93,40 @@ impl Store for ShmQueue {
             arena.segment.release_memory(FIRST_PAGE);
         }
         Ok(())
+    }
+}
+
+impl JobLookup for ShmQueue {
+    fn watch_for_end(self: Rc<Self>, id: &JobId) -> Result<Box<dyn QueueWatch>> {
+        Interest::End(self, id.clone()).watch()
+    }
+
+    fn status(&self, id: &JobId) -> Result<Option<JobStatus>> {
+        self.read(|reader| reader.status(id))
+    }
+
+    fn forget(&self, id: &JobId) -> Result<bool> {
+        self.change(id, |stage| stage != Stage::Running, |writer, job| writer.remove(job))
+    }
+}
+
+impl DeadLetters for ShmQueue {
+    fn failed(&self, limit: usize, visit: &mut dyn FnMut(FailedJob) -> Result<()>) -> Result<()> {
+        let mut cursor = report::FailedCursor::new(limit);
+        loop {
+            let page = self.read(|reader| reader.failed(&cursor))?;
+            for (failed_at, job) in page.jobs {
+                cursor.pass(failed_at, &job.id);
+                visit(job)?;
+            }
+            if page.is_last {
+                return Ok(());
+            }
+        }
+    }
+
+    fn requeue(&self, id: &JobId) -> Result<bool> {
+        self.change(id, |stage| stage == Stage::Failed, |writer, job| writer.requeue(job))
     }
 }
 

@@ -12,7 +12,7 @@ use crate::Result;
 use crate::backend::shm::Shm;
 use crate::os::clock::{Moment, wall_micros};
 use crate::os::shared::Word64;
-use crate::queue::{Counts, FailedJob, JobId, State, Status};
+use crate::queue::{FailedJob, JobCounts, JobId, JobState, JobStatus};
 
 /// How long those who can do without the latch wait for it.
 pub const SHORT_WAIT: Duration = Duration::from_millis(20);
@@ -86,14 +86,14 @@ impl Arena {
 }
 
 impl Reader<'_> {
-    pub fn status(&self, id: &JobId) -> Result<Sighting<Option<Status>>> {
+    pub fn status(&self, id: &JobId) -> Result<Sighting<Option<JobStatus>>> {
         let job = match self.find(id, self.arena.hash(id))? {
             Some(job) if !self.is_forgotten(job)? => job,
             _ => return Ok(Sighting { seen: None, is_settled: true }),
         };
         let (head, state) = (job.head, self.state(job)?);
-        let is_done = state == State::Done;
-        let status = Status {
+        let is_done = state == JobState::Done;
+        let status = JobStatus {
             state,
             attempts: self.get(&head.attempts),
             progress: if is_done { 1.0 } else { f64::from_bits(self.get(&head.progress)) },
@@ -102,18 +102,18 @@ impl Reader<'_> {
             error: self.remark(&head.error)?,
         };
         let is_settled =
-            state != State::Running || !self.awaits_result(job) && self.lapse(job)?.is_none();
+            state != JobState::Running || !self.awaits_result(job) && self.lapse(job)?.is_none();
         Ok(Sighting { seen: Some(status), is_settled })
     }
 
-    fn state(&self, job: Stored<'_>) -> Result<State> {
+    fn state(&self, job: Stored<'_>) -> Result<JobState> {
         Ok(match self.stage(job)? {
-            Stage::Delayed if !self.is_due(job) => State::Delayed,
-            Stage::Delayed | Stage::Ready => State::Ready,
-            Stage::Running => State::Running,
-            Stage::Failed => State::Failed,
-            Stage::Done if self.awaits_result(job) => State::Running,
-            Stage::Done => State::Done,
+            Stage::Delayed if !self.is_due(job) => JobState::Delayed,
+            Stage::Delayed | Stage::Ready => JobState::Ready,
+            Stage::Running => JobState::Running,
+            Stage::Failed => JobState::Failed,
+            Stage::Done if self.awaits_result(job) => JobState::Running,
+            Stage::Done => JobState::Done,
         })
     }
 
@@ -128,7 +128,7 @@ impl Reader<'_> {
         }
     }
 
-    pub fn counts(&self) -> Result<Sighting<Counts>> {
+    pub fn counts(&self) -> Result<Sighting<JobCounts>> {
         let mut due = 0;
         self.walk(Stage::Delayed, |job| {
             due += u32::from(self.is_due(job));
@@ -138,7 +138,7 @@ impl Reader<'_> {
             let age = Moment::now().since(Moment(self.time(job)));
             wall_micros() as f64 / 1e6 - age.as_secs_f64()
         };
-        let counts = Counts {
+        let counts = JobCounts {
             ready: u64::from(self.count(Stage::Ready)) + u64::from(due),
             delayed: self.count(Stage::Delayed).saturating_sub(due).into(),
             running: self.count(Stage::Running).into(),

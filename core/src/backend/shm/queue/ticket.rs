@@ -10,9 +10,9 @@ use super::layout::{BlockId, GIVEN_UP, Stage};
 use crate::Result;
 use crate::os::clock::Moment;
 use crate::os::random;
-use crate::queue::{Answer, Delivery, Taken, Ticket};
+use crate::queue::{Answer, Delivery, JobLease, ProgressReport, TakeResult};
 
-struct ShmTicket {
+struct ShmJobLease {
     queue: Rc<ShmQueue>,
     /// As it was opened when the job was taken. Its presence proves this worker alive.
     arena: Rc<Arena>,
@@ -24,11 +24,11 @@ struct ShmTicket {
 }
 
 #[inline]
-pub fn take(queue: Rc<ShmQueue>, ttl: Option<Duration>) -> Result<Taken> {
+pub fn take(queue: Rc<ShmQueue>, ttl: Option<Duration>) -> Result<TakeResult> {
     queue.write(Wait::Interruptibly, |writer, arena| {
         writer.patrol_now_and_then()?;
         let Some(job) = writer.next_to_run()? else {
-            return Ok(Taken::Nothing { retry_in: writer.next_event()? });
+            return Ok(TakeResult::Nothing { retry_in: writer.next_event()? });
         };
         let id = writer.id_of(job)?;
         let payload = writer.read(writer.text(&job.head.value))?.ok_or_else(|| arena.damaged())?;
@@ -37,7 +37,7 @@ pub fn take(queue: Rc<ShmQueue>, ttl: Option<Duration>) -> Result<Taken> {
         writer.start(job, token, ttl)?;
         writer.prefetch_first(Stage::Ready);
         writer.prefetch_first(Stage::Delayed);
-        let ticket = Box::new(ShmTicket {
+        let ticket = Box::new(ShmJobLease {
             queue: queue.clone(),
             arena: arena.clone(),
             era: writer.root.era.read(),
@@ -46,11 +46,16 @@ pub fn take(queue: Rc<ShmQueue>, ttl: Option<Duration>) -> Result<Taken> {
             ttl,
             has_ended: false,
         });
-        Ok(Taken::Job(Delivery { id, payload, attempts: job.head.attempts.read(), ticket }))
+        Ok(TakeResult::Job(Delivery {
+            id,
+            payload,
+            attempts: job.head.attempts.read(),
+            lease: ticket,
+        }))
     })
 }
 
-impl ShmTicket {
+impl ShmJobLease {
     /// False when the delivery has ended.
     #[inline]
     fn with_job(
@@ -74,14 +79,7 @@ impl ShmTicket {
     }
 }
 
-impl Ticket for ShmTicket {
-    fn progress(&mut self, fraction: f64, message: Option<&[u8]>) -> Result<bool> {
-        let is_mine =
-            self.with_job(|writer, job| writer.note_progress(job, fraction, message, self.ttl))?;
-        self.has_ended = !is_mine;
-        Ok(is_mine)
-    }
-
+impl JobLease for ShmJobLease {
     fn answer(&mut self, answer: Answer) -> Result<bool> {
         let was_mine = self.with_job(|writer, job| writer.answer(job, answer))?;
         self.has_ended = true;
@@ -89,7 +87,16 @@ impl Ticket for ShmTicket {
     }
 }
 
-impl Drop for ShmTicket {
+impl ProgressReport for ShmJobLease {
+    fn progress(&mut self, fraction: f64, message: Option<&[u8]>) -> Result<bool> {
+        let is_mine =
+            self.with_job(|writer, job| writer.note_progress(job, fraction, message, self.ttl))?;
+        self.has_ended = !is_mine;
+        Ok(is_mine)
+    }
+}
+
+impl Drop for ShmJobLease {
     /// Behind a stopped writer: one store, with no latch, has the next patrol take the job back.
     #[inline]
     fn drop(&mut self) {
@@ -97,7 +104,7 @@ impl Drop for ShmTicket {
             && self.arena.segment.is_current(Moment::roughly())
             && let Ok(job) = self.arena.job(self.block)
         {
-            job.head.token.replace(self.token, self.token | GIVEN_UP);
+            job.head.token.cas(self.token, self.token | GIVEN_UP);
         }
     }
 }

@@ -8,7 +8,7 @@ use super::bell::{Hall, end_bell};
 use super::handle::ShmQueue;
 use super::layout::Bell;
 use crate::Result;
-use crate::queue::{JobId, Watch};
+use crate::queue::{JobId, QueueWatch};
 
 /// No bell rings when a worker dies, so a sleeper looks this often.
 const LONGEST_SLEEP: Duration = Duration::from_millis(20);
@@ -37,7 +37,7 @@ impl Post {
 }
 
 impl Interest {
-    pub fn watch(self) -> Result<Box<dyn Watch>> {
+    pub fn watch(self) -> Result<Box<dyn QueueWatch>> {
         Ok(Box::new(ShmWatch { listening: self.listen()?, interest: self }))
     }
 
@@ -67,7 +67,7 @@ struct ShmWatch {
     listening: (Post, u32),
 }
 
-impl Watch for ShmWatch {
+impl QueueWatch for ShmWatch {
     fn sleep(&mut self, at_most: Duration) -> Result<()> {
         let (post, heard) = &self.listening;
         post.bell().sleep(*heard, at_most.min(LONGEST_SLEEP));

@@ -10,12 +10,13 @@ use super::layout::{
     TAIL_CONTENT, Tail, blocks_for,
 };
 use super::shape::Shape;
+use crate::backend::file_name;
 use crate::backend::shm::Shm;
 use crate::backend::shm::cache::Cached;
 use crate::backend::shm::segment::{BODY, Segment};
 use crate::name::Name;
 use crate::os::mapping::{Mapping, View};
-use crate::os::{file_name, random};
+use crate::os::random;
 use crate::table::Table;
 use crate::{Error, Result, value};
 

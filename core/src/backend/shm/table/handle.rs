@@ -10,7 +10,7 @@ use super::room::Room;
 use super::writer::{Slot, Writer};
 use crate::backend::shm::Shm;
 use crate::os::clock::Moment;
-use crate::table::TableOptions;
+use crate::table::TableSpec;
 use crate::{Error, ErrorKind, Result};
 
 /// A reader that is overtaken this often borrows the latch, or a large and busy value could starve it.
@@ -42,13 +42,13 @@ pub struct ShmTable {
     arena: RefCell<Rc<Arena>>,
     /// For the old and the new value of an increment.
     pub scratch: Cell<[Vec<u8>; 2]>,
-    pub options: TableOptions,
+    pub options: TableSpec,
     pub shm: Rc<Shm>,
 }
 
 impl ShmTable {
-    pub fn open(shm: Rc<Shm>, options: TableOptions) -> Result<Self> {
-        let TableOptions { name, size, .. } = &options;
+    pub fn open(shm: Rc<Shm>, options: TableSpec) -> Result<Self> {
+        let TableSpec { name, size, .. } = &options;
         let arena = shm.tables.at_least(name, *size, None, || Arena::open(&shm, name, *size))?;
         Ok(Self { arena: RefCell::new(arena), scratch: Cell::default(), options, shm })
     }
@@ -68,7 +68,7 @@ impl ShmTable {
 
     #[cold]
     fn reopen(&self, stale: &Rc<Arena>) -> Result<()> {
-        let TableOptions { name, size, .. } = &self.options;
+        let TableSpec { name, size, .. } = &self.options;
         let open = || Arena::open(&self.shm, name, *size);
         self.arena.replace(self.shm.tables.at_least(name, *size, Some(stale), open)?);
         Ok(())

@@ -33,25 +33,18 @@ use super::survey::Survey;
 use crate::Result;
 use crate::inventory::TableReport;
 use crate::os::clock::Moment;
-use crate::table::{Entries, Expiry, Lifetime, Store, TableStats};
+use crate::table::{
+    Entries, Expiry, KeyExpiry, Lifetime, RawTable, ReadModifyWrite, TableAdmin, TableStats,
+};
 use crate::value::{self, Number};
 
-impl Store for ShmTable {
+impl RawTable for ShmTable {
     fn get(&self, key: &[u8], value: &mut Vec<u8>) -> Result<bool> {
         let found = self.look_up(key, |arena, entry| {
             entry.note_use();
             entry.read_value(arena, value)
         });
         Ok(found?.is_some())
-    }
-
-    fn lifetime(&self, key: &[u8]) -> Result<Option<Lifetime>> {
-        Ok(self.look_up(key, |_, entry| Ok(entry.expiry()))?.and_then(|expiry| match expiry {
-            NEVER => Some(Lifetime::Endless),
-            _ => Some(Moment(expiry).since(Moment::now()))
-                .filter(|left| !left.is_zero())
-                .map(Lifetime::Left),
-        }))
     }
 
     fn set(&self, key: &[u8], value: &[u8], ttl: Option<Duration>) -> Result<()> {
@@ -75,6 +68,12 @@ impl Store for ShmTable {
         })
     }
 
+    fn delete(&self, key: &[u8]) -> Result<bool> {
+        self.take(key, None)
+    }
+}
+
+impl ReadModifyWrite for ShmTable {
     fn replace(
         &self,
         key: &[u8],
@@ -97,10 +96,6 @@ impl Store for ShmTable {
             };
             self.put(writer, slot, value, expiry).map(|()| true)
         })
-    }
-
-    fn delete(&self, key: &[u8]) -> Result<bool> {
-        self.take(key, None)
     }
 
     fn pull(&self, key: &[u8], value: &mut Vec<u8>) -> Result<bool> {
@@ -129,6 +124,17 @@ impl Store for ShmTable {
         self.scratch.set([current, next]);
         sum
     }
+}
+
+impl KeyExpiry for ShmTable {
+    fn lifetime(&self, key: &[u8]) -> Result<Option<Lifetime>> {
+        Ok(self.look_up(key, |_, entry| Ok(entry.expiry()))?.and_then(|expiry| match expiry {
+            NEVER => Some(Lifetime::Endless),
+            _ => Some(Moment(expiry).since(Moment::now()))
+                .filter(|left| !left.is_zero())
+                .map(Lifetime::Left),
+        }))
+    }
 
     fn touch(&self, key: &[u8], ttl: Option<Duration>) -> Result<bool> {
         self.write(|writer| {
@@ -138,7 +144,9 @@ impl Store for ShmTable {
             Ok(true)
         })
     }
+}
 
+impl TableAdmin for ShmTable {
     fn clear(&self) -> Result<()> {
         self.write(|writer| {
             writer.arena.forget_everything();

@@ -24,7 +24,7 @@ impl Record {
             if expires > Moment::now().0 {
                 return false;
             }
-            if self.expires.replace(expires, at.generation() & EXPIRY_TAG_MASK) {
+            if self.expires.cas(expires, at.generation() & EXPIRY_TAG_MASK) {
                 return true;
             }
         }
@@ -40,7 +40,7 @@ impl Record {
                 if self.has_run_out(at) {
                     return false;
                 }
-            } else if self.expires.replace(expires, expiry(at.generation(), ttl)) {
+            } else if self.expires.cas(expires, expiry(at.generation(), ttl)) {
                 return true;
             }
         }

@@ -16,10 +16,10 @@ use self::expiry::{expiry, unrounded};
 use self::state::{GENERATION_MASK, State};
 use super::cell::CellRef;
 use crate::backend::shm::segment::ProcessId;
-use crate::hold::{Claim, Holder, Mode};
 use crate::name::Owner;
 use crate::os::clock::Moment;
 use crate::os::shared::{Word32, Word64, fence, load_bytes, shared_struct, store_bytes};
+use crate::sync::{Holder, LockMode, LockSpec};
 
 /// With the generation, this stands for "none" in `expires` and `fence`.
 const NONE: u64 = 1 << 63;
@@ -55,7 +55,7 @@ shared_struct! {
 /// What a record is filled with.
 pub struct Filling<'a> {
     pub role: Role,
-    pub mode: Mode,
+    pub mode: LockMode,
     pub cell: CellRef,
     pub owner: &'a Owner,
     pub since: Moment,
@@ -65,9 +65,9 @@ pub struct Filling<'a> {
 
 impl<'a> Filling<'a> {
     #[inline(always)]
-    pub fn of_hold(claim: &'a Claim, mode: Mode, cell: CellRef, since: Moment) -> Self {
-        let role = Role::of(mode).with(Role::DETACHED, claim.detached);
-        Self { role, mode, cell, owner: &claim.owner, since, ttl: claim.ttl, upgrades: None }
+    pub fn of_hold(spec: &'a LockSpec, mode: LockMode, cell: CellRef, since: Moment) -> Self {
+        let role = Role::of(mode).with(Role::DETACHED, spec.detached);
+        Self { role, mode, cell, owner: &spec.owner, since, ttl: spec.ttl, upgrades: None }
     }
 }
 
@@ -77,7 +77,7 @@ pub struct Standing {
     pub at: RecordRef,
     pub role: Role,
     /// An upgrade counts as exclusive.
-    pub mode: Mode,
+    pub mode: LockMode,
     pub cell: CellRef,
     pub keeper: ProcessId,
     pub pid: u32,
@@ -118,7 +118,7 @@ impl Record {
         self.since.store(filling.since.0, Relaxed);
         self.cell.store(filling.cell.index, Relaxed);
         self.incarnation.store(filling.cell.incarnation, Relaxed);
-        if let Mode::Permits { count, limit } = filling.mode {
+        if let LockMode::Permits { count, limit } = filling.mode {
             self.detail.store(u64::from(limit) << 32 | u64::from(count), Relaxed);
         } else if let Some(shared) = filling.upgrades {
             self.detail.store(shared.0, Relaxed);
@@ -168,7 +168,7 @@ impl Record {
             let standing = Standing {
                 at,
                 role: Role::EXCLUSIVE,
-                mode: Mode::Exclusive,
+                mode: LockMode::Exclusive,
                 cell: CellRef {
                     index: self.cell.load(Relaxed),
                     incarnation: self.incarnation.load(Relaxed),
@@ -185,9 +185,9 @@ impl Record {
         match role.kind() {
             Role::PERMITS => {
                 standing.mode =
-                    Mode::Permits { count: detail as u32, limit: (detail >> 32) as u32 };
+                    LockMode::Permits { count: detail as u32, limit: (detail >> 32) as u32 };
             }
-            Role::SHARED => standing.mode = Mode::Shared,
+            Role::SHARED => standing.mode = LockMode::Shared,
             Role::UPGRADE if !role.has(Role::TICKET) => standing.upgrades = Some(RecordRef(detail)),
             _ => {}
         }
@@ -209,11 +209,11 @@ impl Record {
             owner: Some(owner),
             pid: Some(standing.pid),
             host: Some(host).filter(|host| !host.is_empty()),
-            shared: standing.mode != Mode::Exclusive,
+            shared: standing.mode != LockMode::Exclusive,
             detached: !standing.is_bound(),
             age: Some(now.since(standing.since)),
             ttl: standing.expires.map(|expires| unrounded(expires).since(now)),
-            permits: if let Mode::Permits { count, .. } = standing.mode { count } else { 1 },
+            permits: if let LockMode::Permits { count, .. } = standing.mode { count } else { 1 },
         })
     }
 
@@ -249,7 +249,7 @@ impl Record {
         loop {
             let state = State(self.state.load(SeqCst));
             let Some(role) = state.role_in(at.generation()) else { return false };
-            if self.state.replace(state.0, State::new(at.generation(), change(role)).0) {
+            if self.state.cas(state.0, State::new(at.generation(), change(role)).0) {
                 return true;
             }
         }
@@ -259,7 +259,7 @@ impl Record {
     pub fn fence(&self, at: RecordRef, draw: impl FnOnce() -> u64) -> Option<u64> {
         let undrawn = NONE | at.generation();
         if self.fence.load(SeqCst) == undrawn {
-            self.fence.replace(undrawn, draw());
+            self.fence.cas(undrawn, draw());
         }
         // The hold stands after the draw, so any later hold draws later.
         self.read(at, || self.fence.load(SeqCst)).map(|(token, _)| token)

@@ -1,6 +1,6 @@
 //! The words that say which use of a record is meant, and what that use is for.
 
-use crate::hold::Mode;
+use crate::sync::LockMode;
 
 pub(super) const GENERATION_MASK: u64 = (1 << 40) - 1;
 
@@ -47,11 +47,11 @@ impl Role {
     pub const BLOCKING: u8 = 1 << 5;
 
     #[inline]
-    pub fn of(mode: Mode) -> Self {
+    pub fn of(mode: LockMode) -> Self {
         match mode {
-            Mode::Exclusive => Self::EXCLUSIVE,
-            Mode::Shared => Self::SHARED,
-            Mode::Permits { .. } => Self::PERMITS,
+            LockMode::Exclusive => Self::EXCLUSIVE,
+            LockMode::Shared => Self::SHARED,
+            LockMode::Permits { .. } => Self::PERMITS,
         }
     }
 

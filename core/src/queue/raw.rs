@@ -22,7 +22,7 @@ use std::any::Any;
 use std::rc::Rc;
 use std::time::Duration;
 
-use super::{Counts, FailedJob, JobId, Status};
+use super::{FailedJob, JobCounts, JobId, JobStatus};
 use crate::Result;
 use crate::name::Name;
 
@@ -34,7 +34,7 @@ pub const WORKER_LET_GO: &str = "The worker let go of the job without answering"
 pub const WORKER_STALLED: &str = "The worker reported no progress within its ttl";
 
 /// One named queue. It notices forks and `destroy` by itself, and then goes on as if newly opened.
-pub trait Store: Any {
+pub trait RawQueue: Any {
     /// Equal for queues of one back end, however their DSNs were spelled.
     fn namespace(&self) -> &str;
 
@@ -42,18 +42,18 @@ pub trait Store: Any {
     fn push(&self, job: &NewJob) -> Result<()>;
 
     /// With a `ttl`, the delivery ends once that long passes without `progress`.
-    fn take(self: Rc<Self>, ttl: Option<Duration>) -> Result<Taken>;
+    fn take(self: Rc<Self>, ttl: Option<Duration>) -> Result<TakeResult>;
 
     /// Starts listening for a job in this queue or in `others`, which have the same namespace.
     /// Called only after a `take` found nothing, and followed by another before the first sleep.
-    fn watch_for_jobs(self: Rc<Self>, others: &[Rc<dyn Store>]) -> Result<Box<dyn Watch>>;
+    fn watch_for_jobs(self: Rc<Self>, others: &[Rc<dyn RawQueue>]) -> Result<Box<dyn QueueWatch>>;
 
     /// The same for this job becoming done, failed or unknown, between calls of `status`.
-    fn watch_for_end(self: Rc<Self>, id: &JobId) -> Result<Box<dyn Watch>>;
+    fn watch_for_end(self: Rc<Self>, id: &JobId) -> Result<Box<dyn QueueWatch>>;
 
-    fn status(&self, id: &JobId) -> Result<Option<Status>>;
+    fn status(&self, id: &JobId) -> Result<Option<JobStatus>>;
 
-    fn counts(&self) -> Result<Counts>;
+    fn counts(&self) -> Result<JobCounts>;
 
     /// Visits the first to fail first, and reads a page at a time to bound its memory. `visit` may
     /// run the user's code, so hold no borrow or lock across it.
@@ -81,7 +81,7 @@ pub trait Store: Any {
 ///
 /// Neither method runs the user's code, not even while it waits. That could fork, or end the request
 /// with the ticket in use.
-pub trait Ticket {
+pub trait JobLease {
     /// Restarts the ttl. The message replaces the previous one, also with `None`.
     fn progress(&mut self, fraction: f64, message: Option<&[u8]>) -> Result<bool>;
 
@@ -96,14 +96,14 @@ pub trait Ticket {
 }
 
 /// A subscription, which ends when it is dropped. A forked child only drops it.
-pub trait Watch {
+pub trait QueueWatch {
     /// Sleeps until another attempt is worth making: not at all if that became so since the watch
     /// began or last woke. Returns early on a signal, and may for any other reason.
     fn sleep(&mut self, at_most: Duration) -> Result<()>;
 }
 
 /// What `new RsQueue` tells the back end.
-pub struct Address {
+pub struct QueueSpec {
     pub name: Name,
     /// Bytes of shared memory.
     pub size: usize,
@@ -119,7 +119,7 @@ pub struct NewJob<'a> {
     pub keep: Option<Duration>,
 }
 
-pub enum Taken {
+pub enum TakeResult {
     Job(Delivery),
     /// `retry_in` is when a delayed job falls due or a delivery may end, which no event announces.
     Nothing {
@@ -132,7 +132,7 @@ pub struct Delivery {
     pub payload: Vec<u8>,
     /// 1 on the first delivery.
     pub attempts: u32,
-    pub ticket: Box<dyn Ticket>,
+    pub lease: Box<dyn JobLease>,
 }
 
 /// A job that would return, but has used up its attempts, is failed instead.
@@ -155,7 +155,7 @@ pub enum Answer<'a> {
         reason: &'a [u8],
     },
     /// The worker ended without an answer. Counts a loss: after the first, the job is ready at
-    /// once and ahead of those that never ran; after more, it waits [`super::backoff::after_loss`].
+    /// once and ahead of those that never ran; after more, it waits [`super::retry::after_loss`].
     Lost {
         reason: &'a [u8],
     },

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use crate::Result;
-use crate::host::host;
 use crate::os::clock::{self, Moment};
 use crate::os::random;
+use crate::runtime::host::host;
 
 /// Bounds the harm of a lost wake-up, and of a signal that arrives just before a sleep.
 const LONGEST_SLEEP: Duration = Duration::from_millis(100);
@@ -34,38 +34,38 @@ impl Deadline {
 
 /// What the caller of an attempt does if it fails.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Patience {
-    GivesUp,
+pub enum WaitMode {
+    Try,
     /// The thread sleeps, so nothing that it holds can be released meanwhile.
-    Blocks,
+    Block,
     /// Other fibers run, and the back end's `sleep` is not called.
-    Yields,
+    Yield,
 }
 
 /// Alternates `attempt` and `sleep` until the first gives a value. `None` once the deadline has
 /// passed and one more attempt has failed.
 ///
 /// `sleep` may return early for any reason, and must when a signal arrives. The user's code runs
-/// between the two: see [`crate::host::Host`].
+/// between the two: see [`crate::runtime::host::Host`].
 pub fn until<T>(
     deadline: Deadline,
-    mut attempt: impl FnMut(Patience) -> Result<Option<T>>,
+    mut attempt: impl FnMut(WaitMode) -> Result<Option<T>>,
     mut sleep: impl FnMut(Duration) -> Result<()>,
 ) -> Result<Option<T>> {
     let host = host();
     let mut next_yield = FIRST_YIELD;
     loop {
-        let patience = match () {
-            () if deadline.has_passed() => Patience::GivesUp,
-            () if host.is_cooperative() => Patience::Yields,
-            () => Patience::Blocks,
+        let wait_mode = match () {
+            () if deadline.has_passed() => WaitMode::Try,
+            () if host.is_cooperative() => WaitMode::Yield,
+            () => WaitMode::Block,
         };
-        let outcome = attempt(patience)?;
-        if outcome.is_some() || patience == Patience::GivesUp {
+        let outcome = attempt(wait_mode)?;
+        if outcome.is_some() || wait_mode == WaitMode::Try {
             return Ok(outcome);
         }
         let remaining = deadline.remaining().unwrap_or(Duration::MAX);
-        if patience == Patience::Yields {
+        if wait_mode == WaitMode::Yield {
             host.yield_for(next_yield.min(remaining))?;
             next_yield = LONGEST_YIELD.min(next_yield * 2);
         } else if !host.has_interrupt() {
@@ -87,7 +87,7 @@ pub fn backing_off() -> impl FnMut(Duration) -> Result<()> {
 }
 
 /// Polls for another process to finish a short internal step, and runs none of the user's code.
-pub(crate) fn briefly<T>(
+pub(crate) fn poll_until<T>(
     timeout: Duration,
     mut attempt: impl FnMut() -> Result<Option<T>>,
 ) -> Result<Option<T>> {

@@ -2,24 +2,24 @@
 
 use std::time::Duration;
 
-use super::{Ending, Hold, Mode, Phase};
-use crate::host::host;
-use crate::wait::Deadline;
+use super::{HoldState, LockHandle, LockMode, ReleaseKind};
+use crate::runtime::host::host;
+use crate::runtime::wait::Deadline;
 use crate::{Error, Result};
 
 /// What a callback that ran to its end gave.
-pub struct Scoped<T> {
+pub struct ScopedResult<T> {
     pub value: T,
     /// Set when a hold was lost before the callback returned.
     pub loss: Option<Error>,
 }
 
 pub fn synchronized<T>(
-    hold: &Hold,
-    mode: Mode,
+    hold: &LockHandle,
+    mode: LockMode,
     timeout: Option<Duration>,
     callback: impl FnOnce() -> Result<T>,
-) -> Result<Scoped<T>> {
+) -> Result<ScopedResult<T>> {
     hold.acquire(mode, timeout)?;
     hold.is_scoped.set(true);
     leave(&[hold], callback())
@@ -27,16 +27,16 @@ pub fn synchronized<T>(
 
 /// Takes each lock exclusively. All callers use one order, so they cannot deadlock each other.
 pub fn synchronized_all<T>(
-    mut locks: Vec<&Hold>,
+    mut locks: Vec<&LockHandle>,
     timeout: Option<Duration>,
     callback: impl FnOnce() -> Result<T>,
-) -> Result<Scoped<T>> {
-    locks.sort_by_cached_key(|lock| (lock.claim().name.clone(), lock.namespace().to_owned()));
+) -> Result<ScopedResult<T>> {
+    locks.sort_by_cached_key(|lock| (lock.spec().name.clone(), lock.namespace().to_owned()));
     locks.dedup_by(|one, other| one.is_on_same_name_as(other));
 
     let deadline = Deadline::after(timeout);
     for (position, lock) in locks.iter().enumerate() {
-        if let Err(error) = lock.acquire(Mode::Exclusive, deadline.remaining()) {
+        if let Err(error) = lock.acquire(LockMode::Exclusive, deadline.remaining()) {
             return leave(&locks[..position], Err(error));
         }
         lock.is_scoped.set(true);
@@ -45,9 +45,9 @@ pub fn synchronized_all<T>(
 }
 
 /// The wait for later locks must not use up the ttl of earlier ones.
-fn restart_expiries(locks: &[&Hold]) -> Result<()> {
-    for lock in locks.iter().rev().skip(1).filter(|lock| lock.claim().ttl.is_some()) {
-        let ttl = lock.claim().ttl;
+fn restart_expiries(locks: &[&LockHandle]) -> Result<()> {
+    for lock in locks.iter().rev().skip(1).filter(|lock| lock.spec().ttl.is_some()) {
+        let ttl = lock.spec().ttl;
         if !lock.refresh(ttl)? {
             return Err(lock.lost());
         }
@@ -57,19 +57,19 @@ fn restart_expiries(locks: &[&Hold]) -> Result<()> {
 
 /// Releases every hold. A release that fails is the back end's to finish, and must not cost the
 /// caller the result of work that is done.
-fn leave<T>(holds: &[&Hold], outcome: Result<T>) -> Result<Scoped<T>> {
+fn leave<T>(holds: &[&LockHandle], outcome: Result<T>) -> Result<ScopedResult<T>> {
     // Some builds of PHP leave a callback at `memory_limit` as they do for an exception.
     let has_crashed = outcome.is_err() && host().is_crashing();
-    let ending = if has_crashed { Ending::Abandoned } else { Ending::Orderly };
+    let ending = if has_crashed { ReleaseKind::Abandoned } else { ReleaseKind::Normal };
     let mut loss = None;
     for hold in holds.iter().rev() {
         hold.is_scoped.set(false);
         if let Err(error) = hold.release_taken(ending) {
-            hold.phase.set(Phase::Idle);
-            host().log(&format!("the release of the {} is not finished: {error}", hold.claim()));
-        } else if hold.phase.get() == Phase::Lost {
+            hold.state.set(HoldState::Idle);
+            host().log(&format!("the release of the {} is not finished: {error}", hold.spec()));
+        } else if hold.state.get() == HoldState::Lost {
             loss = Some(hold.lost());
         }
     }
-    Ok(Scoped { value: outcome?, loss })
+    Ok(ScopedResult { value: outcome?, loss })
 }

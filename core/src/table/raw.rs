@@ -9,7 +9,7 @@ use crate::value::Number;
 
 /// What a table object was constructed with.
 #[derive(Clone, Debug)]
-pub struct TableOptions {
+pub struct TableSpec {
     pub name: Name,
     /// Bytes of shared memory, within [`super::Table::SIZES`].
     pub size: usize,
@@ -19,7 +19,7 @@ pub struct TableOptions {
 
 /// One object's side of a back end. Keys and values are bytes, keys are of a checked length, and
 /// each operation on a key is atomic. An entry that has expired is absent. A ttl of `None` never ends.
-pub trait Store {
+pub trait RawTable {
     /// Replaces the contents of `value`. False when the key is absent.
     fn get(&self, key: &[u8], value: &mut Vec<u8>) -> Result<bool>;
 

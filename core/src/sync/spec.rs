@@ -7,12 +7,12 @@ use crate::name::{Name, Owner, Quoted};
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Kind {
+pub enum LockKind {
     Lock,
     Semaphore,
 }
 
-impl Display for Kind {
+impl Display for LockKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Lock => "lock",
@@ -23,22 +23,22 @@ impl Display for Kind {
 
 /// What a lock or semaphore object was constructed with.
 #[derive(Clone, Debug)]
-pub struct Claim {
-    pub kind: Kind,
+pub struct LockSpec {
+    pub kind: LockKind,
     pub name: Name,
     pub ttl: Option<Duration>,
     pub detached: bool,
     pub owner: Owner,
 }
 
-impl Display for Claim {
+impl Display for LockSpec {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {}", self.kind, self.name)
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mode {
+pub enum LockMode {
     Exclusive,
     Shared,
     /// `count` permits, taken while that makes at most `limit` in all.
@@ -48,7 +48,7 @@ pub enum Mode {
     },
 }
 
-impl Mode {
+impl LockMode {
     pub const MAX_PERMITS: u32 = i32::MAX as u32;
 
     #[inline]

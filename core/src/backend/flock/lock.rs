@@ -10,18 +10,19 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::lock_file::LockFile;
 use super::{Flock, SUFFIX, unsupported};
 use crate::Result;
-use crate::hold::{AdvancedSeat, Claim, Ending, Holder, Mode, Seat};
-use crate::host::host;
+use crate::backend::file_name;
 use crate::name::Name;
+use crate::os::clock;
 use crate::os::markers::Marker;
-use crate::os::{clock, file_name};
-use crate::wait::Patience;
+use crate::runtime::host::host;
+use crate::runtime::wait::WaitMode;
+use crate::sync::{Expiring, Holder, LockMode, LockSpec, LockStatus, RawLock, ReleaseKind};
 
 /// Waiters poll, since a blocking `flock` has no timeout and restarts under `SA_RESTART`.
 const FIRST_POLL: Duration = Duration::from_micros(100);
 const LONGEST_POLL: Duration = Duration::from_millis(8);
 
-pub struct FlockSeat {
+pub struct FlockLock {
     flock: Rc<Flock>,
     file: OsString,
     hold: Option<Held>,
@@ -32,7 +33,7 @@ pub struct FlockSeat {
 
 struct Held {
     file: LockFile,
-    mode: Mode,
+    mode: LockMode,
     /// Keeps newcomers out if the file is deleted.
     marker: Marker,
     was_deleted: Cell<bool>,
@@ -49,7 +50,7 @@ impl Held {
     }
 }
 
-impl FlockSeat {
+impl FlockLock {
     pub fn new(flock: Rc<Flock>, name: &Name) -> Self {
         Self {
             flock,
@@ -60,10 +61,10 @@ impl FlockSeat {
         }
     }
 
-    fn unlock(&self, file: &LockFile, mode: Mode) {
+    fn unlock(&self, file: &LockFile, mode: LockMode) {
         if self.flock.keeps_files {
             file.unlock();
-        } else if let Err(error) = file.unlock_and_delete(mode == Mode::Exclusive) {
+        } else if let Err(error) = file.unlock_and_delete(mode == LockMode::Exclusive) {
             host().log(&format!("a lock was released, but its file stays. {error}"));
         }
     }
@@ -79,27 +80,32 @@ impl FlockSeat {
     }
 }
 
-impl Seat for FlockSeat {
+impl RawLock for FlockLock {
     fn namespace(&self) -> &str {
         &self.flock.namespace
     }
 
-    fn try_take(&mut self, claim: &Claim, &mode: &Mode, patience: Patience) -> Result<bool> {
+    fn try_acquire(
+        &mut self,
+        spec: &LockSpec,
+        &mode: &LockMode,
+        wait_mode: WaitMode,
+    ) -> Result<bool> {
         loop {
             let file = self.awaited.take().map_or_else(|| self.open_or_create(), Ok)?;
-            let is_locked = file.try_lock(mode == Mode::Exclusive)?;
+            let is_locked = file.try_lock(mode == LockMode::Exclusive)?;
             if !file.is_in_place() {
                 continue;
             }
             if is_locked {
-                let (name, inode) = (xxh3_64(claim.name.as_bytes()), file.file_ref.inode());
+                let (name, inode) = (xxh3_64(spec.name.as_bytes()), file.file_ref.inode());
                 let exists = || Ok(file.is_in_place());
                 if let Some(marker) = self.flock.markers()?.confirm_hold(name, inode, exists)? {
                     self.hold = Some(Held { file, mode, marker, was_deleted: Cell::new(false) });
                     return Ok(true);
                 }
                 self.unlock(&file, mode);
-            } else if patience != Patience::GivesUp {
+            } else if wait_mode != WaitMode::Try {
                 self.awaited = Some(file);
             }
             return Ok(false);
@@ -112,11 +118,11 @@ impl Seat for FlockSeat {
         Ok(())
     }
 
-    fn leave_line(&mut self, _: &Claim) {
+    fn cancel_wait(&mut self, _: &LockSpec) {
         (self.awaited, self.next_poll) = (None, FIRST_POLL);
     }
 
-    fn release(&mut self, _: &Claim, _: Ending) -> Result<bool> {
+    fn release(&mut self, _: &LockSpec, _: ReleaseKind) -> Result<bool> {
         let Some(held) = self.hold.take() else { return Ok(false) };
         let stood = held.stands();
         // First, or the holder of the name's next file would take this one for an earlier holder.
@@ -129,22 +135,22 @@ impl Seat for FlockSeat {
         (self.hold, self.awaited) = (None, None);
     }
 
-    fn held_mode(&mut self, _: &Claim) -> Result<Option<Mode>> {
+    fn held_mode(&mut self, _: &LockSpec) -> Result<Option<LockMode>> {
         Ok(self.hold.as_ref().filter(|held| held.stands()).map(|held| held.mode))
     }
+}
 
-    fn refresh(&mut self, claim: &Claim, ttl: Option<Duration>) -> Result<bool> {
-        match ttl {
-            Some(_) => Err(unsupported("ttl")),
-            None => Ok(self.held_mode(claim)?.is_some()),
-        }
-    }
-
-    fn holders(&mut self, _: &Claim) -> Result<Vec<Holder>> {
+impl LockStatus for FlockLock {
+    fn holders(&mut self, _: &LockSpec) -> Result<Vec<Holder>> {
         LockFile::open(&self.flock.folder()?, &self.file)?.map_or(Ok(Vec::new()), LockFile::holders)
     }
+}
 
-    fn advanced(&mut self) -> Result<&mut dyn AdvancedSeat> {
-        Err(unsupported("upgrade, downgrade, fencing or forced release"))
+impl Expiring for FlockLock {
+    fn refresh(&mut self, spec: &LockSpec, ttl: Option<Duration>) -> Result<bool> {
+        match ttl {
+            Some(_) => Err(unsupported("ttl")),
+            None => Ok(self.held_mode(spec)?.is_some()),
+        }
     }
 }

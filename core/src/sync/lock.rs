@@ -2,27 +2,28 @@
 
 use std::time::Duration;
 
-use super::{Hold, Mode, Upgrade};
+use super::{LockHandle, LockMode, UpgradeResult};
 use crate::{Error, ErrorKind, Result};
 
-impl Hold {
+impl LockHandle {
     /// False on timeout, or at once when another holder is upgrading.
     pub fn upgrade(&self, timeout: Option<Duration>) -> Result<bool> {
         self.refuse_second_wait()?;
-        let attempt = |patience| {
-            let outcome = self.ask(|seat, claim| seat.advanced()?.try_upgrade(claim, patience))?;
+        let attempt = |wait_mode| {
+            let outcome =
+                self.with_raw(|raw, spec| raw.advanced()?.try_upgrade(spec, wait_mode))?;
             match outcome {
-                Upgrade::Done => Ok(Some(true)),
-                Upgrade::Rival => Ok(Some(false)),
-                Upgrade::Blocked => Ok(None),
-                Upgrade::Lost => Err(self.lost()),
+                UpgradeResult::Done => Ok(Some(true)),
+                UpgradeResult::Rival => Ok(Some(false)),
+                UpgradeResult::Blocked => Ok(None),
+                UpgradeResult::Lost => Err(self.lost()),
             }
         };
-        Ok(self.wait(Mode::Exclusive, timeout, attempt)?.unwrap_or(false))
+        Ok(self.wait(LockMode::Exclusive, timeout, attempt)?.unwrap_or(false))
     }
 
     pub fn downgrade(&self) -> Result<()> {
-        if self.ask(|seat, claim| seat.advanced()?.downgrade(claim))? {
+        if self.with_raw(|raw, spec| raw.advanced()?.downgrade(spec))? {
             Ok(())
         } else {
             Err(self.lost())
@@ -30,19 +31,19 @@ impl Hold {
     }
 
     pub fn fence(&self) -> Result<u64> {
-        if let Some(token) = self.ask(|seat, claim| seat.advanced()?.fence(claim))? {
+        if let Some(token) = self.with_raw(|raw, spec| raw.advanced()?.fence(spec))? {
             return Ok(token);
         }
         if self.is_held()? {
             let message =
-                format!("The hold on the {} is shared, so it has no fencing token", self.claim());
+                format!("The hold on the {} is shared, so it has no fencing token", self.spec());
             return Err(Error::new(ErrorKind::Misuse, message));
         }
         Err(self.lost())
     }
 
     pub fn force_release(&self) -> Result<bool> {
-        self.ask(|seat, claim| seat.advanced()?.force_release(claim))
+        self.with_raw(|raw, spec| raw.advanced()?.force_release(spec))
     }
 
     pub fn is_locked(&self) -> Result<bool> {
@@ -50,11 +51,11 @@ impl Hold {
     }
 
     pub fn lease_left(&self) -> Option<Duration> {
-        self.ask(|seat, _| seat.lease_left())
+        self.with_raw(|raw, _| raw.lease_left())
     }
 
     /// As of this object's last acquire.
     pub fn was_abandoned(&self) -> Option<bool> {
-        self.ask(|seat, _| seat.was_abandoned())
+        self.with_raw(|raw, _| raw.was_abandoned())
     }
 }

@@ -5,30 +5,30 @@ use std::ops::Deref;
 use std::rc::Rc;
 
 use rsipc_core::backend::Backend;
-use rsipc_core::hold::{self, Claim, Hold, Holder, Kind, Mode};
 use rsipc_core::name::{Name, Owner};
+use rsipc_core::sync::{self, Holder, LockHandle, LockKind, LockMode, LockSpec};
 use rsipc_core::{Error, ErrorKind, Result, time};
 
 use crate::engine::{
     Array, Callable, Output, This, Zval, list, open_backend, record, result_or_lost,
 };
 
-pub struct Holding {
-    hold: Rc<Hold>,
-    backend: Rc<dyn Backend>,
+pub struct LockObject {
+    hold: Rc<LockHandle>,
+    backend: Rc<Backend>,
 }
 
-type Closed = (Rc<Hold>, Rc<dyn Backend>);
+type Closed = (Rc<LockHandle>, Rc<Backend>);
 
 thread_local! {
     /// The state of the last object to be destroyed. Making one costs more than locking it.
     static CLOSED: Cell<Option<Closed>> = const { Cell::new(None) };
 }
 
-impl Holding {
+impl LockObject {
     #[inline(always)]
     pub fn new(
-        kind: Kind,
+        kind: LockKind,
         name: &[u8],
         ttl: Option<f64>,
         detached: bool,
@@ -36,34 +36,34 @@ impl Holding {
         backend: Option<&[u8]>,
     ) -> Result<Self> {
         let (name, ttl, owner) = (Name::new(name)?, time::ttl("ttl", ttl)?, Owner::new(owner)?);
-        Self::open(open_backend(backend)?, Claim { kind, name, ttl, detached, owner })
+        Self::open(open_backend(backend)?, LockSpec { kind, name, ttl, detached, owner })
     }
 
     #[inline(always)]
-    fn open(backend: Rc<dyn Backend>, mut claim: Claim) -> Result<Self> {
+    fn open(backend: Rc<Backend>, mut spec: LockSpec) -> Result<Self> {
         if let Some((hold, _)) = CLOSED.take().filter(|(_, its)| Rc::ptr_eq(its, &backend)) {
-            match hold.reopen(claim) {
-                Some(refused) => claim = refused,
+            match hold.reopen(spec) {
+                Some(refused) => spec = refused,
                 None => return Ok(Self { hold, backend }),
             }
         }
-        Ok(Self { hold: backend.clone().hold(claim)?, backend })
+        Ok(Self { hold: backend.lock(spec)?, backend })
     }
 
     /// A clone holds nothing, so it must not share a random owner either.
     pub fn duplicate(&self) -> Result<Self> {
-        let mut claim = self.claim().clone();
-        if matches!(claim.owner, Owner::Random(_)) {
-            claim.owner = Owner::random();
+        let mut spec = self.spec().clone();
+        if matches!(spec.owner, Owner::Random(_)) {
+            spec.owner = Owner::random();
         }
-        Self::open(self.backend.clone(), claim)
+        Self::open(self.backend.clone(), spec)
     }
 
     /// The hold, for an acquire whose effect is meant to outlast the call.
     #[inline]
-    pub fn lasting<T>(&self, this: &This<T>) -> Result<&Hold> {
-        if this.is_temporary() && !self.claim().detached {
-            return Err(on_a_temporary(&self.claim()));
+    pub fn lasting<T>(&self, this: &This<T>) -> Result<&LockHandle> {
+        if this.is_temporary() && !self.spec().detached {
+            return Err(on_a_temporary(&self.spec()));
         }
         Ok(self)
     }
@@ -71,27 +71,27 @@ impl Holding {
     pub fn synchronized<T>(
         &self,
         this: &This<T>,
-        mode: Mode,
+        mode: LockMode,
         callback: &Callable,
         timeout: Option<f64>,
     ) -> Result<Zval> {
         let timeout = time::span("timeout", timeout)?;
-        result_or_lost(hold::synchronized(self, mode, timeout, || {
+        result_or_lost(sync::synchronized(self, mode, timeout, || {
             callback.call(&mut [this.to_zval()])
         })?)
     }
 
     pub fn refresh(&self, ttl: Option<f64>) -> Result<bool> {
-        let ttl = if ttl.is_some() { time::ttl("ttl", ttl)? } else { self.claim().ttl };
+        let ttl = if ttl.is_some() { time::ttl("ttl", ttl)? } else { self.spec().ttl };
         self.hold.refresh(ttl)
     }
 
     pub fn owner(&self) -> Result<Vec<u8>> {
-        Ok(self.claim().owner.text().into_owned())
+        Ok(self.spec().owner.text().into_owned())
     }
 }
 
-impl Drop for Holding {
+impl Drop for LockObject {
     #[inline]
     fn drop(&mut self) {
         self.hold.close();
@@ -99,25 +99,25 @@ impl Drop for Holding {
     }
 }
 
-impl Deref for Holding {
-    type Target = Hold;
+impl Deref for LockObject {
+    type Target = LockHandle;
 
     #[inline]
-    fn deref(&self) -> &Hold {
+    fn deref(&self) -> &LockHandle {
         &self.hold
     }
 }
 
 #[cold]
-fn on_a_temporary(claim: &Claim) -> Error {
+fn on_a_temporary(spec: &LockSpec) -> Error {
     let message = format!(
-        "A temporary object would release the {claim} at once: keep it in a variable, or use synchronized()"
+        "A temporary object would release the {spec} at once: keep it in a variable, or use synchronized()"
     );
     Error::new(ErrorKind::Misuse, message)
 }
 
 /// As `RsLock::holders()` gives them. A semaphore's also say how many permits they have.
-pub fn describe(kind: Kind, holders: Vec<Holder>) -> Array {
+pub fn describe(kind: LockKind, holders: Vec<Holder>) -> Array {
     list(holders.into_iter().map(|holder| {
         let fields = [
             ("owner", holder.owner.into_zval()),
@@ -128,7 +128,8 @@ pub fn describe(kind: Kind, holders: Vec<Holder>) -> Array {
             ("age", holder.age.into_zval()),
             ("ttl", holder.ttl.into_zval()),
         ];
-        let permits = (kind == Kind::Semaphore).then(|| ("permits", holder.permits.into_zval()));
+        let permits =
+            (kind == LockKind::Semaphore).then(|| ("permits", holder.permits.into_zval()));
         record(fields.into_iter().chain(permits))
     }))
 }
