@@ -11,10 +11,11 @@ use std::time::Duration;
 use percent_encoding::percent_decode_str;
 
 use self::mistakes::Part;
+use crate::os::access::{self, Access};
 use crate::{Error, Result};
 
 const MAX_LENGTH: usize = 4096;
-pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(2);
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Every part is percent-decoded. Deliberately not `Debug`.
 pub struct Dsn {
@@ -116,6 +117,23 @@ impl Dsn {
     /// How long an operation waits for a back end that is stuck.
     pub fn take_timeout(&mut self) -> Result<Duration> {
         Ok(self.take_seconds("timeout")?.unwrap_or(DEFAULT_TIMEOUT))
+    }
+
+    /// The options `user` and `group`.
+    pub(crate) fn take_access(&mut self) -> Result<Access> {
+        let user = self.take_id("user", access::user_id)?;
+        Ok(Access { user, group: self.take_id("group", access::group_id)? })
+    }
+
+    fn take_id(
+        &mut self,
+        option: &'static str,
+        look_up: fn(&str) -> Option<u32>,
+    ) -> Result<Option<u32>> {
+        let Some(text) = self.take(option) else { return Ok(None) };
+        // The kernel reads the highest number as "no id".
+        let id = text.parse().ok().filter(|&id| id != u32::MAX).or_else(|| look_up(&text));
+        id.map(Some).ok_or_else(|| malformed(format!("there is no {option} {text:?}")))
     }
 
     pub fn refuse_credentials(&self) -> Result<()> {

@@ -1,10 +1,22 @@
 //! What an operator sees of a namespace.
 
 pub use crate::error::Defect;
+use crate::name::Name;
 use crate::queue::JobCounts;
 use crate::sync::Holder;
 use crate::table::TableStats;
 use crate::{Error, ErrorKind, Result};
+
+/// What every back end supplies for operators.
+pub trait Inspector {
+    /// Creates nothing, and blocks nobody. Fails only when the whole namespace is out of reach.
+    fn inspect(&self) -> Result<Inventory>;
+
+    /// Deletes what [`Self::inspect`] finds damaged under this kind and name. False when it finds none.
+    fn remove_damaged(&self, _kind: &str, _name: &Name) -> Result<bool> {
+        Ok(false)
+    }
+}
 
 #[derive(Debug, Default)]
 pub struct Inventory {

@@ -1,4 +1,7 @@
-//! The primitives and back ends of rsipc. Nothing here knows PHP: see [`host`].
+//! The primitives and back ends of rsipc. Nothing here knows PHP: see [`runtime::host`].
+//!
+//! Imports run one way: [`factory`], [`backend`], the primitives ([`sync`], [`table`], [`atomic`],
+//! [`queue`]), [`runtime`], `os`. docs/architecture.md has the map.
 //!
 //! Objects belong to one thread, and a thread counts as a process of its own.
 
@@ -6,19 +9,20 @@
 
 pub mod atomic;
 pub mod backend;
+pub mod capability;
 pub mod dsn;
 pub mod error;
-pub mod hold;
-pub mod host;
+pub mod factory;
 pub mod inventory;
 pub mod name;
 #[allow(unsafe_code)]
 mod os;
 pub mod queue;
+pub mod runtime;
+pub mod sync;
 pub mod table;
 pub mod time;
 pub mod value;
-pub mod wait;
 
 pub use error::{Error, ErrorKind, Result};
 #[cfg(feature = "probe")]

@@ -9,16 +9,32 @@ declare(strict_types=1);
  */
 function backends(): array
 {
-    // `fair`: no waiter starves. `instant`: a dead holder's hold ends at once, not after a lease.
-    $fullLock = ['lock', 'ttl', 'detached', 'fence', 'force', 'convert', 'holders', 'fair'];
-    $everything = [...$fullLock, 'semaphore', 'table', 'atomic', 'queue'];
+    $able = declaredCapabilities();
 
+    // `folder`: folderOf() works on its DSNs.
     return [
-        'shm' => [shmDsn(...), [...$everything, 'abandoned', 'instant', 'folder']],
-        'flock' => [flockDsn(...), ['lock', 'instant', 'folder']],
-        'sysv' => [sysvDsn(...), ['semaphore', 'instant']],
-        ...array_map(fn ($newDsn) => [$newDsn, $everything], redisBackends()),
+        'shm' => [shmDsn(...), [...$able['shm'], 'folder']],
+        'flock' => [flockDsn(...), [...$able['flock'], 'folder']],
+        'sysv' => [sysvDsn(...), $able['sysv']],
+        ...array_map(fn ($newDsn) => [$newDsn, $able['redis']], redisBackends()),
     ];
+}
+
+/**
+ * From the table in docs/backends.md, which core/tests/structure.rs holds to what each back end declares.
+ *
+ * @return array<string, list<string>> by scheme
+ */
+function declaredCapabilities(): array
+{
+    preg_match('/^\| Capability \|.*?(?=\n\n)/ms', file_get_contents(__DIR__ . '/../../docs/backends.md'), $table);
+    $cellsOf = fn (string $row) => array_map(fn ($cell) => trim($cell, ' `:/'), explode('|', trim($row, '|')));
+    $rows = array_map($cellsOf, explode("\n", $table[0]));
+    $able = [];
+    foreach (array_slice($rows[0], 2, preserve_keys: true) as $column => $scheme) {
+        $able[$scheme] = array_keys(array_column($rows, $column, 0), 'yes', true);
+    }
+    return $able;
 }
 
 function shmDsn(): string
@@ -41,7 +57,7 @@ function folderOf(string $dsn): string
  * Calls $body($dsn, $backendName) with a new namespace on each back end that has all of $needs.
  * RSIPC_TEST_BACKENDS=shm,flock narrows a run to those.
  *
- * @param string $needs features from backends(), separated by spaces
+ * @param string $needs capabilities from docs/backends.md, separated by spaces
  */
 function onEachBackend(string $needs, callable $body): void
 {

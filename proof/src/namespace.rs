@@ -1,5 +1,6 @@
 //! A private `shm://` namespace.
 
+use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::os::unix::fs::FileExt;
@@ -10,6 +11,7 @@ use rsipc_core::backend::Backend;
 use rsipc_core::dsn::Dsn;
 use rsipc_core::factory;
 use rsipc_core::runtime::host::{self, Host};
+use rsipc_core::{Error, ErrorKind, Result};
 use tempfile::TempDir;
 
 /// Small, so that names and records are soon recycled.
@@ -56,6 +58,7 @@ impl Namespace {
 
     /// Each process gets a path of its own, so that it counts as one even if it shares a thread.
     pub fn open(&self, process: usize) -> Rc<Backend> {
+        IS_SIMULATED.set(true);
         let path = self.0.path().join(process.to_string());
         if !path.is_symlink() {
             std::os::unix::fs::symlink(self.folder(), &path).expect("a link to the folder");
@@ -65,15 +68,54 @@ impl Namespace {
 
     /// For processes that run in real time.
     pub fn dsn(&self) -> String {
+        IS_SIMULATED.set(false);
         format!("shm://{}?timeout=60", self.folder().display())
     }
+}
+
+thread_local! {
+    /// Whether processes are stopped and run by a checker, and not by the kernel.
+    static IS_SIMULATED: Cell<bool> = const { Cell::new(false) };
+    static HAS_POP_FAILED: Cell<bool> = const { Cell::new(false) };
+    static IS_RESENDING: Cell<bool> = const { Cell::new(false) };
 }
 
 /// What the product logs here is about trouble that the checkers cause on purpose.
 struct Silent;
 
 impl Host for Silent {
-    fn log(&self, _: &str) {}
+    fn log(&self, message: &str) {
+        if message.starts_with("the job") && message.contains("waits for its back end") {
+            IS_RESENDING.set(true);
+        } else if message.starts_with("a worker waits") {
+            HAS_POP_FAILED.set(true);
+        }
+    }
+
+    /// An answer waits for a stopped writer without end, and a checker resumes that writer only
+    /// afterwards. So this ends the wait after one more try, as a signal handler could.
+    fn run_interrupts(&self) -> Result<()> {
+        if IS_SIMULATED.get() && IS_RESENDING.take() {
+            return Err(Error::new(ErrorKind::Timeout, "Behind a stopped writer"));
+        }
+        // A try whose reply was lost may have taken a job, and a history has one effect for each call.
+        if HAS_POP_FAILED.take() && !IS_SIMULATED.get() {
+            return Err(Error::new(ErrorKind::Backend { may_have_run: true }, "An outage"));
+        }
+        Ok(())
+    }
+}
+
+/// Runs a job's answer or progress. On a server, one that was sent again and then found its job gone
+/// may have taken effect the first time.
+pub fn answering(send: impl FnOnce() -> Result<()>) -> Result<()> {
+    IS_RESENDING.set(false);
+    let outcome = send();
+    let is_in_doubt = IS_RESENDING.take() && !IS_SIMULATED.get();
+    outcome.map_err(|error| match is_in_doubt {
+        true => error.with_kind(ErrorKind::Backend { may_have_run: true }),
+        false => error,
+    })
 }
 
 pub fn open(dsn: &str) -> Rc<Backend> {

@@ -67,14 +67,15 @@ impl RsLock {
 
     #[inline]
     fn acquire(this: This<Self>, timeout: Option<f64>, shared: bool) -> Result<()> {
-        let (hold, timeout) = (this.0.lasting(&this)?, time::span("timeout", timeout)?);
-        hold.acquire(LockMode::of_lock(shared), timeout)
+        this.0.refuse_temporary(&this)?;
+        LockHandle::acquire(&this.0, LockMode::of_lock(shared), time::span("timeout", timeout)?)
     }
 
     #[inline]
     fn try_acquire(this: This<Self>, timeout: f64, shared: bool) -> Result<bool> {
         let timeout = time::span("timeout", Some(timeout))?;
-        this.0.lasting(&this)?.try_acquire(LockMode::of_lock(shared), timeout)
+        this.0.refuse_temporary(&this)?;
+        this.0.try_acquire(LockMode::of_lock(shared), timeout)
     }
 
     fn upgrade(&self, timeout: Option<f64>) -> Result<bool> {

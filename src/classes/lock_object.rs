@@ -59,13 +59,13 @@ impl LockObject {
         Self::open(self.backend.clone(), spec)
     }
 
-    /// The hold, for an acquire whose effect is meant to outlast the call.
+    /// A bound hold would end with a temporary object, as soon as the acquire returned.
     #[inline]
-    pub fn lasting<T>(&self, this: &This<T>) -> Result<&LockHandle> {
+    pub fn refuse_temporary<T>(&self, this: &This<T>) -> Result<()> {
         if this.is_temporary() && !self.spec().detached {
             return Err(on_a_temporary(&self.spec()));
         }
-        Ok(self)
+        Ok(())
     }
 
     pub fn synchronized<T>(

@@ -63,12 +63,14 @@ impl RsSemaphore {
 
     fn acquire(this: This<Self>, timeout: Option<f64>, permits: i64) -> Result<()> {
         let mode = LockMode::of_semaphore(permits, this.limit)?;
-        this.hold.lasting(&this)?.acquire(mode, time::span("timeout", timeout)?)
+        this.hold.refuse_temporary(&this)?;
+        this.hold.acquire(mode, time::span("timeout", timeout)?)
     }
 
     fn try_acquire(this: This<Self>, timeout: f64, permits: i64) -> Result<bool> {
         let mode = LockMode::of_semaphore(permits, this.limit)?;
-        this.hold.lasting(&this)?.try_acquire(mode, time::span("timeout", Some(timeout))?)
+        this.hold.refuse_temporary(&this)?;
+        this.hold.try_acquire(mode, time::span("timeout", Some(timeout))?)
     }
 
     fn synchronized(

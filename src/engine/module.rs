@@ -69,8 +69,7 @@ extern "C" fn post_deactivate() -> c_int {
     // SAFETY: the request has ended.
     unsafe { values::reclaim_scratch() };
     values::clear_key_cache();
-    let _ = catch_unwind(rsipc_core::sync::end_request);
-    let _ = catch_unwind(rsipc_core::queue::end_request);
+    let _ = catch_unwind(rsipc_core::runtime::request::end_request);
     bailout::end_request();
     SUCCESS
 }

@@ -1,38 +1,15 @@
-//! Atomic integers: what is the same on every back end, and what a back end supplies.
+//! Atomic integers: what is the same on every back end.
+
+mod raw;
 
 use std::rc::Rc;
 use std::time::Duration;
 
-use crate::backend::Backend;
+pub use raw::{AtomicProvider, RawAtomic};
+
 use crate::name::Name;
 use crate::runtime::wait::{self, Deadline};
 use crate::{Error, ErrorKind, Result};
-
-/// One object's side of a back end. Whenever the integer does not exist, at the start or after a
-/// `destroy`, it is created with this object's initial value. A write that changes it wakes sleepers.
-pub trait RawAtomic {
-    fn get(&self) -> Result<i64>;
-
-    /// Gives the old value.
-    fn exchange(&self, value: i64) -> Result<i64>;
-
-    /// Gives the new value. `None`, with nothing changed, when that would overflow.
-    fn add(&self, amount: i64) -> Result<Option<i64>>;
-
-    /// As `add`, which cannot stand in for it: `i64::MIN` has no negative.
-    fn sub(&self, amount: i64) -> Result<Option<i64>>;
-
-    fn compare_and_set(&self, expected: i64, value: i64) -> Result<bool>;
-
-    /// Sleeps while the value is `current`. May return early, and must on a signal.
-    /// True when the value was seen to differ, even if it has been changed back since.
-    fn sleep(&self, current: i64, at_most: Duration) -> Result<bool>;
-
-    /// Called after every wait, whatever came of it.
-    fn stop_waiting(&self) {}
-
-    fn destroy(&self) -> Result<()>;
-}
 
 /// The state of one atomic object.
 pub struct Atomic {
@@ -41,8 +18,8 @@ pub struct Atomic {
 }
 
 impl Atomic {
-    pub fn open(backend: Rc<Backend>, name: Name, initial: i64) -> Result<Self> {
-        Ok(Self { raw: backend.atomic(&name, initial)?, name })
+    pub(crate) fn open(provider: Rc<dyn AtomicProvider>, name: Name, initial: i64) -> Result<Self> {
+        Ok(Self { raw: provider.raw_atomic(&name, initial)?, name })
     }
 
     pub fn name(&self) -> &Name {

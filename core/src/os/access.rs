@@ -5,7 +5,6 @@ use std::fmt::Display;
 use rustix::process::{getegid, geteuid, getgroups};
 
 use super::remedy::{self, Grantee, Object};
-use crate::dsn::{Dsn, malformed};
 use crate::{Error, Result};
 
 pub const ROOT: u32 = 0;
@@ -17,12 +16,6 @@ pub struct Access {
 }
 
 impl Access {
-    pub fn take_from(dsn: &mut Dsn) -> Result<Self> {
-        let user = take_id(dsn, "user", |name| Some(uzers::get_user_by_name(name)?.uid()))?;
-        let group = take_id(dsn, "group", |name| Some(uzers::get_group_by_name(name)?.gid()))?;
-        Ok(Self { user, group })
-    }
-
     /// Who is to own what this process creates.
     pub fn owner(&self) -> u32 {
         match current_user() {
@@ -142,15 +135,12 @@ pub fn current_user() -> u32 {
     geteuid().as_raw()
 }
 
-fn take_id(
-    dsn: &mut Dsn,
-    option: &'static str,
-    look_up: fn(&str) -> Option<u32>,
-) -> Result<Option<u32>> {
-    let Some(text) = dsn.take(option) else { return Ok(None) };
-    // The kernel reads the highest number as "no id".
-    let id = text.parse().ok().filter(|&id| id != u32::MAX).or_else(|| look_up(&text));
-    id.map(Some).ok_or_else(|| malformed(format!("there is no {option} {text:?}")))
+pub fn user_id(name: &str) -> Option<u32> {
+    Some(uzers::get_user_by_name(name)?.uid())
+}
+
+pub fn group_id(name: &str) -> Option<u32> {
+    Some(uzers::get_group_by_name(name)?.gid())
 }
 
 fn is_member(group: u32) -> bool {

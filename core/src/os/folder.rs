@@ -10,11 +10,11 @@ use rustix::fs::{self, AtFlags, CWD, FileType, FlockOperation, Gid, Mode, OFlags
 use rustix::io::Errno;
 
 use super::access::{Access, ROOT, current_user, denied};
+use super::deadline::poll_until;
 use super::fork::PrivateFd;
 use super::random;
 use super::remedy::{self, Object};
 use crate::error::Cannot;
-use crate::runtime::wait;
 use crate::{Error, ErrorKind, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -284,10 +284,8 @@ impl Folder {
         let fd = self
             .open_with(".".as_ref(), OFlags::DIRECTORY, 0)
             .map_err(|cause| self.failure(cause, what(), None))?;
-        if wait::poll_until(timeout, || {
-            try_flock(&fd, true).map(|got| got.then_some(())).cannot(what)
-        })?
-        .is_none()
+        if poll_until(timeout, || try_flock(&fd, true).map(|got| got.then_some(())).cannot(what))?
+            .is_none()
         {
             let message =
                 format!("Timed out behind a process that is creating or removing a file in {path}");

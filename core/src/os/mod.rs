@@ -3,7 +3,7 @@
 pub mod access;
 pub mod byte_lock;
 pub mod clock;
-pub mod file_name;
+pub mod deadline;
 pub mod folder;
 pub mod fork;
 pub mod mapping;

@@ -1,4 +1,4 @@
-//! A worker's loop: job after job, each answered with what its handler did.
+//! A worker's loop: pop a job, call the handler, and answer with what the handler did.
 
 use std::rc::Rc;
 use std::time::Duration;

@@ -4,11 +4,11 @@ use std::cell::Cell;
 use std::rc::Rc;
 use std::time::Duration;
 
+use super::job::QueueInfo;
 use super::waiting::{Poll, wait_with};
-use super::{Job, JobId, JobState, NewJob, QueueSpec, RawQueue, TakeResult};
-use crate::backend::Backend;
-use crate::name::Name;
-use crate::{Error, ErrorKind, Result};
+use super::{Job, JobId, NewJob, QueueProvider, QueueSpec, RawQueue, TakeResult};
+use crate::capability::Support;
+use crate::{Error, Result};
 
 pub struct QueueOptions {
     pub address: QueueSpec,
@@ -17,16 +17,16 @@ pub struct QueueOptions {
     pub keep: Option<Duration>,
 }
 
-/// A job, behind the position of the queue that had it.
+/// The position of a queue in the caller's list, and the job that it gave.
 pub type Popped = (usize, Rc<Job>);
 
 /// Methods take `&self`, because signal handlers and other fibers can call the object while it waits.
 pub struct Queue {
-    name: Rc<Name>,
+    info: Rc<QueueInfo>,
     raw: Rc<dyn RawQueue>,
     max_attempts: Option<u32>,
     keep: Option<Duration>,
-    /// Stays set until a call has heeded it: a signal may arrive between two calls.
+    /// Stays set until it has ended a call: a signal may arrive between two calls.
     is_stopping: Cell<bool>,
     /// The calls that a `stop` must end: those that wait, and those that consume.
     callers: Cell<usize>,
@@ -35,10 +35,14 @@ pub struct Queue {
 }
 
 impl Queue {
-    pub fn open(backend: Rc<Backend>, options: QueueOptions) -> Result<Self> {
+    pub(crate) fn open(
+        provider: Rc<dyn QueueProvider>,
+        support: Support,
+        options: QueueOptions,
+    ) -> Result<Self> {
         Ok(Self {
-            name: Rc::new(options.address.name.clone()),
-            raw: backend.queue(options.address)?,
+            info: Rc::new(QueueInfo { name: options.address.name.clone(), support }),
+            raw: provider.raw_queue(options.address)?,
             max_attempts: options.max_attempts,
             keep: options.keep,
             is_stopping: Cell::new(false),
@@ -47,9 +51,12 @@ impl Queue {
         })
     }
 
-    /// For the operations that are one step of the back end.
-    pub fn raw(&self) -> &dyn RawQueue {
-        &*self.raw
+    pub fn raw(&self) -> &Rc<dyn RawQueue> {
+        &self.raw
+    }
+
+    pub(super) fn info(&self) -> &QueueInfo {
+        &self.info
     }
 
     #[inline]
@@ -111,7 +118,7 @@ impl Queue {
             queue.was_reached.set(true);
             match taken {
                 TakeResult::Job(delivery) => {
-                    let job = Job::new(queue.name.clone(), delivery, ttl);
+                    let job = Job::new(queue.info.clone(), delivery, ttl);
                     return Ok(Poll::Ready(Some((position, job))));
                 }
                 TakeResult::Nothing { retry_in } => {
@@ -133,43 +140,10 @@ impl Queue {
     }
 
     #[inline]
-    pub(super) fn leave(&self, has_heeded_stop: bool) {
+    pub(super) fn leave(&self, was_ended_by_stop: bool) {
         self.callers.set(self.callers.get() - 1);
-        if has_heeded_stop && self.callers.get() == 0 {
+        if was_ended_by_stop && self.callers.get() == 0 {
             self.is_stopping.set(false);
         }
-    }
-
-    /// Waits for the job to be done, and gives its result.
-    pub fn await_result(&self, id: &JobId, timeout: Option<Duration>) -> Result<Vec<u8>> {
-        let job = || format!("job {id} in the queue {}", self.name);
-        let mut state = JobState::Ready;
-        let attempt = || {
-            let Some(status) = self.raw.status(id)? else {
-                let why = "it was never pushed, was removed, or is done and no longer kept";
-                return Err(Error::new(
-                    ErrorKind::Missing,
-                    format!("There is no {}: {why}", job()),
-                ));
-            };
-            state = status.state;
-            match state {
-                JobState::Done => status.result.map(Poll::Ready).ok_or_else(|| {
-                    let message =
-                        format!("The {} is done, but there was no room for its result", job());
-                    Error::new(ErrorKind::Missing, message)
-                }),
-                JobState::Failed => {
-                    let reason = String::from_utf8_lossy(status.error.as_deref().unwrap_or(b""));
-                    Err(Error::new(ErrorKind::JobFailed, format!("The {} failed: {reason}", job())))
-                }
-                _ => Ok(Poll::Pending { within: None }),
-            }
-        };
-        let watch = || self.raw.clone().watch_for_end(id);
-        wait_with(timeout, attempt, watch, |_| false)?.ok_or_else(|| {
-            let message = format!("Timed out waiting for the {}, which is {}", job(), state.name());
-            Error::new(ErrorKind::Timeout, message)
-        })
     }
 }

@@ -1,15 +1,15 @@
 //! A job in a worker's hands, from its delivery to its answer or the end of its object or request.
 
 use std::cell::{Cell, RefCell};
-use std::rc::{Rc, Weak};
+use std::rc::Rc;
 use std::time::Duration;
 
-use slab::Slab;
-
 use super::{Answer, Delivery, JobId, JobLease, WORKER_LET_GO};
+use crate::capability::{Capability, Support};
 use crate::name::{Name, check_length};
 use crate::os::fork::Epoch;
 use crate::runtime::host::host;
+use crate::runtime::request::{CleanupOrder, RegistryEntry, RequestScoped};
 use crate::runtime::wait::{self, Deadline};
 use crate::{Error, ErrorKind, Result};
 
@@ -18,12 +18,14 @@ pub const MAX_TEXT: usize = 65_536;
 
 const WORKER_CRASHED: &str = "The worker hit a fatal error before answering";
 
-thread_local! {
-    static JOBS: RefCell<Slab<Weak<Job>>> = const { RefCell::new(Slab::new()) };
+/// What a job knows of its queue.
+pub(super) struct QueueInfo {
+    pub name: Name,
+    pub support: Support,
 }
 
 pub struct Job {
-    queue: Rc<Name>,
+    queue: Rc<QueueInfo>,
     id: JobId,
     payload: Vec<u8>,
     attempts: u32,
@@ -34,33 +36,28 @@ pub struct Job {
     /// By when the ttl has surely ended.
     stalled_by: Cell<Deadline>,
     epoch: Epoch,
-    registration: usize,
+    _entry: RegistryEntry,
 }
 
 impl Job {
     #[inline]
-    pub(super) fn new(queue: Rc<Name>, delivery: Delivery, ttl: Option<Duration>) -> Rc<Self> {
-        JOBS.with_borrow_mut(|jobs| {
-            let entry = jobs.vacant_entry();
-            let job = Rc::new(Self {
-                queue,
-                id: delivery.id,
-                payload: delivery.payload,
-                attempts: delivery.attempts,
-                lease: RefCell::new(Some(delivery.lease)),
-                is_answered: Cell::new(false),
-                ttl,
-                stalled_by: Cell::new(Deadline::after(ttl)),
-                epoch: Epoch::current(),
-                registration: entry.key(),
-            });
-            entry.insert(Rc::downgrade(&job));
-            job
+    pub(super) fn new(queue: Rc<QueueInfo>, delivery: Delivery, ttl: Option<Duration>) -> Rc<Self> {
+        Rc::new_cyclic(|job| Self {
+            queue,
+            id: delivery.id,
+            payload: delivery.payload,
+            attempts: delivery.attempts,
+            lease: RefCell::new(Some(delivery.lease)),
+            is_answered: Cell::new(false),
+            ttl,
+            stalled_by: Cell::new(Deadline::after(ttl)),
+            epoch: Epoch::current(),
+            _entry: RegistryEntry::new(job),
         })
     }
 
     pub fn queue(&self) -> &Name {
-        &self.queue
+        &self.queue.name
     }
 
     pub fn id(&self) -> &JobId {
@@ -86,7 +83,10 @@ impl Job {
             return Err(Error::invalid("fraction", "must be between 0 and 1"));
         }
         check_length("message", message.unwrap_or_default(), 0, MAX_TEXT)?;
-        self.send(|lease| lease.progress(fraction, message))?;
+        self.send(|lease| {
+            let report = self.queue.support.grant(Capability::Progress, lease.progress_report())?;
+            report.progress(fraction, message)
+        })?;
         self.stalled_by.set(Deadline::after(self.ttl));
         Ok(())
     }
@@ -119,7 +119,7 @@ impl Job {
         step: &dyn Fn(&mut dyn JobLease) -> Result<bool>,
         cause: &Error,
     ) -> Result<()> {
-        let (id, queue) = (&self.id, &self.queue);
+        let (id, queue) = (&self.id, self.queue());
         host().log(&format!("the job {id} in the queue {queue} waits for its back end. {cause}"));
         let attempt = |_| match self.with_lease(step) {
             Err(error) if error.is_transient() => {
@@ -157,19 +157,19 @@ impl Job {
             }
             () => "its ttl or lease ran out, or the queue was cleared",
         };
-        let (id, queue) = (&self.id, &self.queue);
+        let (id, queue) = (&self.id, self.queue());
         let message =
             format!("The job {id} in the queue {queue} is no longer this worker's: {why}");
         Error::new(ErrorKind::Lost, message)
     }
 
-    /// The object or its request is over.
+    /// Returns the job to its queue unanswered, because the object or its request is over.
     #[cold]
     fn give_back(&self) {
         let reason = if host().has_crashed() { WORKER_CRASHED } else { WORKER_LET_GO };
         let Some(mut lease) = self.lease.take() else { return };
         if let Err(error) = lease.answer(Answer::Lost { reason: reason.as_bytes() }) {
-            let (id, queue) = (&self.id, &self.queue);
+            let (id, queue) = (&self.id, self.queue());
             host()
                 .log(&format!("the job {id} will be late returning to the queue {queue}: {error}"));
         }
@@ -179,17 +179,20 @@ impl Job {
 impl Drop for Job {
     #[inline]
     fn drop(&mut self) {
-        let _ = JOBS.try_with(|jobs| jobs.borrow_mut().try_remove(self.registration));
         if self.is_open() {
             self.give_back();
         }
     }
 }
 
-/// Gives back the jobs of objects that were never dropped, as happens when a fatal error jumps
-/// over the frames that own them.
-pub fn end_request() {
-    let jobs: Vec<_> =
-        JOBS.with_borrow(|jobs| jobs.iter().filter_map(|(_, job)| job.upgrade()).collect());
-    jobs.iter().filter(|job| job.is_open()).for_each(|job| job.give_back());
+impl RequestScoped for Job {
+    fn order(&self) -> CleanupOrder {
+        CleanupOrder::Jobs
+    }
+
+    fn end_request(&self) {
+        if self.is_open() {
+            self.give_back();
+        }
+    }
 }

@@ -1,4 +1,5 @@
-//! What a back end supplies for queues.
+//! What a back end implements for queues: [`RawQueue`] delivers jobs, and each optional capability
+//! has a small trait of its own.
 //!
 //! Each method is one atomic step, never waits for a job and never runs the user's code while it
 //! holds anything: [`super::Queue`] does the waiting, and [`super::Job`] tracks forks and the end
@@ -33,12 +34,17 @@ pub const WORKER_LET_GO: &str = "The worker let go of the job without answering"
 /// The error of a job whose ttl passed.
 pub const WORKER_STALLED: &str = "The worker reported no progress within its ttl";
 
-/// One named queue. It notices forks and `destroy` by itself, and then goes on as if newly opened.
-pub trait RawQueue: Any {
+pub trait QueueProvider {
+    fn raw_queue(self: Rc<Self>, spec: QueueSpec) -> Result<Rc<dyn RawQueue>>;
+}
+
+/// Delivery from one named queue. It notices forks and `destroy` by itself, and then goes on as if
+/// newly opened.
+pub trait RawQueue: QueueAdmin + QueueExtensions + Any {
     /// Equal for queues of one back end, however their DSNs were spelled.
     fn namespace(&self) -> &str;
 
-    /// Changes nothing when the id is known, in whatever state.
+    /// With [`JobLookup`], it changes nothing when the id is known, in whatever state.
     fn push(&self, job: &NewJob) -> Result<()>;
 
     /// With a `ttl`, the delivery ends once that long passes without `progress`.
@@ -47,23 +53,11 @@ pub trait RawQueue: Any {
     /// Starts listening for a job in this queue or in `others`, which have the same namespace.
     /// Called only after a `take` found nothing, and followed by another before the first sleep.
     fn watch_for_jobs(self: Rc<Self>, others: &[Rc<dyn RawQueue>]) -> Result<Box<dyn QueueWatch>>;
+}
 
-    /// The same for this job becoming done, failed or unknown, between calls of `status`.
-    fn watch_for_end(self: Rc<Self>, id: &JobId) -> Result<Box<dyn QueueWatch>>;
-
-    fn status(&self, id: &JobId) -> Result<Option<JobStatus>>;
-
+/// What concerns the whole queue.
+pub trait QueueAdmin {
     fn counts(&self) -> Result<JobCounts>;
-
-    /// Visits the first to fail first, and reads a page at a time to bound its memory. `visit` may
-    /// run the user's code, so hold no borrow or lock across it.
-    fn failed(&self, limit: usize, visit: &mut dyn FnMut(FailedJob) -> Result<()>) -> Result<()>;
-
-    /// False unless the job had failed.
-    fn requeue(&self, id: &JobId) -> Result<bool>;
-
-    /// False when the job is running or unknown.
-    fn forget(&self, id: &JobId) -> Result<bool>;
 
     /// Removes every job, running ones too. Gives how many were ready, delayed or running.
     fn clear(&self) -> Result<u64>;
@@ -72,19 +66,59 @@ pub trait RawQueue: Any {
     fn destroy(&self) -> Result<()>;
 }
 
-/// One delivery of a job. Both methods give false, and change nothing that the worker asked for,
-/// once it has ended: its ttl or lease has passed, or the queue was cleared or destroyed.
-///
-/// It is dropped after `answer` gives `Ok`, and also when the last try to answer fails: the job
-/// must then come back by itself, though this process lives on. A forked child calls neither
-/// method, and its drop must touch nothing.
-///
-/// Neither method runs the user's code, not even while it waits. That could fork, or end the request
-/// with the ticket in use.
-pub trait JobLease {
-    /// Restarts the ttl. The message replaces the previous one, also with `None`.
-    fn progress(&mut self, fraction: f64, message: Option<&[u8]>) -> Result<bool>;
+/// The way to each optional trait. A type that implements them all gets this for free.
+pub trait QueueExtensions {
+    fn job_lookup(self: Rc<Self>) -> Option<Rc<dyn JobLookup>> {
+        None
+    }
 
+    fn dead_letters(self: Rc<Self>) -> Option<Rc<dyn DeadLetters>> {
+        None
+    }
+}
+
+impl<T: JobLookup + DeadLetters + 'static> QueueExtensions for T {
+    fn job_lookup(self: Rc<Self>) -> Option<Rc<dyn JobLookup>> {
+        Some(self)
+    }
+
+    fn dead_letters(self: Rc<Self>) -> Option<Rc<dyn DeadLetters>> {
+        Some(self)
+    }
+}
+
+/// Finding a job by its id, which a broker cannot do.
+pub trait JobLookup {
+    fn status(&self, id: &JobId) -> Result<Option<JobStatus>>;
+
+    /// Starts listening for the job to become done, failed or unknown. `status` is called again
+    /// before the first sleep.
+    fn watch_for_end(self: Rc<Self>, id: &JobId) -> Result<Box<dyn QueueWatch>>;
+
+    /// False when the job is running or unknown.
+    fn forget(&self, id: &JobId) -> Result<bool>;
+}
+
+/// The jobs that have failed for good.
+pub trait DeadLetters {
+    /// Visits the first to fail first, and reads a page at a time to bound its memory. `visit` may
+    /// run the user's code, so hold no borrow or lock across it.
+    fn failed(&self, limit: usize, visit: &mut dyn FnMut(FailedJob) -> Result<()>) -> Result<()>;
+
+    /// False unless the job had failed.
+    fn requeue(&self, id: &JobId) -> Result<bool>;
+}
+
+/// A worker's right to one job, from `take` to its answer. The right ends early when the job's ttl or
+/// the back end's lease passes, or the queue is cleared: `answer` then gives false and changes nothing.
+///
+/// It is dropped after `answer` gives `Ok`, and also when the last try to answer fails: the job must
+/// then come back by itself, though this process lives on. A forked child calls no method, and its
+/// drop must touch nothing.
+///
+/// No method runs the user's code, not even while it waits. That could fork, or end the request with
+/// this object in use.
+pub trait JobLease: LeaseExtensions {
     /// Never fails because the queue is full. After an error it may be repeated, and gives true if
     /// the earlier call took effect.
     fn answer(&mut self, answer: Answer) -> Result<bool>;
@@ -93,6 +127,25 @@ pub trait JobLease {
     fn has_lapsed(&self) -> bool {
         false
     }
+}
+
+/// As [`QueueExtensions`], for one delivery.
+pub trait LeaseExtensions {
+    fn progress_report(&mut self) -> Option<&mut dyn ProgressReport> {
+        None
+    }
+}
+
+impl<T: ProgressReport> LeaseExtensions for T {
+    fn progress_report(&mut self) -> Option<&mut dyn ProgressReport> {
+        Some(self)
+    }
+}
+
+/// Reporting progress, under the same rules as [`JobLease::answer`].
+pub trait ProgressReport {
+    /// Restarts the ttl. The message replaces the previous one, also with `None`.
+    fn progress(&mut self, fraction: f64, message: Option<&[u8]>) -> Result<bool>;
 }
 
 /// A subscription, which ends when it is dropped. A forked child only drops it.

@@ -31,12 +31,16 @@ pub fn wait_with<T>(
         Ok(Poll::Ready(outcome)) => Ok(Some(outcome)),
         Ok(Poll::Pending { .. }) if !may_wait => Ok(None),
         Err(error) if !may_wait || !outlasts(&error) => Err(error),
-        _ => keep_trying(Deadline::after(timeout), &mut attempt, &watch, &outlasts),
+        first => {
+            let mut failure = first.err();
+            let mut attempt = || failure.take().map_or_else(&mut attempt, Err);
+            wait_slow(Deadline::after(timeout), &mut attempt, &watch, &outlasts)
+        }
     }
 }
 
 #[cold]
-fn keep_trying<T>(
+fn wait_slow<T>(
     deadline: Deadline,
     attempt: &mut dyn FnMut() -> Result<Poll<T>>,
     start_watch: &dyn Fn() -> Result<Box<dyn QueueWatch>>,

@@ -1,9 +1,14 @@
-//! The one loop in which every primitive waits.
+//! The one loop in which every primitive waits: attempts alternate with timed sleeps.
+//!
+//! Every sleep has a time limit. That heals a wake-up which a killed process never sent, and lets
+//! signals through under `SA_RESTART`, where the kernel restarts an untimed wait.
 
 use std::time::Duration;
 
 use crate::Result;
-use crate::os::clock::{self, Moment};
+use crate::os::clock;
+pub use crate::os::deadline::Deadline;
+pub(crate) use crate::os::deadline::poll_until;
 use crate::os::random;
 use crate::runtime::host::host;
 
@@ -12,25 +17,6 @@ const LONGEST_SLEEP: Duration = Duration::from_millis(100);
 const FIRST_BACKOFF: Duration = Duration::from_micros(100);
 const FIRST_YIELD: Duration = Duration::from_micros(500);
 const LONGEST_YIELD: Duration = Duration::from_millis(10);
-
-#[derive(Clone, Copy, Debug)]
-pub struct Deadline(Option<Moment>);
-
-impl Deadline {
-    /// `None` never comes.
-    pub fn after(timeout: Option<Duration>) -> Self {
-        Self(timeout.map(|timeout| Moment::now() + timeout))
-    }
-
-    /// `None` for a deadline that never comes.
-    pub fn remaining(self) -> Option<Duration> {
-        self.0.map(|end| end.since(Moment::now()))
-    }
-
-    pub fn has_passed(self) -> bool {
-        self.remaining() == Some(Duration::ZERO)
-    }
-}
 
 /// What the caller of an attempt does if it fails.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -83,23 +69,5 @@ pub fn backing_off() -> impl FnMut(Duration) -> Result<()> {
         clock::nap(longest.min(at_most).mul_f64(share));
         longest = LONGEST_SLEEP.min(longest * 2);
         Ok(())
-    }
-}
-
-/// Polls for another process to finish a short internal step, and runs none of the user's code.
-pub(crate) fn poll_until<T>(
-    timeout: Duration,
-    mut attempt: impl FnMut() -> Result<Option<T>>,
-) -> Result<Option<T>> {
-    let deadline = Deadline::after(Some(timeout));
-    let mut nap = Duration::from_micros(20);
-    loop {
-        let is_last = deadline.has_passed();
-        let outcome = attempt()?;
-        if outcome.is_some() || is_last {
-            return Ok(outcome);
-        }
-        clock::nap(nap);
-        nap = Duration::from_millis(2).min(nap * 2);
     }
 }

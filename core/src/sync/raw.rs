@@ -1,22 +1,34 @@
-//! What a back end supplies for locks and semaphores.
+//! What a back end implements for locks and semaphores: [`RawLock`], and one small trait for each
+//! optional capability.
 
+use std::rc::Rc;
 use std::time::Duration;
 
 use super::{Holder, LockMode, LockSpec};
 use crate::Result;
 use crate::runtime::wait::WaitMode;
 
-/// One object's side of a back end. It makes single attempts and never runs the user's code:
-/// [`super::LockHandle`] does the waiting, and tracks forks and the end of the object or the request.
+pub trait LockProvider {
+    /// The spec asks only for what the back end has declared.
+    fn raw_lock(self: Rc<Self>, spec: &LockSpec) -> Result<Box<dyn RawLock>>;
+
+    /// The same for a lock that only saves work, so that it may be on a server that can lose it.
+    fn best_effort_lock(self: Rc<Self>, spec: &LockSpec) -> Result<Box<dyn RawLock>> {
+        self.raw_lock(spec)
+    }
+}
+
+/// The back end's side of one lock or semaphore object. It makes single attempts and never runs the
+/// user's code: [`super::LockHandle`] does the waiting, and tracks forks and the end of the request.
 ///
-/// "The hold" is the one this raw lock took. For a detached spec it is, failing that, any detached
-/// hold with the spec's name and owner.
-pub trait RawLock {
-    /// Equal for raw locks that share their locks, however their DSNs were spelled.
+/// In these traits, "the hold" is the one that this object acquired. If it has none and its spec is
+/// detached, it is any detached hold with the spec's name and owner.
+pub trait RawLock: LockStatus + LockExtensions {
+    /// Equal for all objects of one namespace, however their DSNs were spelled.
     fn namespace(&self) -> &str;
 
-    /// False when it is busy. A caller that will wait then has a place in line until `cancel_wait`.
-    /// The mode is lent, because a copy of it just after it was written stalls the processor.
+    /// False when it is busy. A caller that will wait is then in the wait queue until `cancel_wait`.
+    /// `mode` is a reference because copying a value that was just written stalls the processor.
     fn try_acquire(
         &mut self,
         spec: &LockSpec,
@@ -27,34 +39,29 @@ pub trait RawLock {
     /// Sleeps until another attempt is worth making. Returns early on a signal.
     fn sleep(&mut self, at_most: Duration) -> Result<()>;
 
-    /// Called after every wait and every `try_upgrade`, whatever came of it.
+    /// Leaves the wait queue. Called after every wait and every `try_upgrade`, whatever came of it.
     fn cancel_wait(&mut self, _spec: &LockSpec) {}
 
-    /// Ends only the hold that this raw lock took. False when that had already ended.
+    /// Ends only the hold that this object acquired. False when that had already ended.
     ///
     /// An error means that the hold stood until this call, as far as can be told, and that the back
     /// end will end it without another.
-    fn release(&mut self, spec: &LockSpec, ending: ReleaseKind) -> Result<bool>;
+    fn release(&mut self, spec: &LockSpec, kind: ReleaseKind) -> Result<bool>;
 
-    /// Ends one detached hold with the spec's name and owner. False when there is none.
-    fn release_by_owner(&mut self, _spec: &LockSpec) -> Result<bool> {
-        Ok(false)
-    }
-
-    /// Turns a raw lock that holds and awaits nothing to another spec. False where it cannot.
+    /// Reuses an object that holds and awaits nothing for another spec. False where it cannot.
     fn reassign(&mut self, _spec: &LockSpec) -> bool {
         false
     }
 
-    /// In a forked child: forgets the parent's hold and place in line, and touches neither.
+    /// In a forked child: forgets the parent's hold and its place in the wait queue, and touches neither.
     fn disown(&mut self);
 
     /// The mode of the hold, if it stands.
     fn held_mode(&mut self, spec: &LockSpec) -> Result<Option<LockMode>>;
+}
 
-    /// Restarts or removes the expiry. False when the hold has ended.
-    fn refresh(&mut self, spec: &LockSpec, ttl: Option<Duration>) -> Result<bool>;
-
+/// What can be learnt about a name without changing it.
+pub trait LockStatus {
     fn holders(&mut self, spec: &LockSpec) -> Result<Vec<Holder>>;
 
     /// How many permits a caller with this limit could take now.
@@ -71,22 +78,77 @@ pub trait RawLock {
     fn was_abandoned(&self) -> Option<bool> {
         None
     }
-
-    /// An `Unsupported` error where the back end has none of that.
-    fn advanced(&mut self) -> Result<&mut dyn AdvancedSeat>;
 }
 
-/// What not every back end can do with a lock.
-pub trait AdvancedSeat {
+/// The way to each optional trait. A type that implements them all gets this for free.
+pub trait LockExtensions {
+    fn expiring(&mut self) -> Option<&mut dyn Expiring> {
+        None
+    }
+
+    fn detachable(&mut self) -> Option<&mut dyn Detachable> {
+        None
+    }
+
+    fn convertible(&mut self) -> Option<&mut dyn Convertible> {
+        None
+    }
+
+    fn fenced(&mut self) -> Option<&mut dyn Fenced> {
+        None
+    }
+
+    fn forcible(&mut self) -> Option<&mut dyn Forcible> {
+        None
+    }
+}
+
+impl<T: Expiring + Detachable + Convertible + Fenced + Forcible> LockExtensions for T {
+    fn expiring(&mut self) -> Option<&mut dyn Expiring> {
+        Some(self)
+    }
+
+    fn detachable(&mut self) -> Option<&mut dyn Detachable> {
+        Some(self)
+    }
+
+    fn convertible(&mut self) -> Option<&mut dyn Convertible> {
+        Some(self)
+    }
+
+    fn fenced(&mut self) -> Option<&mut dyn Fenced> {
+        Some(self)
+    }
+
+    fn forcible(&mut self) -> Option<&mut dyn Forcible> {
+        Some(self)
+    }
+}
+
+pub trait Expiring {
+    /// Restarts or removes the expiry. False when the hold has ended.
+    fn refresh(&mut self, spec: &LockSpec, ttl: Option<Duration>) -> Result<bool>;
+}
+
+pub trait Detachable {
+    /// Ends one detached hold with the spec's name and owner. False when there is none.
+    fn release_by_owner(&mut self, spec: &LockSpec) -> Result<bool>;
+}
+
+pub trait Convertible {
     /// From a `Blocked` answer until `cancel_wait`, no new shared hold is granted.
     fn try_upgrade(&mut self, spec: &LockSpec, wait_mode: WaitMode) -> Result<UpgradeResult>;
 
     /// False when the hold has ended.
     fn downgrade(&mut self, spec: &LockSpec) -> Result<bool>;
+}
 
+pub trait Fenced {
     /// The token of an exclusive hold, the same each time. `None` when there is no such hold.
     fn fence(&mut self, spec: &LockSpec) -> Result<Option<u64>>;
+}
 
+pub trait Forcible {
     /// False when there was no hold on the name.
     fn force_release(&mut self, spec: &LockSpec) -> Result<bool>;
 }

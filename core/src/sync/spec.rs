@@ -1,8 +1,9 @@
-//! The words that locks and semaphores share: what is asked for, and what stands in its way.
+//! What a caller asks of a lock or semaphore, and what it can learn about the holders.
 
 use std::fmt::{self, Display};
 use std::time::Duration;
 
+use crate::capability::{Capability, Support};
 use crate::name::{Name, Owner, Quoted};
 use crate::{Error, Result};
 
@@ -10,6 +11,16 @@ use crate::{Error, Result};
 pub enum LockKind {
     Lock,
     Semaphore,
+}
+
+impl LockKind {
+    #[inline]
+    pub(super) fn capability(self) -> Capability {
+        match self {
+            Self::Lock => Capability::Locks,
+            Self::Semaphore => Capability::Semaphores,
+        }
+    }
 }
 
 impl Display for LockKind {
@@ -29,6 +40,18 @@ pub struct LockSpec {
     pub ttl: Option<Duration>,
     pub detached: bool,
     pub owner: Owner,
+}
+
+impl LockSpec {
+    /// Refuses what the back end cannot do.
+    #[inline]
+    pub(super) fn check(&self, support: &Support) -> Result<()> {
+        support.require(self.kind.capability())?;
+        if self.detached {
+            support.require(Capability::Detached)?;
+        }
+        self.ttl.map_or(Ok(()), |_| support.require(Capability::Ttl))
+    }
 }
 
 impl Display for LockSpec {
@@ -64,7 +87,7 @@ impl LockMode {
         Ok(Self::Permits { count: check_count("permits", permits, limit)?, limit })
     }
 
-    /// What a hold in this mode adds to the load on its name.
+    /// Locks and semaphores are one mechanism: holds coexist while their weights add up to a limit.
     pub fn weight(self) -> u64 {
         match self {
             Self::Exclusive => u64::MAX,

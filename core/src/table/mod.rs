@@ -9,11 +9,14 @@ use std::rc::Rc;
 use std::time::Duration;
 
 pub use optimistic::increment_by_replacing;
-pub use raw::{Entries, Entry, Expiry, Lifetime, RawTable, TableSpec, TableStats, ValueVisitor};
+pub use raw::{
+    Entries, Entry, Expiry, KeyExpiry, Lifetime, RawTable, ReadModifyWrite, TableAdmin,
+    TableProvider, TableSpec, TableStats, ValueVisitor,
+};
 pub use remember::Remembered;
 
-use crate::backend::Backend;
 use crate::name::{Name, check_length};
+use crate::sync::LockFactory;
 use crate::value::Number;
 use crate::{Error, Result};
 
@@ -22,7 +25,10 @@ use crate::{Error, Result};
 #[derive(Clone)]
 pub struct Table {
     raw: Rc<dyn RawTable>,
-    backend: Rc<Backend>,
+    /// For `remember` and `update`.
+    locks: LockFactory,
+    /// As in [`TableProvider::timeout`].
+    timeout: Duration,
     name: Name,
 }
 
@@ -52,9 +58,13 @@ impl Table {
         ))
     }
 
-    pub fn open(backend: Rc<Backend>, name: Name, size: i64, evict: bool) -> Result<Self> {
-        let options = TableSpec { name: name.clone(), size: Self::check_size(size)?, evict };
-        Ok(Self { raw: backend.clone().table(options)?, backend, name })
+    pub(crate) fn open(
+        provider: Rc<dyn TableProvider>,
+        locks: LockFactory,
+        spec: TableSpec,
+    ) -> Result<Self> {
+        let (name, timeout) = (spec.name.clone(), provider.timeout());
+        Ok(Self { raw: provider.raw_table(spec)?, locks, timeout, name })
     }
 
     pub fn name(&self) -> &Name {

@@ -29,7 +29,7 @@ impl Table {
         value: &[u8],
     ) -> Result<bool> {
         let mut current = Vec::new();
-        retry(key, self.backend.timeout(), || {
+        retry(key, self.timeout, || {
             if !(self.get(key, &mut current)? && is_expected(&current)?) {
                 return Ok(Some(false));
             }
@@ -72,7 +72,7 @@ impl Table {
                 return Ok(outcome);
             }
         }
-        let (one_try, timeout) = (Moment::now().since(start) / EAGER_TRIES, self.backend.timeout());
+        let (one_try, timeout) = (Moment::now().since(start) / EAGER_TRIES, self.timeout);
         // With a ttl, the lock is in no deadlock, and a holder that is stopped keeps nobody for long.
         let ttl = timeout + one_try * EAGER_TRIES;
         let longest_wait = timeout + one_try * TURNS_AWAITED;
@@ -93,7 +93,7 @@ impl Table {
     }
 }
 
-/// [`RawTable::increment`] by reading and replacing, for up to `timeout`.
+/// [`super::ReadModifyWrite::increment`] by reading and replacing, for up to `timeout`.
 pub fn increment_by_replacing(
     raw: &impl RawTable,
     key: &[u8],

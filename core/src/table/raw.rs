@@ -1,4 +1,4 @@
-//! What a back end supplies for tables.
+//! What a back end implements for tables.
 
 use std::rc::Rc;
 use std::time::Duration;
@@ -17,9 +17,16 @@ pub struct TableSpec {
     pub evict: bool,
 }
 
-/// One object's side of a back end. Keys and values are bytes, keys are of a checked length, and
-/// each operation on a key is atomic. An entry that has expired is absent. A ttl of `None` never ends.
-pub trait RawTable {
+pub trait TableProvider {
+    fn raw_table(self: Rc<Self>, spec: TableSpec) -> Result<Rc<dyn RawTable>>;
+
+    /// How long a read-modify-write goes on while other writes keep overtaking it.
+    fn timeout(&self) -> Duration;
+}
+
+/// The back end's side of one table object. Keys and values are bytes, keys are of a checked length,
+/// and each operation on a key is atomic. An expired entry is absent. A ttl of `None` never ends.
+pub trait RawTable: ReadModifyWrite + KeyExpiry + TableAdmin {
     /// Replaces the contents of `value`. False when the key is absent.
     fn get(&self, key: &[u8], value: &mut Vec<u8>) -> Result<bool>;
 
@@ -35,14 +42,17 @@ pub trait RawTable {
         Ok(())
     }
 
-    /// `None` when the key is absent.
-    fn lifetime(&self, key: &[u8]) -> Result<Option<Lifetime>>;
-
     fn set(&self, key: &[u8], value: &[u8], ttl: Option<Duration>) -> Result<()>;
 
     /// Atomic for each key, not as a whole. A value that is too large is refused before any is stored.
     fn set_many(&self, entries: &[(&[u8], &[u8])], ttl: Option<Duration>) -> Result<()>;
 
+    /// False when the key was absent.
+    fn delete(&self, key: &[u8]) -> Result<bool>;
+}
+
+/// Steps that read and write one key atomically.
+pub trait ReadModifyWrite {
     /// Stores only if the key's value is `expected`, byte for byte; `None` expects it absent.
     fn replace(
         &self,
@@ -51,9 +61,6 @@ pub trait RawTable {
         value: &[u8],
         expiry: Expiry,
     ) -> Result<bool>;
-
-    /// False when the key was absent.
-    fn delete(&self, key: &[u8]) -> Result<bool>;
 
     /// As `get`, and deletes.
     fn pull(&self, key: &[u8], value: &mut Vec<u8>) -> Result<bool>;
@@ -67,10 +74,18 @@ pub trait RawTable {
         field: Option<&[u8]>,
         ttl: Option<Duration>,
     ) -> Result<Number>;
+}
+
+pub trait KeyExpiry {
+    /// `None` when the key is absent.
+    fn lifetime(&self, key: &[u8]) -> Result<Option<Lifetime>>;
 
     /// Restarts or removes the expiry. False when the key is absent.
     fn touch(&self, key: &[u8], ttl: Option<Duration>) -> Result<bool>;
+}
 
+/// What concerns the whole table.
+pub trait TableAdmin {
     fn clear(&self) -> Result<()>;
 
     fn count(&self) -> Result<u64>;

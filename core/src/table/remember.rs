@@ -1,4 +1,4 @@
-//! Computing a missing value once, under a bound lock of the table's own back end.
+//! Single flight: computing a missing value once, under a bound lock of the table's own back end.
 
 use std::rc::Rc;
 use std::time::Duration;
@@ -11,7 +11,7 @@ use crate::runtime::host::CrashGuard;
 use crate::sync::{LockHandle, LockKind, LockMode, LockSpec, synchronized};
 use crate::{Error, ErrorKind, Result};
 
-/// Of the table's name and of the key, for whoever inspects the locks.
+/// How much of the table's name and of the key a lock's name shows, for whoever inspects the locks.
 const SHOWN_BYTES: usize = 40;
 
 #[derive(Debug, PartialEq, Eq)]
@@ -57,7 +57,7 @@ impl Table {
         }
     }
 
-    /// The value may be there by now, with the line for the lock still moving.
+    /// The value may have been stored by now, though other waiters are still ahead of this one.
     #[cold]
     fn after_failed_wait<T>(
         &self,
@@ -90,6 +90,6 @@ impl Table {
         let name = Name::new(&[purpose.as_bytes(), table, key, digest.as_bytes()].join(&b':'))?;
         let spec =
             LockSpec { kind: LockKind::Lock, name, ttl, detached: false, owner: Owner::random() };
-        self.backend.clone().best_effort_hold(spec)
+        self.locks.open_best_effort(spec)
     }
 }

@@ -11,7 +11,7 @@ use rsipc_core::sync::{LockKind, LockSpec};
 
 use crate::namespace::{Namespace, ONCE, PATIENTLY, failure, spec, together};
 
-suite!(advanced_locks:
+suite!([Locks, Ttl, Detached, Conversion, Fencing, ForcedRelease, Holders]:
     an_expired_holder_cannot_harm_its_successor,
     a_detached_hold_belongs_to_its_owner,
     fencing_tokens_rise,

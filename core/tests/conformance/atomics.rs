@@ -6,7 +6,11 @@ use rsipc_core::name::Name;
 
 use crate::namespace::{Namespace, ONCE, PATIENTLY, failure, together};
 
-suite!(atomics: follows_a_model, gives_each_number_once, wakes_whoever_is_next);
+suite!([Atomics]:
+    follows_a_model,
+    gives_each_number_once,
+    wakes_whoever_is_next,
+);
 
 fn open(namespace: &Namespace, initial: i64) -> Atomic {
     namespace.backend().atomic(Name::new(b"counter").unwrap(), initial).unwrap()

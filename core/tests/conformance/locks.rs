@@ -8,7 +8,7 @@ use rsipc_core::sync::LockMode::{self, Exclusive, Shared};
 
 use crate::namespace::{Namespace, ONCE, PATIENTLY, failure, together};
 
-suite!(locks:
+suite!([Locks]:
     follows_a_model,
     readers_and_writers_never_overlap,
     a_wait_lasts_its_whole_timeout,

@@ -1,50 +1,29 @@
-//! One suite for each contract, run on every back end that has it.
+//! One suite for each contract, run on every back end that declares the capabilities it needs.
+//! RSIPC_TEST_BACKENDS=shm,flock narrows a run to those.
 //!
 //! Threads stand in for processes here. Kills, forks and signals are tested in `php-tests/`.
 
-/// Names the functions of a module that are tests. Each is given a new [`namespace::Namespace`].
+/// Names the capabilities that a module needs, and its functions that are tests. Each is given a new
+/// [`namespace::Namespace`] on each back end.
 macro_rules! suite {
-    ($suite:ident: $($test:ident),+ $(,)?) => {
-        macro_rules! $suite {
-            ($backend:ident) => {
-                mod $suite {
-                    $(#[test]
-                    fn $test() {
-                        crate::$suite::$test(&crate::namespace::$backend());
-                    })+
-                }
-            };
+    ($needs:tt: $($test:ident),+ $(,)?) => {
+        mod on_each_backend {
+            use rsipc_core::capability::Capability::*;
+
+            $(#[test]
+            fn $test() {
+                crate::namespace::on_each_backend(&$needs, super::$test);
+            })+
         }
     };
 }
 
-macro_rules! conform {
-    ($backend:ident: $($suite:ident),+) => {
-        mod $backend {
-            $($suite!($backend);)+
-        }
-    };
-}
-
-mod namespace;
-mod redis_server;
-
-#[macro_use]
 mod advanced_locks;
-#[macro_use]
 mod atomics;
-#[macro_use]
 mod locks;
-#[macro_use]
+mod namespace;
 mod queues;
-#[macro_use]
+mod redis_server;
 mod semaphores;
-#[macro_use]
 mod table_room;
-#[macro_use]
 mod tables;
-
-conform!(shm: locks, advanced_locks, semaphores, queues, atomics, tables, table_room);
-conform!(flock: locks);
-conform!(redis: locks, advanced_locks, semaphores, atomics, tables, queues);
-conform!(sysv: semaphores);

@@ -3,7 +3,8 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use rsipc_core::backend::Backend;
+use rsipc_core::backend::{Backend, Driver};
+use rsipc_core::capability::Capability;
 use rsipc_core::factory;
 use rsipc_core::name::{Name, Owner};
 use rsipc_core::sync::{LockHandle, LockKind, LockSpec};
@@ -22,19 +23,39 @@ pub struct Namespace {
     _resources: Box<dyn Sync>,
 }
 
-pub fn shm() -> Namespace {
-    in_folder("shm", TempDir::new_in("/dev/shm").unwrap())
+/// A private namespace. Each new back end needs a line here.
+fn namespace_on(scheme: &str) -> Namespace {
+    match scheme {
+        "shm" => in_folder(scheme, TempDir::new_in("/dev/shm").unwrap()),
+        "flock" => in_folder(scheme, TempDir::new().unwrap()),
+        "sysv" => sysv(),
+        "redis" => redis(),
+        _ => panic!("the tests cannot make a namespace on {scheme}://"),
+    }
 }
 
-pub fn flock() -> Namespace {
-    in_folder("flock", TempDir::new().unwrap())
+/// Runs `test` on each back end that has all it `needs`, in a thread that is named after the back end.
+pub fn on_each_backend(needs: &[Capability], test: fn(&Namespace)) {
+    let is_able = |driver: &&Driver| needs.iter().all(|&need| driver.capabilities.has(need));
+    let mut schemes = Vec::from_iter(factory::DRIVERS.iter().filter(is_able).map(Driver::name));
+    assert!(!schemes.is_empty(), "no back end has {needs:?}");
+    if let Ok(wanted) = std::env::var("RSIPC_TEST_BACKENDS") {
+        schemes
+            .retain(|scheme| wanted.split(',').any(|name| name.split('-').next() == Some(scheme)));
+    }
+    let fails = |&scheme: &&'static str| {
+        let thread = std::thread::Builder::new().name(scheme.to_owned());
+        thread.spawn(move || test(&namespace_on(scheme))).unwrap().join().is_err()
+    };
+    let failed = Vec::from_iter(schemes.into_iter().filter(fails));
+    assert!(failed.is_empty(), "it failed on {failed:?}");
 }
 
-pub fn sysv() -> Namespace {
+fn sysv() -> Namespace {
     Namespace { dsn: format!("sysv://test-{}", fastrand::u64(..)), _resources: Box::new(()) }
 }
 
-pub fn redis() -> Namespace {
+fn redis() -> Namespace {
     let server = RedisServer::start();
     Namespace { dsn: server.dsn(), _resources: Box::new(server) }
 }

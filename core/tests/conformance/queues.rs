@@ -9,8 +9,8 @@ use rsipc_core::queue::{Answer, Job, JobId, JobState, Queue, QueueOptions, Queue
 
 use crate::namespace::{Namespace, ONCE, PATIENTLY, together};
 
-suite!(
-    queues: follows_a_model,
+suite!([Queues, JobLookup, DeadLetters, Progress]:
+    follows_a_model,
     gives_each_job_to_one_worker,
     orders_delayed_jobs_by_their_time,
     shows_readers_only_whole_jobs,

@@ -6,7 +6,10 @@ use rsipc_core::sync::{LockKind, LockMode};
 
 use crate::namespace::{Namespace, ONCE, PATIENTLY, spec, together};
 
-suite!(semaphores: follows_a_model, never_passes_its_limit);
+suite!([Semaphores]:
+    follows_a_model,
+    never_passes_its_limit,
+);
 
 /// Callers differ in their limits, as they do during a deploy.
 pub fn follows_a_model(namespace: &Namespace) {

@@ -6,7 +6,10 @@ use rsipc_core::table::Table;
 use crate::namespace::{Namespace, failure};
 use crate::tables::{Contents, LONG, contents, expire, get, open, random_key, random_value};
 
-suite!(table_room: follows_a_map_while_full, forgets_only_what_it_counts_as_evicted);
+suite!([TableLimit]:
+    follows_a_map_while_full,
+    forgets_only_what_it_counts_as_evicted,
+);
 
 const SMALLEST: i64 = *Table::SIZES.start();
 /// With its share of the overhead, in the smallest table.

@@ -11,7 +11,7 @@ use rsipc_core::value::{Item, Number, ValueWriter};
 
 use crate::namespace::{Namespace, failure, together};
 
-suite!(tables:
+suite!([Tables]:
     follows_a_map,
     loses_no_update,
     reads_whole_values_and_each_key_once_beside_writers,

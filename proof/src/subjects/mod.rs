@@ -43,7 +43,7 @@ pub trait Subject: 'static {
     /// A short piece of work for a client that runs in real time, on any back end.
     fn errand(chance: &mut Rng) -> Vec<Self::Op>;
 
-    /// False where a call that fails may leave something behind, such as a place in line.
+    /// False where a call that fails may leave something behind, such as a place in a wait queue.
     fn is_all_or_nothing(_op: &Self::Op) -> bool {
         true
     }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::lock_file::LockFile;
-use super::{Flock, SUFFIX, unsupported};
+use super::{Flock, SUFFIX};
 use crate::Result;
 use crate::backend::file_name;
 use crate::name::Name;
@@ -16,7 +16,7 @@ use crate::os::clock;
 use crate::os::markers::Marker;
 use crate::runtime::host::host;
 use crate::runtime::wait::WaitMode;
-use crate::sync::{Expiring, Holder, LockMode, LockSpec, LockStatus, RawLock, ReleaseKind};
+use crate::sync::{Holder, LockExtensions, LockMode, LockSpec, LockStatus, RawLock, ReleaseKind};
 
 /// Waiters poll, since a blocking `flock` has no timeout and restarts under `SA_RESTART`.
 const FIRST_POLL: Duration = Duration::from_micros(100);
@@ -125,7 +125,7 @@ impl RawLock for FlockLock {
     fn release(&mut self, _: &LockSpec, _: ReleaseKind) -> Result<bool> {
         let Some(held) = self.hold.take() else { return Ok(false) };
         let stood = held.stands();
-        // First, or the holder of the name's next file would take this one for an earlier holder.
+        // Before the file goes, or whoever holds the name's next file would wait for this marker.
         drop(held.marker);
         self.unlock(&held.file, held.mode);
         Ok(stood)
@@ -146,11 +146,4 @@ impl LockStatus for FlockLock {
     }
 }
 
-impl Expiring for FlockLock {
-    fn refresh(&mut self, spec: &LockSpec, ttl: Option<Duration>) -> Result<bool> {
-        match ttl {
-            Some(_) => Err(unsupported("ttl")),
-            None => Ok(self.held_mode(spec)?.is_some()),
-        }
-    }
-}
+impl LockExtensions for FlockLock {}

@@ -1,9 +1,11 @@
 //! One open lock file.
 //!
-//! Byte locks, which are independent of `flock`, do two jobs beside it. A holder sets a *mark*, so
-//! that others can see the hold without locking anything. And a shared holder that locks the file
-//! exclusively to delete it closes a *gate* first: an attempt that fails is made again with the gate
-//! held open, so that the deletion never makes it fail.
+//! `flock` on the whole file is the lock. Byte-range locks, which are independent of it, do two more jobs:
+//!
+//! - A holder locks a *flag* byte, so that others can test for the hold without taking the lock.
+//! - A shared holder must lock the file exclusively for a moment to delete it, which could make
+//!   another's attempt fail on a free lock. So it write-locks the *deletion guard* byte meanwhile, and
+//!   an attempt that fails is repeated under a read lock on that byte.
 
 use std::ffi::{OsStr, OsString};
 use std::rc::Rc;
@@ -20,11 +22,11 @@ use crate::runtime::wait;
 use crate::sync::Holder;
 
 /// Far from where other programs lock ranges of a shared file.
-const GATE: u32 = u32::MAX;
-const EXCLUSIVE_MARK: u32 = GATE - 1;
-const SHARED_MARK: u32 = GATE - 2;
-/// Past this, whoever is at the gate is taken to be stopped, and we go on without it.
-const GATE_TIMEOUT: Duration = Duration::from_millis(100);
+const DELETION_GUARD: u32 = u32::MAX;
+const EXCLUSIVE_FLAG: u32 = DELETION_GUARD - 1;
+const SHARED_FLAG: u32 = DELETION_GUARD - 2;
+/// Past this, whoever has the guard is taken to be stopped, and we go on without it.
+const GUARD_TIMEOUT: Duration = Duration::from_millis(100);
 
 pub struct LockFile {
     fd: PrivateFd,
@@ -51,19 +53,19 @@ impl LockFile {
     }
 
     pub fn try_lock(&self, exclusive: bool) -> Result<bool> {
-        let is_locked =
-            self.flock(exclusive)? || self.at_gate(ByteLock::Shared, || self.flock(exclusive))?;
+        let is_locked = self.flock(exclusive)?
+            || self.with_deletion_guard(ByteLock::Shared, || self.flock(exclusive))?;
         if is_locked {
-            let mark = if exclusive { EXCLUSIVE_MARK } else { SHARED_MARK };
-            let _ = byte_lock::try_set(&self.fd, mark, ByteLock::Shared);
+            let flag = if exclusive { EXCLUSIVE_FLAG } else { SHARED_FLAG };
+            let _ = byte_lock::try_set(&self.fd, flag, ByteLock::Shared);
         }
         Ok(is_locked)
     }
 
     /// Closing would not be enough while a child is between `fork` and `exec`.
     pub fn unlock(&self) {
-        for mark in [EXCLUSIVE_MARK, SHARED_MARK] {
-            let _ = byte_lock::try_set(&self.fd, mark, ByteLock::Unlocked);
+        for flag in [EXCLUSIVE_FLAG, SHARED_FLAG] {
+            let _ = byte_lock::try_set(&self.fd, flag, ByteLock::Unlocked);
         }
         let _ = flock(&self.fd, FlockOperation::Unlock);
     }
@@ -76,7 +78,7 @@ impl LockFile {
             delete()
         } else {
             self.unlock();
-            self.at_gate(ByteLock::Exclusive, || {
+            self.with_deletion_guard(ByteLock::Exclusive, || {
                 let deleted = if self.flock(true)? { delete() } else { Ok(()) };
                 self.unlock();
                 deleted
@@ -91,9 +93,9 @@ impl LockFile {
         let mut holders = Vec::from_iter(
             self.listed_holders().into_iter().map(|(pid, shared)| holder(Some(pid), shared)),
         );
-        for (mark, shared) in [(EXCLUSIVE_MARK, false), (SHARED_MARK, true)] {
+        for (flag, shared) in [(EXCLUSIVE_FLAG, false), (SHARED_FLAG, true)] {
             let test = || format!("test a lock on {:?}", self.folder.path_of(&self.file));
-            if holders.is_empty() && byte_lock::is_taken(&self.fd, mark).cannot(test)? {
+            if holders.is_empty() && byte_lock::is_taken(&self.fd, flag).cannot(test)? {
                 holders.push(holder(None, shared));
             }
         }
@@ -114,12 +116,16 @@ impl LockFile {
         locks.lines().filter_map(holder_in).collect()
     }
 
-    fn at_gate<T>(&self, lock: ByteLock, action: impl FnOnce() -> Result<T>) -> Result<T> {
-        // A file that we may only read cannot be gated exclusively, which is no reason to fail.
-        let is_settled = || byte_lock::try_set(&self.fd, GATE, lock).unwrap_or(true);
-        wait::poll_until(GATE_TIMEOUT, || Ok(is_settled().then_some(())))?;
+    fn with_deletion_guard<T>(
+        &self,
+        lock: ByteLock,
+        action: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        // A file that we may only read cannot be write-locked, which is no reason to fail.
+        let is_settled = || byte_lock::try_set(&self.fd, DELETION_GUARD, lock).unwrap_or(true);
+        wait::poll_until(GUARD_TIMEOUT, || Ok(is_settled().then_some(())))?;
         let outcome = action();
-        let _ = byte_lock::try_set(&self.fd, GATE, ByteLock::Unlocked);
+        let _ = byte_lock::try_set(&self.fd, DELETION_GUARD, ByteLock::Unlocked);
         outcome
     }
 

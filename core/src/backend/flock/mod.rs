@@ -11,15 +11,25 @@ use std::sync::Arc;
 
 use self::lock::FlockLock;
 use self::lock_file::LockFile;
-use super::Backend;
+use super::{Driver, Providers};
+use crate::Result;
 use crate::backend::file_name;
+use crate::capability::{Capabilities, Capability};
 use crate::dsn::{Dsn, malformed};
-use crate::inventory::{Inventory, LockReport, Unreadable};
-use crate::os::access::Access;
+use crate::inventory::{Inspector, Inventory, LockReport, Unreadable};
 use crate::os::folder::{DirSpec, Folder, Trust};
 use crate::os::markers::{self, Markers};
-use crate::sync::{LockHandle, LockKind, LockSpec};
-use crate::{Error, Result};
+use crate::sync::{LockProvider, LockSpec, RawLock};
+
+pub const DRIVER: Driver = Driver {
+    schemes: &["flock"],
+    is_alias: |_| false,
+    capabilities: Capabilities::of(&[Capability::Locks, Capability::InstantRecovery]),
+    open: |dsn| {
+        let flock = Rc::new(Flock::new(dsn)?);
+        Ok(Providers { locks: Some(flock.clone()), ..Providers::new(flock) })
+    },
+};
 
 const SUFFIX: &str = ".lock";
 
@@ -72,25 +82,13 @@ impl Flock {
     }
 }
 
-fn unsupported(feature: &str) -> Error {
-    Error::unsupported("flock", feature, "shm:// or redis://")
+impl LockProvider for Flock {
+    fn raw_lock(self: Rc<Self>, spec: &LockSpec) -> Result<Box<dyn RawLock>> {
+        Ok(Box::new(FlockLock::new(self, &spec.name)))
+    }
 }
 
-impl Backend for Flock {
-    fn hold(self: Rc<Self>, spec: LockSpec) -> Result<Rc<LockHandle>> {
-        if spec.kind == LockKind::Semaphore {
-            return Err(Error::unsupported("flock", "semaphores", "shm://, sysv:// or redis://"));
-        }
-        if spec.detached {
-            return Err(unsupported("detached holds"));
-        }
-        if spec.ttl.is_some() {
-            return Err(unsupported("ttl"));
-        }
-        let seat = FlockLock::new(self, &spec.name);
-        Ok(LockHandle::new(spec, seat))
-    }
-
+impl Inspector for Flock {
     /// Waiters poll, so the kernel knows of none.
     fn inspect(&self) -> Result<Inventory> {
         let mut inventory = Inventory::default();

@@ -27,19 +27,44 @@ use self::call::Call;
 use self::events::{Listener, Subscribers};
 use self::keys::Keys;
 use self::link::{Link, decode, unconfirmed};
-use self::renewal::Lease;
+use self::renewal::RedisLeaseServer;
 use self::settings::Settings;
-pub use self::settings::has_scheme;
-use super::Backend;
+use super::{Driver, Providers};
 use crate::Result;
-use crate::atomic::RawAtomic;
+use crate::atomic::{AtomicProvider, RawAtomic};
+use crate::capability::{Capabilities, Capability};
 use crate::dsn::Dsn;
-use crate::inventory::Inventory;
+use crate::inventory::{Inspector, Inventory};
 use crate::name::Name;
 use crate::os::fork::Epoch;
+use crate::queue::{QueueProvider, QueueSpec, RawQueue};
 use crate::runtime::host::host;
-use crate::sync::{LockHandle, LockKind, LockSpec};
-use crate::table::{RawTable, TableSpec};
+use crate::runtime::renewal::{Lease, log_failures, send_later};
+use crate::sync::{LockKind, LockProvider, LockSpec, RawLock};
+use crate::table::{RawTable, TableProvider, TableSpec};
+
+pub const DRIVER: Driver = Driver {
+    schemes: &["redis", "rediss", "redis+unix", "redis+sentinel", "redis+cluster"],
+    is_alias: settings::has_scheme,
+    capabilities: Capabilities::of(&[
+        Capability::Locks,
+        Capability::Semaphores,
+        Capability::Ttl,
+        Capability::Detached,
+        Capability::Conversion,
+        Capability::Fencing,
+        Capability::ForcedRelease,
+        Capability::Holders,
+        Capability::Fairness,
+        Capability::Tables,
+        Capability::Atomics,
+        Capability::Queues,
+        Capability::JobLookup,
+        Capability::DeadLetters,
+        Capability::Progress,
+    ]),
+    open: |dsn| Ok(Providers::all(Rc::new(Redis::new(dsn)?))),
+};
 
 /// Bounds how long one pipeline keeps a server from others.
 const CALLS_PER_BATCH: usize = 10_000;
@@ -48,6 +73,7 @@ const BYTES_PER_BATCH: usize = 8 << 20;
 
 pub struct Redis {
     settings: Arc<Settings>,
+    leases: Arc<RedisLeaseServer>,
     namespace: String,
     lock_namespace: String,
     session: RefCell<Session>,
@@ -76,6 +102,7 @@ impl Redis {
         Ok(Self {
             lock_namespace: format!("{namespace}/{}", settings.keys.lock_prefix),
             namespace,
+            leases: Arc::new(RedisLeaseServer(settings.clone())),
             session: Session::new(&settings).into(),
             settings,
         })
@@ -101,7 +128,7 @@ impl Redis {
 
     /// An error reply is an error. A call whose reply was lost is not repeated.
     fn call<T: FromRedisValue>(&self, call: &Call) -> Result<T> {
-        renewal::log_failures();
+        log_failures();
         decode(self.session().link.call(call, self.deadline())?)
     }
 
@@ -147,13 +174,13 @@ impl Redis {
 
     /// Sends `renewal` several times in each lease time, until it replies 0 or the lease is dropped.
     fn lease(&self, renewal: Call) -> Result<Lease> {
-        renewal::lease(&self.settings, renewal)
+        Lease::start(self.leases.clone(), renewal)
     }
 
     /// Repeats a clean-up in the background, until it replies other than 0 or a lease time has passed.
     /// With `must_arrive`, it goes on past that for as long as the server is out of reach.
     fn send_later(&self, clean_up: Call, must_arrive: bool) {
-        if let Err(error) = renewal::send_later(&self.settings, clean_up, must_arrive) {
+        if let Err(error) = send_later(self.leases.clone(), clean_up, must_arrive) {
             host().log(&format!("a clean-up on Redis was dropped: {error}"));
         }
     }
@@ -176,36 +203,39 @@ impl Redis {
     }
 }
 
-impl Backend for Redis {
-    fn hold(self: Rc<Self>, spec: LockSpec) -> Result<Rc<LockHandle>> {
-        let seat = holds::RedisLock::new(self, &spec)?;
-        Ok(LockHandle::new(spec, seat))
+impl LockProvider for Redis {
+    fn raw_lock(self: Rc<Self>, spec: &LockSpec) -> Result<Box<dyn RawLock>> {
+        Ok(Box::new(holds::RedisLock::new(self, spec)?))
     }
 
-    fn best_effort_hold(self: Rc<Self>, spec: LockSpec) -> Result<Rc<LockHandle>> {
-        let seat = holds::RedisLock::new(self, &spec)?.best_effort();
-        Ok(LockHandle::new(spec, seat))
+    fn best_effort_lock(self: Rc<Self>, spec: &LockSpec) -> Result<Box<dyn RawLock>> {
+        Ok(Box::new(holds::RedisLock::new(self, spec)?.best_effort()))
     }
+}
 
-    fn queue(
-        self: Rc<Self>,
-        address: crate::queue::QueueSpec,
-    ) -> Result<Rc<dyn crate::queue::RawQueue>> {
-        Ok(Rc::new(queue::RedisQueue::new(self, address.name)))
-    }
-
-    fn table(self: Rc<Self>, options: TableSpec) -> Result<Rc<dyn RawTable>> {
-        Ok(Rc::new(table::RedisTable::new(self, &options.name)))
-    }
-
-    fn atomic(self: Rc<Self>, name: &Name, initial: i64) -> Result<Box<dyn RawAtomic>> {
-        Ok(Box::new(atomic::RedisAtomic::open(self, name, initial)?))
+impl TableProvider for Redis {
+    fn raw_table(self: Rc<Self>, spec: TableSpec) -> Result<Rc<dyn RawTable>> {
+        Ok(Rc::new(table::RedisTable::new(self, &spec.name)))
     }
 
     fn timeout(&self) -> Duration {
         self.settings.timeout
     }
+}
 
+impl AtomicProvider for Redis {
+    fn raw_atomic(self: Rc<Self>, name: &Name, initial: i64) -> Result<Box<dyn RawAtomic>> {
+        Ok(Box::new(atomic::RedisAtomic::open(self, name, initial)?))
+    }
+}
+
+impl QueueProvider for Redis {
+    fn raw_queue(self: Rc<Self>, spec: QueueSpec) -> Result<Rc<dyn RawQueue>> {
+        Ok(Rc::new(queue::RedisQueue::new(self, spec.name)))
+    }
+}
+
+impl Inspector for Redis {
     fn inspect(&self) -> Result<Inventory> {
         let mut unreadable = self.newer_keys()?;
         Ok(Inventory {

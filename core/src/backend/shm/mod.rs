@@ -22,18 +22,44 @@ use self::holds::{HoldTable, ShmLock};
 use self::queue::{OpenHall, ShmQueue};
 use self::survey::Survey;
 use self::table::{Arena, ShmTable};
-use super::Backend;
+use super::{Driver, Providers};
 use crate::Result;
-use crate::atomic::RawAtomic;
+use crate::atomic::{AtomicProvider, RawAtomic};
+use crate::capability::{Capabilities, Capability};
 use crate::dsn::{Dsn, malformed};
-use crate::inventory::Inventory;
+use crate::inventory::{Inspector, Inventory};
 use crate::name::Name;
-use crate::os::access::Access;
 use crate::os::clock::Moment;
 use crate::os::folder::{DirSpec, Trust};
-use crate::queue::QueueSpec;
-use crate::sync::{LockHandle, LockSpec};
-use crate::table::{RawTable, TableSpec};
+use crate::queue::{QueueProvider, QueueSpec, RawQueue};
+use crate::sync::{LockProvider, LockSpec, RawLock};
+use crate::table::{RawTable, TableProvider, TableSpec};
+
+pub const DRIVER: Driver = Driver {
+    schemes: &["shm"],
+    is_alias: |_| false,
+    capabilities: Capabilities::of(&[
+        Capability::Locks,
+        Capability::Semaphores,
+        Capability::Ttl,
+        Capability::Detached,
+        Capability::Conversion,
+        Capability::Fencing,
+        Capability::ForcedRelease,
+        Capability::Holders,
+        Capability::Abandonment,
+        Capability::Fairness,
+        Capability::InstantRecovery,
+        Capability::Tables,
+        Capability::TableLimit,
+        Capability::Atomics,
+        Capability::Queues,
+        Capability::JobLookup,
+        Capability::DeadLetters,
+        Capability::Progress,
+    ]),
+    open: |dsn| Ok(Providers::all(Rc::new(Shm::new(dsn)?))),
+};
 
 const DEFAULT_FOLDER: &str = "/dev/shm/rsipc";
 const LONGEST_NAMESPACE: usize = 200;
@@ -98,28 +124,35 @@ impl Shm {
     }
 }
 
-impl Backend for Shm {
-    fn hold(self: Rc<Self>, spec: LockSpec) -> Result<Rc<LockHandle>> {
-        let seat = ShmLock::new(self, &spec)?;
-        Ok(LockHandle::new(spec, seat))
+impl LockProvider for Shm {
+    fn raw_lock(self: Rc<Self>, spec: &LockSpec) -> Result<Box<dyn RawLock>> {
+        Ok(Box::new(ShmLock::new(self, spec)?))
     }
+}
 
-    fn table(self: Rc<Self>, options: TableSpec) -> Result<Rc<dyn RawTable>> {
-        Ok(Rc::new(ShmTable::open(self, options)?))
-    }
-
-    fn atomic(self: Rc<Self>, name: &Name, initial: i64) -> Result<Box<dyn RawAtomic>> {
-        Ok(Box::new(ShmAtomic::open(self, name, initial)?))
-    }
-
-    fn queue(self: Rc<Self>, address: QueueSpec) -> Result<Rc<dyn crate::queue::RawQueue>> {
-        Ok(Rc::new(ShmQueue::open(self, address)?))
+impl TableProvider for Shm {
+    fn raw_table(self: Rc<Self>, spec: TableSpec) -> Result<Rc<dyn RawTable>> {
+        Ok(Rc::new(ShmTable::open(self, spec)?))
     }
 
     fn timeout(&self) -> Duration {
         self.timeout
     }
+}
 
+impl AtomicProvider for Shm {
+    fn raw_atomic(self: Rc<Self>, name: &Name, initial: i64) -> Result<Box<dyn RawAtomic>> {
+        Ok(Box::new(ShmAtomic::open(self, name, initial)?))
+    }
+}
+
+impl QueueProvider for Shm {
+    fn raw_queue(self: Rc<Self>, spec: QueueSpec) -> Result<Rc<dyn RawQueue>> {
+        Ok(Rc::new(ShmQueue::open(self, spec)?))
+    }
+}
+
+impl Inspector for Shm {
     fn inspect(&self) -> Result<Inventory> {
         let (mut inventory, mut survey) = (Inventory::default(), Survey::new(self)?);
         survey.shared_file(holds::FILE, || {

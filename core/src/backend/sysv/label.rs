@@ -1,4 +1,4 @@
-//! What a set says about itself, one byte to a semaphore, because keys collide.
+//! The name that a set stores in its own values, one byte in each, because keys collide.
 
 use sha2::{Digest, Sha256};
 

@@ -1,4 +1,5 @@
-//! `sysv://`: semaphores in the kernel, which gives back a dead process's permits by itself.
+//! `sysv://`: semaphores in the kernel, which gives back a dead process's permits by itself
+//! (`SEM_UNDO`).
 
 mod keyed;
 mod label;
@@ -11,18 +12,30 @@ use std::rc::Rc;
 use self::keyed::SemGetProtocol;
 use self::named::NamedProtocol;
 use self::semaphore::SysvSemaphore;
-use super::Backend;
+use super::{Driver, Providers};
+use crate::capability::{Capabilities, Capability};
 use crate::dsn::{Dsn, malformed};
-use crate::inventory::{Inventory, LockReport, Unreadable};
+use crate::inventory::{Inspector, Inventory, LockReport, Unreadable};
 use crate::name::Name;
 use crate::os::access::Access;
 use crate::os::markers;
 use crate::os::remedy::Object;
 use crate::os::semaphore_set::{SemOp, SemaphoreSet};
-use crate::sync::{Holder, LockHandle, LockKind, LockSpec};
+use crate::sync::{Holder, LockProvider, LockSpec, RawLock};
 use crate::{Error, Result};
 
-/// How the semaphores of a set are used. Counts and limits are at least 1.
+pub const DRIVER: Driver = Driver {
+    schemes: &["sysv"],
+    is_alias: |_| false,
+    capabilities: Capabilities::of(&[Capability::Semaphores, Capability::InstantRecovery]),
+    open: |dsn| {
+        let sysv = Rc::new(Sysv::new(dsn)?);
+        Ok(Providers { locks: Some(sysv.clone()), ..Providers::new(sysv) })
+    },
+};
+
+/// What the values of a set mean: our own layout (`named.rs`) or that of PHP's `sem_get` (`keyed.rs`).
+/// Counts and limits are at least 1.
 trait Protocol {
     /// Finds or creates the name's set. Each call is followed by one to `detach`.
     fn attach(&self, name: &Name, limit: i16) -> Result<SemaphoreSet>;
@@ -30,9 +43,10 @@ trait Protocol {
     /// Equal for names that share a set.
     fn hash(&self, name: &Name) -> u64;
 
+    /// The one atomic `semop` that takes `count` permits, unless that would pass `limit`.
     fn acquire_ops(&self, count: i16, limit: i16) -> Vec<SemOp>;
 
-    /// Whether taking failed because the set is on its way out, and not because it is busy.
+    /// Whether an acquire failed because the set is being removed, and not because it is busy.
     fn is_closed(&self, _set: SemaphoreSet) -> Result<bool> {
         Ok(false)
     }
@@ -92,10 +106,6 @@ fn parse_key(text: String) -> Option<i32> {
     (key != 0 && (i32::MIN.into()..=u32::MAX.into()).contains(&key)).then_some(key as i32)
 }
 
-fn unsupported(feature: &str) -> Error {
-    Error::unsupported("sysv", feature, "shm:// or redis://")
-}
-
 fn failed(cause: io::Error) -> Error {
     Error::backend(match cause.kind() {
         io::ErrorKind::PermissionDenied => {
@@ -130,20 +140,13 @@ fn anonymous_holder(permits: u32) -> Vec<Holder> {
     Vec::from_iter((permits > 0).then(|| Holder { shared: true, permits, ..Holder::default() }))
 }
 
-impl Backend for Sysv {
-    fn hold(self: Rc<Self>, spec: LockSpec) -> Result<Rc<LockHandle>> {
-        if spec.kind == LockKind::Lock {
-            return Err(Error::unsupported("sysv", "locks", "shm://, flock:// or redis://"));
-        }
-        if spec.detached {
-            return Err(unsupported("detached holds"));
-        }
-        if spec.ttl.is_some() {
-            return Err(unsupported("ttl"));
-        }
-        Ok(LockHandle::new(spec, SysvSemaphore::new(self)))
+impl LockProvider for Sysv {
+    fn raw_lock(self: Rc<Self>, _: &LockSpec) -> Result<Box<dyn RawLock>> {
+        Ok(Box::new(SysvSemaphore::new(self)))
     }
+}
 
+impl Inspector for Sysv {
     fn inspect(&self) -> Result<Inventory> {
         let (semaphores, unreadable) = (self.protocol.report()?, self.protocol.unreadable()?);
         Ok(Inventory { semaphores, unreadable, ..Inventory::default() })

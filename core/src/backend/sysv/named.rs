@@ -1,10 +1,12 @@
-//! One set for each name that is in use.
+//! One System V set for each name that is in use. docs/formats/sysv.md has the layout.
 //!
-//! A set is blank, then labelled, then closed, then removed. Each change is one system call that
-//! anyone can make, so nobody waits for a process that died or stopped between two of them.
+//! A set is created *blank*, then *labelled* with its name, *closed* when it falls idle, and removed.
+//! Each change is one system call that anyone can make, so nobody waits for a process that died or
+//! stopped between two of them.
 //!
-//! A name's set is at one of three keys. Two processes can label two of them, so whoever finds one
-//! looks at the other keys *afterwards*: at least one of the two sees both, and closes an idle one.
+//! Keys collide, so a name hashes to three, as in open addressing. Two processes can label two of them
+//! at once. So whoever finds the name's set checks the other keys afterwards, as in Dekker's
+//! algorithm: at least one of the two sees both sets, and closes an idle one.
 
 use std::io;
 use std::time::Duration;
@@ -23,7 +25,7 @@ use crate::{Error, Result};
 
 /// `MAX_VALUE` less the permits that are taken, which lets each caller apply its own limit.
 const FREE: u16 = 0;
-/// Never falls back to zero.
+/// Set once, before the set is removed, so that nobody acquires in between.
 const CLOSED: u16 = 1;
 const LABEL: u16 = 2;
 const SIZE: usize = LABEL as usize + label::LENGTH;
@@ -43,11 +45,13 @@ struct LabelledSet {
     taken: u32,
 }
 
+/// What a key leads to.
 enum Lookup {
     Nothing,
     Blank(SemaphoreSet),
     Open(LabelledSet),
-    Useless,
+    /// Another program's set, or a closed one that this process may not remove.
+    Unusable,
 }
 
 fn label_in(values: &[u16]) -> Label {
@@ -60,7 +64,7 @@ fn examine(set: SemaphoreSet) -> io::Result<Lookup> {
         return Ok(Lookup::Nothing);
     };
     if values.len() != SIZE {
-        return Ok(Lookup::Useless);
+        return Ok(Lookup::Unusable);
     }
     let label = label_in(&values);
     if values.iter().all(|value| *value == 0) {
@@ -70,7 +74,7 @@ fn examine(set: SemaphoreSet) -> io::Result<Lookup> {
         return Ok(if unless_gone(set.remove()).is_ok() {
             Lookup::Nothing
         } else {
-            Lookup::Useless
+            Lookup::Unusable
         });
     }
     let taken = (MAX_VALUE as u32).saturating_sub(values[FREE as usize].into());
@@ -97,7 +101,7 @@ impl NamedProtocol {
                 .map_err(|cause| failed_to_attach(cause, set, &self.namespace, self.access)),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Lookup::Nothing),
             // Another program's, and too small to be ours.
-            Err(error) if error.kind() == io::ErrorKind::InvalidInput => Ok(Lookup::Useless),
+            Err(error) if error.kind() == io::ErrorKind::InvalidInput => Ok(Lookup::Unusable),
             Err(error) => Err(failed(error)),
         }
     }
@@ -162,7 +166,7 @@ impl NamedProtocol {
                     Err(error) => return Err(failed(error)),
                 },
                 Lookup::Open(open) if open.label == *label => return Ok(()),
-                Lookup::Open(_) | Lookup::Useless => continue,
+                Lookup::Open(_) | Lookup::Unusable => continue,
             };
             if set.hand_to(self.access.owner(), self.access.group).is_ok() {
                 let writing = (LABEL..).zip(label.0).map(|(at, byte)| SemOp::add(at, byte.into()));
@@ -219,6 +223,7 @@ impl Protocol for NamedProtocol {
 
     fn acquire_ops(&self, count: i16, limit: i16) -> Vec<SemOp> {
         let needed = MAX_VALUE - limit + count;
+        // Subtracting `needed` and adding it back tests this caller's limit, and changes nothing.
         vec![
             SemOp::is_zero(CLOSED).at_once(),
             SemOp::add(FREE, -needed),

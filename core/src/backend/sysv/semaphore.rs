@@ -3,14 +3,14 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use super::{Sysv, failed, unsupported};
-use crate::Result;
+use super::{Sysv, failed};
 use crate::os::clock;
 use crate::os::markers::{Marker, Markers};
 use crate::os::semaphore_set::{MAX_VALUE, SemaphoreSet, unless_gone};
 use crate::runtime::host::host;
 use crate::runtime::wait::WaitMode;
-use crate::sync::{Expiring, Holder, LockMode, LockSpec, LockStatus, RawLock, ReleaseKind};
+use crate::sync::{Holder, LockExtensions, LockMode, LockSpec, LockStatus, RawLock, ReleaseKind};
+use crate::{Error, Result};
 
 /// How often a waiter looks whether the holders of a removed set have finished.
 const POLL: Duration = Duration::from_millis(20);
@@ -20,11 +20,11 @@ pub struct SysvSemaphore {
     /// The marker keeps newcomers out if the set is removed.
     hold: Option<(Attachment, Marker)>,
     has_logged_removal: bool,
-    /// The kernel can only wait by taking, so this may have its permits before the next attempt.
+    /// `semop` can wait only by acquiring, so `sleep` may already have got this one its permits.
     awaited: Option<Attachment>,
 }
 
-/// A set that was entered and must be left.
+/// A use of a set, from [`super::Protocol::attach`] until `detach`.
 struct Attachment {
     set: SemaphoreSet,
     count: i16,
@@ -70,7 +70,8 @@ impl SysvSemaphore {
         stands
     }
 
-    fn attachment(&mut self, spec: &LockSpec, count: i16, limit: i16) -> Result<()> {
+    /// Leaves `awaited` on the name's present set, with the permits if they were free.
+    fn attach_and_try(&mut self, spec: &LockSpec, count: i16, limit: i16) -> Result<()> {
         let protocol = &self.sysv.protocol;
         loop {
             self.awaited.take().map(|attachment| self.detach(attachment)).transpose()?;
@@ -106,10 +107,16 @@ impl RawLock for SysvSemaphore {
             LockMode::Permits { count, limit } if limit <= MAX_VALUE as u32 => {
                 (count as i16, limit as i16)
             }
-            _ => return Err(unsupported(&format!("limit above {MAX_VALUE}"))),
+            _ => {
+                return Err(Error::unsupported(
+                    "sysv",
+                    &format!("limit above {MAX_VALUE}"),
+                    "shm:// or redis://",
+                ));
+            }
         };
         let was_granted = self.awaited.as_ref().is_some_and(|attachment| attachment.has_permits);
-        let outcome = if was_granted { Ok(()) } else { self.attachment(spec, count, limit) };
+        let outcome = if was_granted { Ok(()) } else { self.attach_and_try(spec, count, limit) };
         if let Some(attachment) = self.awaited.take_if(|attachment| attachment.has_permits) {
             self.confirm(spec, attachment)?;
         }
@@ -137,7 +144,7 @@ impl RawLock for SysvSemaphore {
 
     fn release(&mut self, spec: &LockSpec, _: ReleaseKind) -> Result<bool> {
         let Some((attachment, marker)) = self.hold.take() else { return Ok(false) };
-        // First, or the holder of the name's next set would take this one for an earlier holder.
+        // Before the set can go, or whoever holds the name's next set would wait for this marker.
         drop(marker);
         let stood = self.detach(attachment)?;
         Ok(self.report(spec, stood))
@@ -155,7 +162,7 @@ impl RawLock for SysvSemaphore {
 }
 
 impl LockStatus for SysvSemaphore {
-    /// The kernel does not say.
+    /// The kernel does not say who holds permits.
     fn holders(&mut self, _: &LockSpec) -> Result<Vec<Holder>> {
         Ok(Vec::new())
     }
@@ -165,8 +172,4 @@ impl LockStatus for SysvSemaphore {
     }
 }
 
-impl Expiring for SysvSemaphore {
-    fn refresh(&mut self, spec: &LockSpec, ttl: Option<Duration>) -> Result<bool> {
-        if ttl.is_some() { Err(unsupported("ttl")) } else { Ok(self.held_mode(spec)?.is_some()) }
-    }
-}
+impl LockExtensions for SysvSemaphore {}

@@ -17,6 +17,7 @@ use rsipc_core::{ErrorKind, Result};
 use super::{Scenario, Subject, pattern, unless_wrong};
 use crate::child::PATIENCE;
 use crate::history::{Call, Judgement, Reply, Turn};
+use crate::namespace;
 use crate::simulation::{self, TTL};
 
 /// Decides a job's payload and result too. Only jobs up to [`LARGE`] are kept once done.
@@ -172,14 +173,16 @@ impl Jobs {
 
     fn answer(&mut self, op: &Op) -> Result<Reply> {
         let Some(job) = self.job.take() else { return Ok(Reply::Skipped) };
-        let outcome = match op {
+        if *op == Op::LetGo {
+            return Ok(Reply::Done);
+        }
+        let outcome = namespace::answering(|| match op {
             Op::Progress => job.progress(0.5, Some(b"half")),
             Op::Finish => job.answer(Answer::Done { result: &result(id_of(&job)) }),
             Op::Retry => job.answer(Answer::Retry { delay: Duration::ZERO, error: b"again" }),
             Op::Release => job.answer(Answer::Release { delay: Duration::ZERO }),
-            Op::Fail => job.answer(Answer::Fail { reason: b"no" }),
-            _ => return Ok(Reply::Done),
-        };
+            _ => job.answer(Answer::Fail { reason: b"no" }),
+        });
         self.job = job.is_open().then_some(job);
         outcome.map(|()| Reply::Done)
     }

@@ -14,7 +14,7 @@ use crate::Result;
 use crate::backend::redis::Redis;
 use crate::backend::redis::call::{Call, Script, millis};
 use crate::backend::redis::link::{decode, harmless, unconfirmed};
-use crate::backend::redis::renewal::Lease;
+use crate::runtime::renewal::Lease;
 use crate::runtime::wait::WaitMode;
 use crate::sync::{
     self, Convertible, Detachable, Expiring, Fenced, Forcible, Holder, LockKind, LockMode,

@@ -24,6 +24,7 @@ pub use tls::Tls;
 use self::layout::Layout;
 use super::settings::{Address, Settings};
 use crate::error::Defect;
+pub use crate::os::deadline::{left_until, share_of, turn_of};
 use crate::{Error, Result};
 
 /// Between tries, while the servers recover.
@@ -116,25 +117,9 @@ fn refusal(server: &Address, error: &ServerError) -> Error {
     if is_damage { refusal.with_defect(Defect::Damaged) } else { refusal }
 }
 
-pub fn left_until(deadline: Instant) -> Duration {
-    deadline.saturating_duration_since(Instant::now())
-}
-
 /// A last try with no time for its reply would hide the cause.
 fn is_time_for_retry(deadline: Instant) -> bool {
     left_until(deadline) >= 5 * RETRY_PAUSE
-}
-
-/// The deadline for the first of `steps` that have equal claim to the time left.
-fn share_of(deadline: Instant, steps: usize) -> Instant {
-    Instant::now() + left_until(deadline) / steps as u32
-}
-
-/// The deadline for the next of `servers`, any of which may be silent.
-pub fn turn_of(deadline: Instant, servers: usize) -> Instant {
-    /// However long the list, a healthy server gets a useful part of the time.
-    const MOST_SHARES: usize = 3;
-    share_of(deadline, servers.min(MOST_SHARES))
 }
 
 /// Asks each server in turn, so that a silent one leaves time for the rest. The one that answers

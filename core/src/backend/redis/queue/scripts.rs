@@ -31,9 +31,10 @@ scripts_that_meet_deliveries! {
 }
 
 fn assemble(helpers: &str, body: &str) -> Script {
-    let (first, longest) = (retry::FIRST.as_micros(), retry::LONGEST.as_micros());
+    let delays = retry::loss_schedule().into_iter().map(|delay| delay.as_micros().to_string());
+    let delays = Vec::from_iter(delays).join(", ");
     let constants = format!(
-        "local BATCH, FIRST_BACKOFF, LONGEST_BACKOFF = {BATCH}, {first}, {longest}\n\
+        "local BATCH, LOSS_DELAYS = {BATCH}, {{ {delays} }}\n\
          local WORKER_DIED, WORKER_STALLED = {WORKER_DIED:?}, {WORKER_STALLED:?}\n"
     );
     let (announce, prelude) = (include_str!("../announce.lua"), include_str!("lua/prelude.lua"));

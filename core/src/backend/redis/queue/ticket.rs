@@ -7,8 +7,8 @@ use super::keys::{QueueKeys, micros};
 use super::scripts;
 use crate::backend::redis::Redis;
 use crate::backend::redis::call::{Call, Script};
-use crate::backend::redis::renewal::Lease;
 use crate::queue::{Answer, JobId, JobLease, ProgressReport};
+use crate::runtime::renewal::Lease;
 use crate::{Error, Result};
 
 /// What tells a delivery from every other of the same job.

@@ -32,9 +32,9 @@ end
 
 local function lose(job, reason)
   job.losses = job.losses + 1
-  local backoff = math.min(FIRST_BACKOFF * 2 ^ (job.losses - 2), LONGEST_BACKOFF)
+  local delay = LOSS_DELAYS[math.min(job.losses, #LOSS_DELAYS)]
   -- The job was first in line when it was taken, so its old time puts it first again.
-  retry(job, job.losses == 1 and job.ready_at or now + backoff, reason)
+  retry(job, delay == 0 and job.ready_at or now + delay, reason)
 end
 
 -- Ends a batch of the deliveries whose time has passed. False when there may be more: the script

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use super::{HoldState, LockHandle, LockMode, ReleaseKind};
+use super::{HoldState, LockHandle};
 use crate::runtime::host::host;
 use crate::runtime::wait::Deadline;
+use crate::sync::{LockMode, ReleaseKind};
 use crate::{Error, Result};
 
 /// What a callback that ran to its end gave.

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use super::{LockHandle, LockMode, UpgradeResult};
+use super::LockHandle;
+use crate::capability::Capability;
+use crate::sync::{LockMode, UpgradeResult};
 use crate::{Error, ErrorKind, Result};
 
 impl LockHandle {
@@ -10,8 +12,11 @@ impl LockHandle {
     pub fn upgrade(&self, timeout: Option<Duration>) -> Result<bool> {
         self.refuse_second_wait()?;
         let attempt = |wait_mode| {
-            let outcome =
-                self.with_raw(|raw, spec| raw.advanced()?.try_upgrade(spec, wait_mode))?;
+            let outcome = self.with_raw(|raw, spec| {
+                self.support
+                    .grant(Capability::Conversion, raw.convertible())?
+                    .try_upgrade(spec, wait_mode)
+            })?;
             match outcome {
                 UpgradeResult::Done => Ok(Some(true)),
                 UpgradeResult::Rival => Ok(Some(false)),
@@ -23,7 +28,9 @@ impl LockHandle {
     }
 
     pub fn downgrade(&self) -> Result<()> {
-        if self.with_raw(|raw, spec| raw.advanced()?.downgrade(spec))? {
+        if self.with_raw(|raw, spec| {
+            self.support.grant(Capability::Conversion, raw.convertible())?.downgrade(spec)
+        })? {
             Ok(())
         } else {
             Err(self.lost())
@@ -31,7 +38,9 @@ impl LockHandle {
     }
 
     pub fn fence(&self) -> Result<u64> {
-        if let Some(token) = self.with_raw(|raw, spec| raw.advanced()?.fence(spec))? {
+        if let Some(token) = self.with_raw(|raw, spec| {
+            self.support.grant(Capability::Fencing, raw.fenced())?.fence(spec)
+        })? {
             return Ok(token);
         }
         if self.is_held()? {
@@ -43,7 +52,9 @@ impl LockHandle {
     }
 
     pub fn force_release(&self) -> Result<bool> {
-        self.with_raw(|raw, spec| raw.advanced()?.force_release(spec))
+        self.with_raw(|raw, spec| {
+            self.support.grant(Capability::ForcedRelease, raw.forcible())?.force_release(spec)
+        })
     }
 
     pub fn is_locked(&self) -> Result<bool> {

@@ -1,0 +1,38 @@
+//! What a back end implements for atomic integers.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use crate::Result;
+use crate::name::Name;
+
+pub trait AtomicProvider {
+    /// Creates the integer if it does not exist.
+    fn raw_atomic(self: Rc<Self>, name: &Name, initial: i64) -> Result<Box<dyn RawAtomic>>;
+}
+
+/// The back end's side of one atomic object. Whenever the integer does not exist, at the start or
+/// after a `destroy`, it is created with this object's initial value. A change wakes sleepers.
+pub trait RawAtomic {
+    fn get(&self) -> Result<i64>;
+
+    /// Gives the old value.
+    fn exchange(&self, value: i64) -> Result<i64>;
+
+    /// Gives the new value. `None`, with nothing changed, when that would overflow.
+    fn add(&self, amount: i64) -> Result<Option<i64>>;
+
+    /// As `add`, which cannot stand in for it: `i64::MIN` has no negative.
+    fn sub(&self, amount: i64) -> Result<Option<i64>>;
+
+    fn compare_and_set(&self, expected: i64, value: i64) -> Result<bool>;
+
+    /// Sleeps while the value is `current`. May return early, and must on a signal.
+    /// True when the value was seen to differ, even if it has been changed back since.
+    fn sleep(&self, current: i64, at_most: Duration) -> Result<bool>;
+
+    /// Called after every wait, whatever came of it.
+    fn stop_waiting(&self) {}
+
+    fn destroy(&self) -> Result<()>;
+}

@@ -1,0 +1,60 @@
+//! An open back end, as its users see it.
+
+use std::rc::Rc;
+
+use super::Providers;
+use crate::Result;
+use crate::atomic::Atomic;
+use crate::capability::{Capabilities, Capability, Support};
+use crate::inventory::Inventory;
+use crate::name::Name;
+use crate::queue::{Queue, QueueOptions};
+use crate::sync::{LockFactory, LockHandle, LockSpec};
+use crate::table::{Table, TableSpec};
+
+/// One namespace. It makes the primitives, and refuses those that its driver does not declare.
+pub struct Backend {
+    providers: Providers,
+    locks: LockFactory,
+    support: Support,
+}
+
+impl Backend {
+    pub(crate) fn new(providers: Providers, support: Support) -> Self {
+        Self { locks: LockFactory::new(providers.locks.clone(), support), providers, support }
+    }
+
+    pub fn capabilities(&self) -> Capabilities {
+        self.support.capabilities
+    }
+
+    /// A lock or a semaphore.
+    #[inline]
+    pub fn lock(&self, spec: LockSpec) -> Result<Rc<LockHandle>> {
+        self.locks.open(spec)
+    }
+
+    pub fn table(&self, name: Name, size: i64, evict: bool) -> Result<Table> {
+        let spec = TableSpec { name, size: Table::check_size(size)?, evict };
+        let provider = self.support.grant(Capability::Tables, self.providers.tables.clone())?;
+        Table::open(provider, self.locks.clone(), spec)
+    }
+
+    pub fn atomic(&self, name: Name, initial: i64) -> Result<Atomic> {
+        let provider = self.support.grant(Capability::Atomics, self.providers.atomics.clone())?;
+        Atomic::open(provider, name, initial)
+    }
+
+    pub fn queue(&self, options: QueueOptions) -> Result<Queue> {
+        let provider = self.support.grant(Capability::Queues, self.providers.queues.clone())?;
+        Queue::open(provider, self.support, options)
+    }
+
+    pub fn inspect(&self) -> Result<Inventory> {
+        self.providers.inspector.inspect()
+    }
+
+    pub fn remove_damaged(&self, kind: &str, name: &Name) -> Result<bool> {
+        self.providers.inspector.remove_damaged(kind, name)
+    }
+}

@@ -1,0 +1,105 @@
+//! What a back end can do. Each declares that once, in its `DRIVER`. The refusals, the conformance
+//! suite and the table in docs/backends.md follow from that declaration.
+
+use crate::{Error, Result};
+
+macro_rules! capabilities {
+    ($($(#[$doc:meta])* $name:ident: $key:literal, $noun:literal;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Capability {
+            $($(#[$doc])* $name,)*
+        }
+
+        impl Capability {
+            pub const ALL: &[Self] = &[$(Self::$name),*];
+
+            /// Its name in docs/backends.md and in the PHP tests.
+            pub fn key(self) -> &'static str {
+                [$($key),*][self as usize]
+            }
+
+            /// Completes "flock:// has no …".
+            fn noun(self) -> &'static str {
+                [$($noun),*][self as usize]
+            }
+        }
+    };
+}
+
+capabilities! {
+    Locks: "lock", "locks";
+    Semaphores: "semaphore", "semaphores";
+    /// Holds that expire.
+    Ttl: "ttl", "ttl";
+    /// Holds that outlive their process.
+    Detached: "detached", "detached holds";
+    Conversion: "convert", "upgrade or downgrade";
+    Fencing: "fence", "fencing";
+    ForcedRelease: "force", "forced release";
+    /// Each holder's owner, age and ttl are known.
+    Holders: "holders", "list of holders";
+    /// A holder can tell whether the previous one crashed.
+    Abandonment: "abandoned", "record of crashed holders";
+    /// No waiter starves.
+    Fairness: "fair", "order among waiters";
+    /// What a dead process held is free at once, and not after a lease.
+    InstantRecovery: "instant", "instant recovery";
+    Tables: "table", "tables";
+    /// Each table has a size of its own, at which it refuses or evicts.
+    TableLimit: "table-limit", "limit for a table";
+    Atomics: "atomic", "atomics";
+    Queues: "queue", "queues";
+    JobLookup: "lookup", "lookup of jobs by id";
+    DeadLetters: "failed", "list of failed jobs";
+    Progress: "progress", "progress of jobs";
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Capabilities(u32);
+
+impl Capabilities {
+    pub const fn of(list: &[Capability]) -> Self {
+        match list {
+            [] => Self(0),
+            [first, rest @ ..] => Self(1 << *first as u32 | Self::of(rest).0),
+        }
+    }
+
+    #[inline]
+    pub fn has(self, capability: Capability) -> bool {
+        self.0 & 1 << capability as u32 != 0
+    }
+}
+
+/// One back end's capabilities, with what it takes to word a refusal.
+#[derive(Clone, Copy)]
+pub struct Support {
+    pub scheme: &'static str,
+    pub capabilities: Capabilities,
+    /// The schemes of all back ends that have a capability. Only the factory knows them.
+    pub schemes_with: fn(Capability) -> Vec<&'static str>,
+}
+
+impl Support {
+    #[inline]
+    pub fn require(&self, capability: Capability) -> Result<()> {
+        self.grant(capability, Some(()))
+    }
+
+    /// Gives the part of the back end that implements a capability, if that is declared.
+    #[inline]
+    pub fn grant<T>(&self, capability: Capability, part: Option<T>) -> Result<T> {
+        part.filter(|_| self.capabilities.has(capability)).ok_or_else(|| self.refusal(capability))
+    }
+
+    #[cold]
+    fn refusal(&self, capability: Capability) -> Error {
+        let mut able = (self.schemes_with)(capability);
+        let last = able.pop().unwrap_or_default();
+        let able = match able.is_empty() {
+            true => format!("{last}://"),
+            false => format!("{}:// or {last}://", able.join("://, ")),
+        };
+        Error::unsupported(self.scheme, capability.noun(), &able)
+    }
+}

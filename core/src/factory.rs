@@ -1,0 +1,65 @@
+//! From a DSN to a back end. This is the only module that knows them all.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use crate::backend::{Backend, Driver, flock, redis, shm, sysv};
+use crate::capability::{Capability, Support};
+use crate::dsn::{Dsn, malformed};
+use crate::{Result, os};
+
+pub const DEFAULT_DSN: &str = "shm://";
+
+pub const DRIVERS: &[Driver] = &[shm::DRIVER, flock::DRIVER, sysv::DRIVER, redis::DRIVER];
+
+/// Bounds the descriptors and mappings of a worker that meets ever more DSNs.
+const MOST_OPEN: usize = 64;
+
+/// A back end that [`open`] does not remember.
+pub fn create(mut dsn: Dsn) -> Result<Rc<Backend>> {
+    let driver = DRIVERS.iter().find(|driver| driver.serves(&dsn.scheme));
+    let driver = driver.ok_or_else(|| {
+        let mut known = Vec::from_iter(DRIVERS.iter().flat_map(|driver| driver.schemes).copied());
+        let last = known.pop().unwrap_or_default();
+        malformed(format!("the scheme {:?} is none of {} and {last}", dsn.scheme, known.join(", ")))
+    })?;
+    let providers = (driver.open)(&mut dsn)?;
+    dsn.finish()?;
+    let support =
+        Support { scheme: driver.name(), capabilities: driver.capabilities, schemes_with };
+    Ok(Rc::new(Backend::new(providers, support)))
+}
+
+fn schemes_with(capability: Capability) -> Vec<&'static str> {
+    DRIVERS.iter().filter(|driver| driver.capabilities.has(capability)).map(Driver::name).collect()
+}
+
+type OpenBackend = (Box<[u8]>, Rc<Backend>);
+
+thread_local! {
+    /// The most recently used comes first.
+    static OPEN: RefCell<Vec<OpenBackend>> = const { RefCell::new(Vec::new()) };
+}
+
+/// A DSN that this thread has used before costs no parsing and no system call.
+#[inline(always)]
+pub fn open(dsn: &[u8]) -> Result<Rc<Backend>> {
+    OPEN.with_borrow_mut(|open| {
+        if open.first().is_none_or(|(text, _)| **text != *dsn) {
+            bring_to_front(open, dsn)?;
+        }
+        Ok(open[0].1.clone())
+    })
+}
+
+#[cold]
+fn bring_to_front(open: &mut Vec<OpenBackend>, dsn: &[u8]) -> Result<()> {
+    if let Some(position) = open.iter().position(|(text, _)| **text == *dsn) {
+        open[..=position].rotate_right(1);
+        return Ok(());
+    }
+    os::fork::watch();
+    open.insert(0, (dsn.into(), create(Dsn::parse(dsn)?)?));
+    open.truncate(MOST_OPEN);
+    Ok(())
+}
