@@ -24,11 +24,10 @@ use std::time::Duration;
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::segment::{CHECK_INTERVAL, Segment};
+use super::segment::{CHECK_INTERVAL, LivenessLock, Segment};
 use crate::Result;
 use crate::os::clock::{self, Moment};
 use crate::os::folder::FileRef;
-use crate::os::fork::PrivateFd;
 use crate::os::markers::{Marker, Markers};
 use crate::os::thread;
 use crate::runtime::host::host;
@@ -73,7 +72,7 @@ struct Participant {
     /// Dropped after `watched`, so that the thread wakes to find it gone.
     _watcher: Option<Watcher>,
     /// Others in a deleted segment must not take a holder for dead because it has moved on.
-    _liveness: Rc<PrivateFd>,
+    _liveness: Rc<LivenessLock>,
     has_predecessors: Cell<bool>,
     has_logged: Cell<bool>,
     idle_slots: RefCell<Vec<Arc<Slot>>>,

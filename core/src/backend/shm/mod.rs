@@ -1,11 +1,8 @@
 //! `shm://`: files in shared memory, mapped by every process that uses them.
 
-mod atomics;
-mod cache;
+mod atomic;
 mod handover;
-mod header;
 mod holds;
-mod latch;
 mod queue;
 mod segment;
 mod survey;
@@ -16,10 +13,11 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
-use self::atomics::{Integer, ShmAtomic};
-use self::cache::Cache;
+use self::atomic::{AtomicSegment, ShmAtomic};
 use self::holds::{HoldTable, ShmLock};
 use self::queue::{OpenHall, ShmQueue};
+use self::segment::SegmentDir;
+use self::segment::cache::Cache;
 use self::survey::Survey;
 use self::table::{Arena, ShmTable};
 use super::{Driver, Providers};
@@ -65,16 +63,14 @@ const DEFAULT_FOLDER: &str = "/dev/shm/rsipc";
 const LONGEST_NAMESPACE: usize = 200;
 
 pub struct Shm {
-    place: DirSpec,
+    dir: Rc<SegmentDir>,
     /// The folder's path as text.
     namespace: String,
-    /// How long to wait behind a process that is stopped in the middle of a write.
-    timeout: Duration,
     /// Holds at once, if this process gets to create the segment.
     locks: Option<u32>,
     holds: RefCell<Option<Rc<HoldTable>>>,
     tables: Cache<Arena>,
-    atomics: Cache<Integer>,
+    atomics: Cache<AtomicSegment>,
     queues: Cache<queue::Arena>,
     hall: OpenHall,
 }
@@ -100,8 +96,10 @@ impl Shm {
         let is_in_range = |locks| (1..=HoldTable::MAX_LOCKS).contains(&locks).then_some(locks);
         Ok(Self {
             namespace: path.display().to_string(),
-            place: DirSpec { path, access: dsn.take_access()?, trust },
-            timeout: dsn.take_timeout()?,
+            dir: Rc::new(SegmentDir {
+                place: DirSpec { path, access: dsn.take_access()?, trust },
+                timeout: dsn.take_timeout()?,
+            }),
             locks: dsn.take_as("locks", &expected, is_in_range)?,
             holds: RefCell::default(),
             tables: Cache::default(),
@@ -136,7 +134,7 @@ impl TableProvider for Shm {
     }
 
     fn timeout(&self) -> Duration {
-        self.timeout
+        self.dir.timeout
     }
 }
 
@@ -159,7 +157,7 @@ impl Inspector for Shm {
             HoldTable::open_existing(self)?.map_or(Ok(()), |table| table.report(&mut inventory))
         })?;
         inventory.tables = table::report(&mut survey)?;
-        inventory.atomics = atomics::report(&mut survey)?;
+        inventory.atomics = atomic::report(&mut survey)?;
         inventory.queues = queue::report(&mut survey)?;
         Ok(Inventory { unreadable: survey.unreadable, ..inventory })
     }

@@ -20,7 +20,8 @@ pub struct Survey<'a> {
 
 impl<'a> Survey<'a> {
     pub fn new(shm: &'a Shm) -> Result<Self> {
-        let files = shm.place.open_existing()?.map_or(Ok(Vec::new()), |folder| folder.files())?;
+        let files =
+            shm.dir.place.open_existing()?.map_or(Ok(Vec::new()), |folder| folder.files())?;
         Ok(Self { shm, files, unreadable: Vec::new() })
     }
 
@@ -37,7 +38,7 @@ impl<'a> Survey<'a> {
         let mut reports = Vec::new();
         for (name, file) in files {
             let look = |segment: Segment| segment.unless_faulted(|it| report(name.clone(), it));
-            let outcome = Segment::open_existing(self.shm, &file, format)
+            let outcome = Segment::open_existing(&self.shm.dir, &file, format)
                 .and_then(|found| found.map_or(Ok(None), look));
             reports.extend(self.note(suffix.trim_start_matches('.'), &name, &file, outcome)?);
         }
@@ -57,7 +58,7 @@ impl<'a> Survey<'a> {
         outcome: Result<Option<T>>,
     ) -> Result<Option<T>> {
         outcome.or_else(|error| {
-            let path = self.shm.place.path.join(file).into_os_string().into_vec();
+            let path = self.shm.dir.place.path.join(file).into_os_string().into_vec();
             self.unreadable.push(Unreadable::new(kind, name, path, error)?);
             Ok(None)
         })
@@ -66,7 +67,7 @@ impl<'a> Survey<'a> {
 
 /// The unlink commits. Whoever has the file open notices, as after any deletion.
 pub fn remove_damaged(shm: &Shm, kind: &str, name: &Name) -> Result<bool> {
-    let Some(folder) = shm.place.open_existing()? else { return Ok(false) };
+    let Some(folder) = shm.dir.place.open_existing()? else { return Ok(false) };
     let suffix = if kind == SHARED_FILE { String::new() } else { format!(".{kind}") };
     let file = file_name::encode(name, &suffix);
     // The kind is the caller's text, so only a file that the folder lists is opened.
@@ -80,7 +81,7 @@ pub fn remove_damaged(shm: &Shm, kind: &str, name: &Name) -> Result<bool> {
     if !shm.inspect()?.unreadable.iter().any(|found| is_it(found) && found.is_damaged()) {
         return Ok(false);
     }
-    let _removing = folder.lock(shm.timeout)?;
+    let _removing = folder.lock(shm.dir.timeout)?;
     if !folder.file_ref(&file, &stat).is_in_place() {
         return Ok(false);
     }

@@ -106,31 +106,37 @@ impl HoldTable {
             return Ok(table);
         }
         let locks = shm.locks.unwrap_or(DEFAULT_LOCKS);
-        let segment =
-            Segment::open(shm, FILE.as_ref(), &FORMAT, Layout::new(locks).length(), |mapping| {
+        let segment = Segment::open(
+            &shm.dir,
+            FILE.as_ref(),
+            &FORMAT,
+            Layout::new(locks).length(),
+            |mapping| {
                 let totals: View<Totals> = mapping.view(BODY).expect("the layout has room for it");
                 totals.seed.store(random::token()[0], Relaxed);
                 totals.locks.store(locks, Relaxed);
-            })?;
+            },
+        )?;
         let table = Self::over(segment)?;
         if shm.locks.is_some_and(|wanted| wanted > table.totals.locks.load(Relaxed)) {
             host()
                 .log(&format!("the option locks={locks} has no effect yet. {}", table.capacity()));
         }
         OPEN.with_borrow_mut(|open| {
-            open.retain(|(place, table)| *place != shm.place && table.strong_count() > 0);
-            open.push((shm.place.clone(), Rc::downgrade(&table)));
+            open.retain(|(place, table)| *place != shm.dir.place && table.strong_count() > 0);
+            open.push((shm.dir.place.clone(), Rc::downgrade(&table)));
         });
         Ok(table)
     }
 
     pub fn open_existing(shm: &Shm) -> Result<Option<Rc<Self>>> {
-        Segment::open_existing(shm, FILE.as_ref(), &FORMAT)?.map(Self::over).transpose()
+        Segment::open_existing(&shm.dir, FILE.as_ref(), &FORMAT)?.map(Self::over).transpose()
     }
 
     fn already_open(shm: &Shm) -> Option<Rc<Self>> {
-        let table = OPEN
-            .with_borrow(|open| open.iter().find(|(place, _)| *place == shm.place)?.1.upgrade());
+        let table = OPEN.with_borrow(|open| {
+            open.iter().find(|(place, _)| *place == shm.dir.place)?.1.upgrade()
+        });
         table.filter(|table| table.segment.is_current(Moment::roughly()))
     }
 

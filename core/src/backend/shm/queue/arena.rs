@@ -10,7 +10,7 @@ use super::layout::{
 };
 use crate::backend::file_name;
 use crate::backend::shm::Shm;
-use crate::backend::shm::cache::Cached;
+use crate::backend::shm::segment::cache::Cached;
 use crate::backend::shm::segment::{BODY, Segment};
 use crate::name::Name;
 use crate::os::mapping::{Mapping, View};
@@ -60,7 +60,7 @@ impl Arena {
             root.seed.store(random::token()[0], Relaxed);
         };
         let file = file_name::encode(name, SUFFIX);
-        Self::over(Segment::open_at_least(shm, &file, &FORMAT, size, initialise)?)
+        Self::over(Segment::open_at_least(&shm.dir, &file, &FORMAT, size, initialise)?)
     }
 
     pub fn over(segment: Segment) -> Result<Self> {

@@ -3,54 +3,18 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::atomic::Ordering::SeqCst;
-use std::time::Duration;
 
 use super::arena::{Arena, Stored};
 use super::journal::Word;
-use super::layout::{Bell, END_BELLS};
+use super::layout::END_BELLS;
 use crate::Result;
 use crate::backend::shm::Shm;
-use crate::backend::shm::segment::{BODY, Format, Segment};
+use crate::backend::shm::segment::{BODY, EventCount, Format, Segment};
 use crate::os::clock::Moment;
 use crate::os::mapping::View;
 
-const LISTENING: u32 = 1;
-const RING: u32 = 2;
-
 pub const HALL_FILE: &str = "queues.hall";
 pub const HALL_FORMAT: Format = Format { content: *b"hall    ", version: 1 };
-
-impl Bell {
-    /// Gives what to sleep on, after one more look at the queue.
-    pub fn listen(&self) -> u32 {
-        self.word.fetch_or(LISTENING) | LISTENING
-    }
-
-    pub fn sleep(&self, heard: u32, at_most: Duration) {
-        self.word.sleep_while(heard, at_most);
-    }
-
-    #[inline]
-    fn has_listeners(&self) -> bool {
-        self.word.load(SeqCst) & LISTENING != 0
-    }
-
-    /// For news that only one listener can use.
-    #[cold]
-    fn ring_for_one(&self) {
-        self.word.fetch_add(RING);
-        if !self.word.wake_one() {
-            self.ring_for_all();
-        }
-    }
-
-    #[cold]
-    fn ring_for_all(&self) {
-        self.word.fetch_and(!LISTENING);
-        self.word.fetch_add(RING);
-        self.word.wake_all();
-    }
-}
 
 /// What the steps under one latch have to tell. If their writer dies first, sleepers find out late.
 #[derive(Clone, Copy, Default)]
@@ -78,20 +42,20 @@ impl News {
     pub fn spread(mut self, arena: &Arena, shm: &Shm) {
         let root = &*arena.root;
         if self.jobs > 0 {
-            match root.job_bell.has_listeners() {
-                true if self.jobs == 1 => root.job_bell.ring_for_one(),
-                true => root.job_bell.ring_for_all(),
+            match root.job_bell.has_waiters() {
+                true if self.jobs == 1 => root.job_bell.notify_one(),
+                true => _ = root.job_bell.notify_all(),
                 false => {}
             }
             if root.is_heard_in_hall.load(SeqCst) != 0 && root.is_heard_in_hall.swap(0) != 0 {
                 // The job is in the queue, so this must not fail. Sleepers wake soon anyway.
-                let _ = Hall::of(shm).map(|hall| hall.bell.ring_for_all());
+                let _ = Hall::of(shm).map(|hall| hall.bell.notify_all());
             }
         }
         while self.ends != 0 {
             let bell = &root.end_bells[self.ends.trailing_zeros() as usize];
-            if bell.has_listeners() {
-                bell.ring_for_all();
+            if bell.has_waiters() {
+                bell.notify_all();
             }
             self.ends &= self.ends - 1;
         }
@@ -105,7 +69,7 @@ pub fn end_bell(hash: u32) -> usize {
 
 /// The namespace's own bell, for those who wait for several queues: a sleeper has only one futex.
 pub struct Hall {
-    pub bell: View<Bell>,
+    pub bell: View<EventCount>,
     segment: Segment,
 }
 
@@ -118,9 +82,9 @@ impl Hall {
         if let Some(hall) = open.filter(|hall| hall.segment.is_current(Moment::roughly())) {
             return Ok(hall);
         }
-        let length = BODY + size_of::<Bell>();
-        let segment = Segment::open(shm, HALL_FILE.as_ref(), &HALL_FORMAT, length, |_| {})?;
-        let hall = Rc::new(Self { bell: segment.view(BODY)?, segment: segment.without_presence() });
+        let length = BODY + size_of::<EventCount>();
+        let segment = Segment::open(&shm.dir, HALL_FILE.as_ref(), &HALL_FORMAT, length, |_| {})?;
+        let hall = Rc::new(Self { bell: segment.view(BODY)?, segment: segment.without_liveness() });
         shm.hall.replace(Some(hall.clone()));
         Ok(hall)
     }

@@ -7,7 +7,8 @@ use super::arena::Arena;
 use super::journal::{Reader, Writer};
 use super::report::Sighting;
 use crate::Result;
-use crate::backend::shm::{Shm, latch};
+use crate::backend::shm::Shm;
+use crate::backend::shm::segment::latch;
 use crate::os::clock::Moment;
 use crate::queue::QueueSpec;
 
@@ -89,8 +90,8 @@ impl ShmQueue {
     ) -> Result<Option<latch::LatchGuard<'a>>> {
         let (latch, segment) = (&arena.root.latch, &arena.segment);
         match wait {
-            Wait::Interruptibly => latch.lock(segment, self.shm.timeout),
-            Wait::Quietly => match latch.lock_quietly(segment, self.shm.timeout)? {
+            Wait::Interruptibly => latch.lock(segment, self.shm.dir.timeout),
+            Wait::Quietly => match latch.lock_quietly(segment, self.shm.dir.timeout)? {
                 None => Err(latch::timed_out(segment)),
                 guard => Ok(guard),
             },

@@ -1,7 +1,7 @@
 //! The bytes of a queue's segment, as `docs/formats/queue.md` describes them.
 
-use crate::backend::shm::latch::Latch;
-use crate::backend::shm::segment::{BODY, Format};
+use crate::backend::shm::segment::latch::Latch;
+use crate::backend::shm::segment::{BODY, EventCount, Format};
 use crate::os::shared::{Byte, Word32, Word64, shared_struct};
 
 pub const FORMAT: Format = Format { content: *b"queue   ", version: 1 };
@@ -50,7 +50,7 @@ shared_struct! {
     #[repr(align(64))]
     pub struct Root: 4544 bytes {
         pub latch: Latch,
-        pub job_bell: Bell,
+        pub job_bell: EventCount,
         /// Not 0 when a worker that waits for several queues must hear of a job.
         pub is_heard_in_hall: Word32,
         /// Counts the times that the queue was cleared.
@@ -69,17 +69,10 @@ shared_struct! {
         /// The number of the index's last bucket.
         pub last_bucket: Word32,
         pub lines: [Line; 5],
-        pub end_bells: [Bell; END_BELLS],
+        pub end_bells: [EventCount; END_BELLS],
         /// The number of the step in the high half, and of its entries in the low half.
         pub journal_mark: Word64,
         pub journal: [Undo; JOURNAL_LENGTH],
-    }
-}
-
-shared_struct! {
-    pub struct Bell: 4 bytes {
-        /// Bit 0 is set while someone may be listening. The rest counts rings.
-        pub word: Word32,
     }
 }
 

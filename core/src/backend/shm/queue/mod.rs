@@ -82,11 +82,11 @@ impl QueueAdmin for ShmQueue {
 
     fn destroy(&self) -> Result<()> {
         let file = file_name::encode(&self.address.name, SUFFIX);
-        let Some(segment) = Segment::open_existing(&self.shm, &file, &FORMAT)? else {
+        let Some(segment) = Segment::open_existing(&self.shm.dir, &file, &FORMAT)? else {
             return Ok(());
         };
         let arena = Arena::over(segment)?;
-        arena.segment.retire(&self.shm)?;
+        arena.segment.retire(&self.shm.dir)?;
         News::EVERYTHING.spread(&arena, &self.shm);
         // No writer may be under way when the pages go.
         if let Some(_latch) = arena.root.latch.lock_quietly(&arena.segment, SHORT_WAIT)? {
@@ -169,7 +169,7 @@ impl ShmQueue {
 
 pub fn report(survey: &mut Survey) -> Result<Vec<QueueReport>> {
     let shm = survey.shm;
-    let open_hall = || Segment::open_existing(shm, HALL_FILE.as_ref(), &HALL_FORMAT).map(drop);
+    let open_hall = || Segment::open_existing(&shm.dir, HALL_FILE.as_ref(), &HALL_FORMAT).map(drop);
     survey.shared_file(HALL_FILE, open_hall)?;
     let reports = survey.each(SUFFIX, &FORMAT, |name, segment| {
         let mut next = Some(segment);
@@ -178,7 +178,7 @@ pub fn report(survey: &mut Survey) -> Result<Vec<QueueReport>> {
             if let Some(counts) = arena.read(shm, |reader| reader.counts())? {
                 return Ok(Some(QueueReport { name, counts }));
             }
-            next = Segment::open_existing(shm, arena.segment.file(), &FORMAT)?;
+            next = Segment::open_existing(&shm.dir, arena.segment.file(), &FORMAT)?;
         }
         Ok(None)
     });

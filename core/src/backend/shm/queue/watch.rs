@@ -6,8 +6,8 @@ use std::time::Duration;
 use super::arena::Arena;
 use super::bell::{Hall, end_bell};
 use super::handle::ShmQueue;
-use super::layout::Bell;
 use crate::Result;
+use crate::backend::shm::segment::{EventCount, WaitKey};
 use crate::queue::{JobId, QueueWatch};
 
 /// No bell rings when a worker dies, so a sleeper looks this often.
@@ -27,7 +27,7 @@ enum Post {
 }
 
 impl Post {
-    fn bell(&self) -> &Bell {
+    fn bell(&self) -> &EventCount {
         match self {
             Self::Job(arena) => &arena.root.job_bell,
             Self::Hall(hall) => &hall.bell,
@@ -42,7 +42,7 @@ impl Interest {
     }
 
     /// Finds the bell anew each time, since a queue may have been destroyed.
-    fn listen(&self) -> Result<(Post, u32)> {
+    fn listen(&self) -> Result<(Post, WaitKey)> {
         let post = match self {
             Self::Job(queue) => Post::Job(queue.current()?),
             Self::JobInAny(queues) => Post::Hall(Hall::of(&queues[0].shm)?),
@@ -52,7 +52,7 @@ impl Interest {
                 Post::End(arena, number)
             }
         };
-        let heard = post.bell().listen();
+        let heard = post.bell().prepare_wait();
         if let Self::JobInAny(queues) = self {
             for queue in queues {
                 queue.current()?.root.is_heard_in_hall.swap(1);
@@ -64,13 +64,13 @@ impl Interest {
 
 struct ShmWatch {
     interest: Interest,
-    listening: (Post, u32),
+    listening: (Post, WaitKey),
 }
 
 impl QueueWatch for ShmWatch {
     fn sleep(&mut self, at_most: Duration) -> Result<()> {
         let (post, heard) = &self.listening;
-        post.bell().sleep(*heard, at_most.min(LONGEST_SLEEP));
+        post.bell().wait(*heard, at_most.min(LONGEST_SLEEP));
         self.listening = self.interest.listen()?;
         Ok(())
     }

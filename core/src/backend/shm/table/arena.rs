@@ -12,7 +12,7 @@ use super::layout::{
 use super::shape::Shape;
 use crate::backend::file_name;
 use crate::backend::shm::Shm;
-use crate::backend::shm::cache::Cached;
+use crate::backend::shm::segment::cache::Cached;
 use crate::backend::shm::segment::{BODY, Segment};
 use crate::name::Name;
 use crate::os::mapping::{Mapping, View};
@@ -67,12 +67,12 @@ impl Arena {
             root.seed.store(random::token()[0], Relaxed);
         };
         let file = file_name::encode(name, SUFFIX);
-        Self::over(Segment::open_at_least(shm, &file, &FORMAT, size, initialise)?)
+        Self::over(Segment::open_at_least(&shm.dir, &file, &FORMAT, size, initialise)?)
     }
 
     pub fn open_existing(shm: &Shm, name: &Name) -> Result<Option<Self>> {
         let file = file_name::encode(name, SUFFIX);
-        Segment::open_existing(shm, &file, &FORMAT)?.map(Self::over).transpose()
+        Segment::open_existing(&shm.dir, &file, &FORMAT)?.map(Self::over).transpose()
     }
 
     pub fn over(segment: Segment) -> Result<Self> {

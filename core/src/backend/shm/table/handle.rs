@@ -126,7 +126,7 @@ impl ShmTable {
     pub fn write<T>(&self, mut write: impl FnMut(&Writer<'_>) -> Attempt<T>) -> Result<T> {
         loop {
             let (arena, _) = self.current()?;
-            let latch = arena.root.desk.latch.lock(&arena.segment, self.shm.timeout)?;
+            let latch = arena.root.desk.latch.lock(&arena.segment, self.shm.dir.timeout)?;
             let outcome = match latch.map_or(Ok(None), |latch| Writer::begin(&arena, latch)) {
                 Ok(Some(writer)) => write(&writer).inspect_err(|setback| {
                     if matches!(setback, Setback::Retry) {

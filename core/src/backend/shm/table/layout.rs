@@ -1,6 +1,6 @@
 //! What lies in a table's segment: a root, then pages. docs/formats/table.md describes it too.
 
-use crate::backend::shm::latch::Latch;
+use crate::backend::shm::segment::latch::Latch;
 use crate::backend::shm::segment::{BODY, Format};
 use crate::os::shared::{Byte, Word32, Word64, shared_struct};
 

@@ -183,7 +183,7 @@ impl TableAdmin for ShmTable {
         let Some(arena) = Arena::open_existing(&self.shm, &self.options.name)? else {
             return Ok(());
         };
-        arena.segment.retire(&self.shm)?;
+        arena.segment.retire(&self.shm.dir)?;
         // No writer may be under way when the pages go, and every reader must be turned back.
         let latch = &arena.root.desk.latch;
         if let Some(_latch) = latch.lock_quietly(&arena.segment, SHORT_WAIT)? {
@@ -219,7 +219,7 @@ pub fn report(survey: &mut Survey) -> Result<Vec<TableReport>> {
                 Ok(stats) => return Ok(Some(TableReport { name, stats })),
                 Err(Nonsense) if arena.segment.is_unchanged() => return Err(arena.damaged()),
                 Err(Nonsense) => {
-                    match Segment::open_existing(shm, arena.segment.file(), &FORMAT)? {
+                    match Segment::open_existing(&shm.dir, arena.segment.file(), &FORMAT)? {
                         Some(segment) => arena = Arena::over(segment)?,
                         None => return Ok(None),
                     }

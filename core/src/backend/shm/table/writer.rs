@@ -7,7 +7,7 @@ use super::arena::{Arena, Checked, check};
 use super::chain::Place;
 use super::entry::{Cursor, Stored};
 use super::layout::{GROUP, NEVER, NO_BLOCK, blocks_for};
-use crate::backend::shm::latch::LatchGuard;
+use crate::backend::shm::segment::latch::LatchGuard;
 use crate::os::clock::Moment;
 use crate::os::shared::fence;
 

@@ -1,30 +1,38 @@
-//! The writers' lock inside a segment. It passes to a survivor when its holder dies.
+//! The writers' lock inside a segment: a robust futex mutex that spins before it sleeps.
+//!
+//! The word names its holder. A waiter that finds the holder dead takes the latch over, and is told
+//! that it has inherited a write that may be half done.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use super::segment::Segment;
+use super::Segment;
 use crate::os::clock::{self, Moment};
 use crate::os::shared::{Word32, shared_struct};
 use crate::runtime::wait::{self, Deadline};
 use crate::{Error, ErrorKind, Result};
 
 const SLEEPERS: u32 = 1 << 31;
-/// Taken, but by nobody: the next holder finds a write half done.
 const ORPHANED: u32 = SLEEPERS;
 /// Pauses before each look at the latch. A running holder is done sooner than a sleep could begin.
 /// Each look takes the cache line from it, and one that is left alone gets many writes done.
 const SPINS: [u32; 5] = [16, 32, 64, 128, 256];
-/// How long a sleeper trusts the holder to be alive.
-const NAP: Duration = Duration::from_millis(2);
-/// A holder that takes longer than this is not merely preempted.
-const QUIET_WAIT: Duration = Duration::from_millis(20);
+/// How often a sleeper checks that the holder is alive.
+const LIVENESS_INTERVAL: Duration = Duration::from_millis(2);
+/// How long to wait before signal handlers and fibers may run. A holder that takes longer is not
+/// merely preempted.
+const UNINTERRUPTED_WAIT: Duration = Duration::from_millis(20);
 /// Long enough for a sleeper to wake and take the latch.
 const HEAD_START: Duration = Duration::from_micros(100);
 
 shared_struct! {
     pub struct Latch: 4 bytes {
-        /// 0 when free, else the holder's process id, with `SLEEPERS` if a release must wake one.
+        /// | Value | Meaning |
+        /// |---|---|
+        /// | 0 | Free |
+        /// | A process id | Held, and nobody sleeps on it |
+        /// | A process id with `SLEEPERS` | Held, and the unlock must wake a sleeper |
+        /// | `ORPHANED` | Free, but the last holder left a write to repair |
         word: Word32,
     }
 }
@@ -61,11 +69,11 @@ impl Latch {
         timeout: Duration,
     ) -> Result<Option<LatchGuard<'_>>> {
         let deadline = Deadline::after(Some(timeout));
-        if let Some(guard) = self.lock_quietly(segment, QUIET_WAIT.min(timeout))? {
+        if let Some(guard) = self.lock_quietly(segment, UNINTERRUPTED_WAIT.min(timeout))? {
             return Ok(Some(guard));
         }
         let attempt = |_| match segment.is_current(Moment::roughly()) {
-            true => Ok(self.try_after_sleep(segment)?.map(Some)),
+            true => Ok(self.try_lock_or_inherit(segment)?.map(Some)),
             false => Ok(Some(None)),
         };
         let sleep = |at_most| {
@@ -89,16 +97,17 @@ impl Latch {
         }
         let deadline = Deadline::after(Some(timeout));
         loop {
-            let guard = self.try_after_sleep(segment)?;
+            let guard = self.try_lock_or_inherit(segment)?;
             if guard.is_some() || deadline.has_passed() {
                 return Ok(guard);
             }
-            self.sleep(NAP);
+            self.sleep(LIVENESS_INTERVAL);
         }
     }
 
-    /// Others may be asleep, so whoever wins this way wakes the next.
-    fn try_after_sleep(&self, segment: &Segment) -> Result<Option<LatchGuard<'_>>> {
+    /// Takes a latch that is free or whose holder is dead. Others may be asleep on it, so this sets
+    /// `SLEEPERS`, and the unlock wakes the next.
+    fn try_lock_or_inherit(&self, segment: &Segment) -> Result<Option<LatchGuard<'_>>> {
         let word = self.word.load(Relaxed);
         let holder = word & !SLEEPERS;
         // No user's code runs under a latch, so one in this process's name was left by damage.
@@ -117,7 +126,7 @@ impl Latch {
     fn sleep(&self, at_most: Duration) {
         let word = self.word.load(Relaxed);
         if word != 0 && self.word.cas(word, word | SLEEPERS) {
-            self.word.sleep_while(word | SLEEPERS, NAP.min(at_most));
+            self.word.sleep_while(word | SLEEPERS, LIVENESS_INTERVAL.min(at_most));
         }
     }
 }

@@ -24,7 +24,7 @@ pub const LIVE: u64 = u64::from_le_bytes(*b"live    ");
 pub const RETIRED: u64 = u64::from_le_bytes(*b"retired ");
 
 /// The byte that everyone who maps a segment on a disk shares a lock on. It is no process id.
-pub const IN_USE: u32 = 0;
+const IN_USE: u32 = 0;
 
 /// Where a segment's own content starts.
 pub const BODY: usize = size_of::<Header>();

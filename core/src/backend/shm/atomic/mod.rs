@@ -1,4 +1,7 @@
-//! Atomic integers, each in a segment of its own. Every write is one atomic instruction.
+//! Atomic integers, each in a segment of its own. Every write is one compare-and-swap.
+//!
+//! A waiter must see even a change that was undone before it woke (the ABA problem). So it draws a
+//! ticket, and each writer records the last ticket that was drawn before its change.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -6,8 +9,8 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::Duration;
 
 use super::Shm;
-use super::cache::Cached;
-use super::segment::{BODY, Format, Segment};
+use super::segment::cache::Cached;
+use super::segment::{BODY, Format, Segment, SegmentDir};
 use super::survey::Survey;
 use crate::Result;
 use crate::atomic::RawAtomic;
@@ -29,17 +32,17 @@ shared_struct! {
         /// The value has changed since every ticket up to this one was drawn. While it equals
         /// `tickets` nobody needs waking, so a waiter that left or died costs one wake-up in all.
         served: Word64,
-        /// Waiters sleep on this, and each wake-up changes it.
-        bell: Word32,
+        /// The futex that waiters sleep on. Each wake-up increments it.
+        wake_seq: Word32,
     }
 }
 
-pub struct Integer {
+pub struct AtomicSegment {
     body: View<Body>,
     segment: Segment,
 }
 
-impl Cached for Integer {
+impl Cached for AtomicSegment {
     const KEPT: usize = 1024;
 
     fn segment(&self) -> &Segment {
@@ -47,18 +50,18 @@ impl Cached for Integer {
     }
 }
 
-impl Integer {
-    fn open(shm: &Shm, name: &Name, initial: i64) -> Result<Self> {
+impl AtomicSegment {
+    fn open(dir: &Rc<SegmentDir>, name: &Name, initial: i64) -> Result<Self> {
         let initialise = |mapping: &Rc<Mapping>| {
             let body: View<Body> = mapping.view(BODY).expect("the segment was sized for it");
             body.value.store(initial as u64, Relaxed);
         };
         let (file, length) = (file_name::encode(name, SUFFIX), BODY + size_of::<Body>());
-        Self::over(Segment::open(shm, &file, &FORMAT, length, initialise)?)
+        Self::over(Segment::open(dir, &file, &FORMAT, length, initialise)?)
     }
 
     fn over(segment: Segment) -> Result<Self> {
-        Ok(Self { body: segment.view(BODY)?, segment: segment.without_presence() })
+        Ok(Self { body: segment.view(BODY)?, segment: segment.without_liveness() })
     }
 }
 
@@ -69,7 +72,7 @@ impl Body {
     }
 
     /// Gives the old value and the new, or `None` where `change` does. The swap commits. If this
-    /// process dies before it has rung, sleepers see the value when their sleep runs out.
+    /// process dies before its wake-up, sleepers see the value when their sleep runs out.
     #[inline]
     fn change(&self, change: impl Fn(i64) -> Option<i64>) -> Option<(i64, i64)> {
         let drawn_before = self.tickets.load(SeqCst);
@@ -88,13 +91,13 @@ impl Body {
     #[cold]
     fn serve(&self, ticket: u64) {
         self.served.fetch_max(ticket);
-        self.bell.fetch_add(1);
-        self.bell.wake_all();
+        self.wake_seq.fetch_add(1);
+        self.wake_seq.wake_all();
     }
 }
 
 pub struct ShmAtomic {
-    integer: RefCell<Rc<Integer>>,
+    shared: RefCell<Rc<AtomicSegment>>,
     /// The value that this object is waiting on, and its ticket.
     waiting: Cell<Option<(i64, u64)>>,
     initial: i64,
@@ -104,20 +107,20 @@ pub struct ShmAtomic {
 
 impl ShmAtomic {
     pub fn open(shm: Rc<Shm>, name: &Name, initial: i64) -> Result<Self> {
-        let integer = match shm.atomics.get(name) {
-            Some(integer) => integer,
-            None => shm.atomics.insert(name, Integer::open(&shm, name, initial)?),
+        let shared = match shm.atomics.get(name) {
+            Some(shared) => shared,
+            None => shm.atomics.insert(name, AtomicSegment::open(&shm.dir, name, initial)?),
         };
-        let (integer, waiting) = (RefCell::new(integer), Cell::new(None));
-        Ok(Self { integer, waiting, initial, name: name.clone(), shm })
+        let (shared, waiting) = (RefCell::new(shared), Cell::new(None));
+        Ok(Self { shared, waiting, initial, name: name.clone(), shm })
     }
 
     #[inline]
     fn with<T>(&self, operation: impl FnOnce(&Body) -> T) -> Result<T> {
-        if !self.integer.borrow().segment.is_current_this_second() {
+        if !self.shared.borrow().segment.is_current_this_second() {
             self.reopen()?;
         }
-        let Integer { body, segment } = &**self.integer.borrow();
+        let AtomicSegment { body, segment } = &**self.shared.borrow();
         let outcome = operation(body);
         segment.confirm().map(|()| outcome)
     }
@@ -126,12 +129,12 @@ impl ShmAtomic {
     fn reopen(&self) -> Result<()> {
         self.waiting.set(None);
         loop {
-            let stale = self.integer.borrow().clone();
+            let stale = self.shared.borrow().clone();
             if stale.segment.is_current_this_second() {
                 return Ok(());
             }
-            let open = || Integer::open(&self.shm, &self.name, self.initial);
-            self.integer.replace(self.shm.atomics.renew(&self.name, &stale, open)?);
+            let open = || AtomicSegment::open(&self.shm.dir, &self.name, self.initial);
+            self.shared.replace(self.shm.atomics.renew(&self.name, &stale, open)?);
         }
     }
 
@@ -163,8 +166,8 @@ impl RawAtomic for ShmAtomic {
     }
 
     fn sleep(&self, current: i64, at_most: Duration) -> Result<bool> {
-        let Integer { body, segment } = &**self.integer.borrow();
-        let bell = body.bell.load(SeqCst);
+        let AtomicSegment { body, segment } = &**self.shared.borrow();
+        let wake_seq = body.wake_seq.load(SeqCst);
         let ticket = match self.waiting.get() {
             Some((awaited, ticket)) if awaited == current => ticket,
             _ => body.tickets.fetch_add(1).wrapping_add(1),
@@ -172,7 +175,7 @@ impl RawAtomic for ShmAtomic {
         self.waiting.set(Some((current, ticket)));
         let has_changed = || body.served.load(SeqCst) >= ticket || body.get() != current;
         if !has_changed() && segment.is_unchanged() {
-            body.bell.sleep_while(bell, at_most);
+            body.wake_seq.sleep_while(wake_seq, at_most);
         }
         let has_changed = has_changed();
         segment.confirm().map(|()| has_changed)
@@ -184,8 +187,8 @@ impl RawAtomic for ShmAtomic {
 
     fn destroy(&self) -> Result<()> {
         let file = file_name::encode(&self.name, SUFFIX);
-        if let Some(segment) = Segment::open_existing(&self.shm, &file, &FORMAT)? {
-            segment.retire(&self.shm)?;
+        if let Some(segment) = Segment::open_existing(&self.shm.dir, &file, &FORMAT)? {
+            segment.retire(&self.shm.dir)?;
             // Serves no ticket: each waiter starts again from its own initial value.
             segment.view::<Body>(BODY)?.serve(0);
         }
@@ -195,6 +198,6 @@ impl RawAtomic for ShmAtomic {
 
 pub fn report(survey: &mut Survey) -> Result<Vec<AtomicReport>> {
     survey.each(SUFFIX, &FORMAT, |name, segment| {
-        Ok(AtomicReport { name, value: Integer::over(segment)?.body.get() })
+        Ok(AtomicReport { name, value: AtomicSegment::over(segment)?.body.get() })
     })
 }

@@ -1,10 +1,10 @@
-//! The segments that this thread keeps open across requests, by name.
+//! An LRU cache of the segments that this thread keeps open across requests, by name.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::segment::Segment;
+use super::Segment;
 use crate::Result;
 use crate::name::Name;
 
