@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 
 use super::record::RecordRef;
-use crate::backend::shm::segment::ProcessId;
+use crate::backend::shm::segment::{EventCount, ProcessId};
 use crate::name::{CUT_MARK, Name};
 use crate::os::shared::{Word32, Word64, fence, load_bytes, shared_struct};
 use crate::sync::{LockKind, LockSpec};
@@ -24,7 +24,7 @@ shared_struct! {
         pub abandonment: Word64,
         /// The ticket of the first waiter: see `line.rs`, as for `bell` and `turnstile`.
         pub front: Word64,
-        pub bell: Word32,
+        pub bell: EventCount,
         /// Counts the names that the cell has had.
         pub incarnation: Word32,
         /// How far on any name that hashes to this cell was ever put.

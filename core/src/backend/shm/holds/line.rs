@@ -15,13 +15,12 @@ use super::HoldTable;
 use super::cell::{Cell, CellRef};
 use super::record::{Filling, RecordRef, Role, Standing};
 use crate::Result;
+use crate::backend::shm::segment::WaitKey;
 use crate::os::clock::Moment;
 use crate::os::shared::fence;
 
 /// In `front`, above the ticket.
 const RESERVED: u64 = 1 << 63;
-/// The low bit of `bell`: someone sleeps on it. Adding one rings and disarms it in one step.
-const ARMED: u32 = 1;
 
 /// How long the front lets newcomers go first.
 const BARGING: Duration = Duration::from_micros(500);
@@ -46,7 +45,7 @@ pub struct Ticket {
 /// The value that the word had before the last attempt.
 #[derive(Clone, Copy)]
 enum Sleep {
-    OnBell(u32),
+    OnBell(WaitKey),
     OnTurnstile(u32),
 }
 
@@ -82,7 +81,7 @@ impl HoldTable {
         // An upgrade goes before everyone, since they all wait for its shared hold.
         if ticket.role.kind() == Role::UPGRADE || self.take_front(cell, ticket)? {
             record.keep_fresh(ticket.at, FRONT_FRESHNESS);
-            ticket.sleep = Sleep::OnBell(cell.bell.fetch_or(ARMED) | ARMED);
+            ticket.sleep = Sleep::OnBell(cell.bell.prepare_wait());
             fence(SeqCst);
         } else {
             record.keep_fresh(ticket.at, BACK_FRESHNESS);
@@ -144,10 +143,7 @@ impl HoldTable {
         match ticket.sleep {
             Sleep::OnBell(value) => {
                 let must_reserve = cell.front.load(Relaxed) == ticket.at.0;
-                cell.bell.sleep_while(
-                    value,
-                    at_most.min(if must_reserve { BARGING } else { FRONT_NAP }),
-                );
+                cell.bell.wait(value, at_most.min(if must_reserve { BARGING } else { FRONT_NAP }));
             }
             Sleep::OnTurnstile(value) => cell.turnstile.sleep_while(value, at_most),
         }
@@ -157,15 +153,14 @@ impl HoldTable {
     /// Follows whatever may have made room.
     #[inline]
     pub(super) fn ring(&self, cell: &Cell) {
-        let bell = cell.bell.load(SeqCst);
-        if bell & ARMED != 0 {
-            self.wake_front(cell, bell);
+        if cell.bell.has_waiters() {
+            self.wake_front(cell);
         }
     }
 
     #[cold]
-    fn wake_front(&self, cell: &Cell, bell: u32) {
-        if cell.bell.cas(bell, bell.wrapping_add(1)) && cell.bell.wake_all() == 0 {
+    fn wake_front(&self, cell: &Cell) {
+        if cell.bell.notify_all() == Some(0) {
             let front = cell.front.load(SeqCst);
             if front != 0 && matches!(self.active_ticket(cell, front), Ok(None)) {
                 vacate_front(cell, front);
