@@ -74,7 +74,10 @@ impl FlockLock {
             let folder = self.flock.folder()?;
             match LockFile::open(&folder, &self.file)? {
                 Some(file) => return Ok(file),
-                None => folder.create(&self.file)?,
+                None => match folder.create(&self.file) {
+                    Err(error) if !folder.is_gone() => return Err(error),
+                    _ => {}
+                },
             }
         }
     }
