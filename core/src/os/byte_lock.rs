@@ -1,5 +1,5 @@
-//! Locks on one byte of a file (OFD locks). The kernel ends one when its descriptor closes, which
-//! makes it proof of life across PID namespaces.
+//! Open file description (OFD) locks on single bytes. The kernel ends one when its descriptor closes,
+//! so it shows that its process is alive, even from another PID namespace.
 
 use std::io;
 use std::ops::Range;

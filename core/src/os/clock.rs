@@ -1,4 +1,4 @@
-//! A clock that all processes of a machine agree on.
+//! `CLOCK_MONOTONIC`, corrected for time namespaces so that all processes of a machine agree on it.
 
 use std::ops::Add;
 use std::sync::LazyLock;

@@ -1,5 +1,6 @@
-//! A namespace's folder. Folders and files appear with their final owner and mode or not at all,
-//! and no symbolic link inside is followed.
+//! A namespace's folder, with atomic creation: a folder or file is prepared as a *draft* that nobody
+//! looks at, and then published by `rename` or `link`. So it appears with its final owner and mode or
+//! not at all. No symbolic link inside is followed.
 
 use std::ffi::OsStr;
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
@@ -85,7 +86,7 @@ impl DirSpec {
             shared_with.filter(|_| Mode::from_raw_mode(stat.st_mode).contains(Mode::SGID));
         Ok(Some(Folder {
             fd,
-            place: self.clone(),
+            spec: self.clone(),
             group: self.access.group.or(inherited),
             is_open_to_all,
             owner: stat.st_uid,
@@ -142,7 +143,7 @@ fn set_permissions(
 
 pub struct Folder {
     fd: OwnedFd,
-    place: DirSpec,
+    spec: DirSpec,
     group: Option<u32>,
     is_open_to_all: bool,
     owner: u32,
@@ -151,14 +152,14 @@ pub struct Folder {
 
 impl Folder {
     pub fn path_of(&self, file: &OsStr) -> PathBuf {
-        self.place.path.join(file)
+        self.spec.path.join(file)
     }
 
     /// `None` when there is no such file.
     pub fn open(&self, file: &OsStr) -> Result<Option<(PrivateFd, Stat)>> {
         let what = || format!("open {:?}", self.path_of(file));
         let opened = match self.open_with(file, OFlags::RDWR, 0) {
-            Err(Errno::ACCESS | Errno::ROFS) if self.place.trust == Trust::AsFound => {
+            Err(Errno::ACCESS | Errno::ROFS) if self.spec.trust == Trust::AsFound => {
                 self.open_with(file, OFlags::RDONLY, 0)
             }
             opened => opened,
@@ -172,10 +173,10 @@ impl Folder {
         if FileType::from_raw_mode(stat.st_mode) != FileType::RegularFile {
             return Err("it is not a regular file").cannot(what);
         }
-        if self.is_open_to_all && self.place.trust != Trust::AsFound {
-            let shared_with = self.place.access.group.map(|_| stat.st_gid);
+        if self.is_open_to_all && self.spec.trust != Trust::AsFound {
+            let shared_with = self.spec.access.group.map(|_| stat.st_gid);
             let path = self.path_of(file);
-            self.place.access.check_existing(Object::File(&path), stat.st_uid, shared_with)?;
+            self.spec.access.check_existing(Object::File(&path), stat.st_uid, shared_with)?;
         }
         Ok(Some((fd, stat)))
     }
@@ -196,13 +197,13 @@ impl Folder {
     }
 
     fn way_to(&self, file: Option<&OsStr>) -> String {
-        let (folder, file) = (&self.place.path, file.map(|file| self.path_of(file)));
-        let is_as_found = self.place.trust == Trust::AsFound;
+        let (folder, file) = (&self.spec.path, file.map(|file| self.path_of(file)));
+        let is_as_found = self.spec.trust == Trust::AsFound;
         let can_enter = may(folder, fs::Access::EXEC_OK);
         match file {
             Some(file) if file.exists() && is_as_found => remedy::chmod("a+r", &file),
             Some(file) if file.exists() => {
-                let access = Access { group: self.group, ..self.place.access };
+                let access = Access { group: self.group, ..self.spec.access };
                 access.with_grantee(|to| Object::File(&file).grant(to, &[]))
             }
             _ if self.owner == current_user() => remedy::chmod("u+rwx", folder),
@@ -210,7 +211,7 @@ impl Folder {
             Some(file) if is_as_found => {
                 remedy::as_root(&format!("install -m 644 /dev/null {}", remedy::quote_path(&file)))
             }
-            _ => self.place.access.with_grantee(|to| Object::ForeignFolder(folder).grant(to, &[])),
+            _ => self.spec.access.with_grantee(|to| Object::ForeignFolder(folder).grant(to, &[])),
         }
     }
 
@@ -222,12 +223,12 @@ impl Folder {
 
     /// Creates an empty file, unless it exists.
     pub fn create(&self, file: &OsStr) -> Result<()> {
-        let acts_for_another = current_user() == ROOT && self.place.access.owner() != ROOT;
+        let acts_for_another = current_user() == ROOT && self.spec.access.owner() != ROOT;
         if acts_for_another || self.group.is_some() {
             return self.publish(self.draft()?, file);
         }
         // Other programs expect of a shared file what `fopen` would have made.
-        let mode = if self.place.trust == Trust::AsFound { 0o666 } else { 0o600 };
+        let mode = if self.spec.trust == Trust::AsFound { 0o666 } else { 0o600 };
         match self.open_with(file, OFlags::CREATE | OFlags::EXCL, mode) {
             Ok(_) | Err(Errno::EXIST) => Ok(()),
             Err(cause) => {
@@ -241,10 +242,10 @@ impl Folder {
         let mode = if self.group.is_some() { 0o660 } else { 0o600 };
         self.open_with(".".as_ref(), OFlags::TMPFILE | OFlags::RDWR, 0o600)
             .and_then(|fd| {
-                set_permissions(&fd, self.place.access.owner(), self.group, mode).map(|()| fd)
+                set_permissions(&fd, self.spec.access.owner(), self.group, mode).map(|()| fd)
             })
             .map_err(|cause| {
-                self.failure(cause, format!("create a file in {}", self.place.path.display()), None)
+                self.failure(cause, format!("create a file in {}", self.spec.path.display()), None)
             })
     }
 
@@ -268,18 +269,18 @@ impl Folder {
 
     /// Whether the folder itself was deleted or moved away.
     pub fn is_gone(&self) -> bool {
-        leads_to(&self.place.path, self.id) == Some(false)
+        leads_to(&self.spec.path, self.id) == Some(false)
     }
 
     pub fn files(&self) -> Result<Vec<std::ffi::OsString>> {
-        std::fs::read_dir(&self.place.path)
+        std::fs::read_dir(&self.spec.path)
             .and_then(|entries| entries.map(|entry| Ok(entry?.file_name())).collect())
-            .cannot(|| format!("list {}", self.place.path.display()))
+            .cannot(|| format!("list {}", self.spec.path.display()))
     }
 
     /// Keeps other processes from doing the same until the result is dropped.
     pub fn lock(&self, timeout: Duration) -> Result<PrivateFd> {
-        let path = self.place.path.display();
+        let path = self.spec.path.display();
         let what = || format!("lock the folder {path}");
         let fd = self
             .open_with(".".as_ref(), OFlags::DIRECTORY, 0)

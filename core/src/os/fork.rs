@@ -1,4 +1,7 @@
-//! Forks, handled once: a child can tell what it inherited, and keeps none of its parent's locks alive.
+//! Fork detection by `pthread_atfork` and a generation counter.
+//!
+//! A child can tell what it inherited ([`Epoch`]), and keeps none of its parent's file locks alive
+//! ([`PrivateFd`]).
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -44,12 +47,13 @@ impl PrivateFd {
     /// No other thread can fork between `open` and the descriptor being noted.
     pub fn open(open: impl FnOnce() -> rustix::io::Result<OwnedFd>) -> rustix::io::Result<Self> {
         watch();
-        let mut private = private();
-        if private.stand_in.is_none() {
-            private.stand_in = Some(above_standard_streams(eventfd(0, EventfdFlags::CLOEXEC)?)?);
+        let mut registry = registry();
+        if registry.placeholder.is_none() {
+            registry.placeholder =
+                Some(above_standard_streams(eventfd(0, EventfdFlags::CLOEXEC)?)?);
         }
         let fd = above_standard_streams(open()?)?;
-        private.numbers.insert(fd.as_raw_fd());
+        registry.numbers.insert(fd.as_raw_fd());
         Ok(Self(Some(fd)))
     }
 }
@@ -68,31 +72,33 @@ impl AsFd for PrivateFd {
 
 impl Drop for PrivateFd {
     fn drop(&mut self) {
-        let mut private = private();
-        private.numbers.remove(&self.as_fd().as_raw_fd());
+        let mut registry = registry();
+        registry.numbers.remove(&self.as_fd().as_raw_fd());
         self.0 = None;
     }
 }
 
-struct Private {
+struct Registry {
     numbers: BTreeSet<RawFd>,
-    /// Takes the place of each file in a child. Closing would let a number be reused under its owner.
-    stand_in: Option<OwnedFd>,
+    /// A child gets this in place of each of those files. If they were closed instead, a number could
+    /// be reused while its `PrivateFd` still exists.
+    placeholder: Option<OwnedFd>,
 }
 
 /// The standard mutex is a bare futex, which a child can unlock whoever was waiting for it.
-static PRIVATE: Mutex<Private> = Mutex::new(Private { numbers: BTreeSet::new(), stand_in: None });
+static REGISTRY: Mutex<Registry> =
+    Mutex::new(Registry { numbers: BTreeSet::new(), placeholder: None });
 
 thread_local! {
-    static FORKING: RefCell<Option<MutexGuard<'static, Private>>> = const { RefCell::new(None) };
+    static FORKING: RefCell<Option<MutexGuard<'static, Registry>>> = const { RefCell::new(None) };
 }
 
-fn private() -> MutexGuard<'static, Private> {
-    PRIVATE.lock().unwrap_or_else(PoisonError::into_inner)
+fn registry() -> MutexGuard<'static, Registry> {
+    REGISTRY.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 extern "C" fn before_fork() {
-    let _ = FORKING.try_with(|forking| forking.replace(Some(private())));
+    let _ = FORKING.try_with(|forking| forking.replace(Some(registry())));
 }
 
 extern "C" fn in_parent() {
@@ -101,10 +107,10 @@ extern "C" fn in_parent() {
 
 extern "C" fn in_child() {
     FORKS.fetch_add(1, Relaxed);
-    let Ok(Some(private)) = FORKING.try_with(RefCell::take) else { return };
-    let Some(stand_in) = &private.stand_in else { return };
-    for &number in &private.numbers {
+    let Ok(Some(registry)) = FORKING.try_with(RefCell::take) else { return };
+    let Some(placeholder) = &registry.placeholder else { return };
+    for &number in &registry.numbers {
         // SAFETY: both descriptors are open, and `number` stays open for the `PrivateFd` that owns it.
-        unsafe { libc::dup3(stand_in.as_raw_fd(), number, libc::O_CLOEXEC) };
+        unsafe { libc::dup3(placeholder.as_raw_fd(), number, libc::O_CLOEXEC) };
     }
 }

@@ -1,4 +1,5 @@
-//! Tokens that no other process or thread draws, at the cost of no system call. They are not secrets.
+//! Unique 128-bit tokens from a thread-local generator (`fastrand`), which the kernel seeds again after
+//! each fork. They cost no system call, and are not secrets.
 
 use std::cell::Cell;
 

@@ -97,7 +97,7 @@ impl Shm {
         Ok(Self {
             namespace: path.display().to_string(),
             dir: Rc::new(SegmentDir {
-                place: DirSpec { path, access: dsn.take_access()?, trust },
+                spec: DirSpec { path, access: dsn.take_access()?, trust },
                 timeout: dsn.take_timeout()?,
             }),
             locks: dsn.take_as("locks", &expected, is_in_range)?,

@@ -21,7 +21,7 @@ pub struct Survey<'a> {
 impl<'a> Survey<'a> {
     pub fn new(shm: &'a Shm) -> Result<Self> {
         let files =
-            shm.dir.place.open_existing()?.map_or(Ok(Vec::new()), |folder| folder.files())?;
+            shm.dir.spec.open_existing()?.map_or(Ok(Vec::new()), |folder| folder.files())?;
         Ok(Self { shm, files, unreadable: Vec::new() })
     }
 
@@ -58,7 +58,7 @@ impl<'a> Survey<'a> {
         outcome: Result<Option<T>>,
     ) -> Result<Option<T>> {
         outcome.or_else(|error| {
-            let path = self.shm.dir.place.path.join(file).into_os_string().into_vec();
+            let path = self.shm.dir.spec.path.join(file).into_os_string().into_vec();
             self.unreadable.push(Unreadable::new(kind, name, path, error)?);
             Ok(None)
         })
@@ -67,7 +67,7 @@ impl<'a> Survey<'a> {
 
 /// The unlink commits. Whoever has the file open notices, as after any deletion.
 pub fn remove_damaged(shm: &Shm, kind: &str, name: &Name) -> Result<bool> {
-    let Some(folder) = shm.dir.place.open_existing()? else { return Ok(false) };
+    let Some(folder) = shm.dir.spec.open_existing()? else { return Ok(false) };
     let suffix = if kind == SHARED_FILE { String::new() } else { format!(".{kind}") };
     let file = file_name::encode(name, &suffix);
     // The kind is the caller's text, so only a file that the folder lists is opened.

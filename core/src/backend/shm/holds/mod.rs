@@ -123,8 +123,8 @@ impl HoldTable {
                 .log(&format!("the option locks={locks} has no effect yet. {}", table.capacity()));
         }
         OPEN.with_borrow_mut(|open| {
-            open.retain(|(place, table)| *place != shm.dir.place && table.strong_count() > 0);
-            open.push((shm.dir.place.clone(), Rc::downgrade(&table)));
+            open.retain(|(place, table)| *place != shm.dir.spec && table.strong_count() > 0);
+            open.push((shm.dir.spec.clone(), Rc::downgrade(&table)));
         });
         Ok(table)
     }
@@ -134,9 +134,8 @@ impl HoldTable {
     }
 
     fn already_open(shm: &Shm) -> Option<Rc<Self>> {
-        let table = OPEN.with_borrow(|open| {
-            open.iter().find(|(place, _)| *place == shm.dir.place)?.1.upgrade()
-        });
+        let table = OPEN
+            .with_borrow(|open| open.iter().find(|(place, _)| *place == shm.dir.spec)?.1.upgrade());
         table.filter(|table| table.segment.is_current(Moment::roughly()))
     }
 

@@ -1,4 +1,4 @@
-//! A segment's header: how a file gets one, and whether to believe it.
+//! A segment's header: writing it into a new file, and validating that of an existing one.
 
 use std::ffi::OsStr;
 use std::io;

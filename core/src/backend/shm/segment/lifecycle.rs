@@ -28,7 +28,7 @@ impl Segment {
         initialise: impl Fn(&Rc<Mapping>),
     ) -> Result<Self> {
         loop {
-            let folder = dir.place.open()?;
+            let folder = dir.spec.open()?;
             if let Some(segment) = Self::attach(&folder, file, format)? {
                 return Ok(segment);
             }
@@ -64,7 +64,7 @@ impl Segment {
         file: &OsStr,
         format: &Format,
     ) -> Result<Option<Self>> {
-        dir.place.open_existing()?.map_or(Ok(None), |folder| Self::attach(&folder, file, format))
+        dir.spec.open_existing()?.map_or(Ok(None), |folder| Self::attach(&folder, file, format))
     }
 
     /// `None` when the file is missing, retired, or from before a reboot.
@@ -123,7 +123,7 @@ impl Segment {
 
     /// The status commits. If this process dies before the file is removed, the next opener does that.
     pub fn retire(&self, dir: &Rc<SegmentDir>) -> Result<()> {
-        let Some(folder) = dir.place.open_existing()? else { return Ok(()) };
+        let Some(folder) = dir.spec.open_existing()? else { return Ok(()) };
         let _removing = folder.lock(dir.timeout)?;
         self.header.status.store(RETIRED, SeqCst);
         if self.file_ref.is_in_place() { folder.remove(&self.file) } else { Ok(()) }

@@ -47,7 +47,7 @@ use crate::{Error, Result};
 
 /// Where a namespace's segments are.
 pub struct SegmentDir {
-    pub place: DirSpec,
+    pub spec: DirSpec,
     /// How long to wait behind a process that is stopped in the middle of a write.
     pub timeout: Duration,
 }
