@@ -1,5 +1,5 @@
 --TEST--
-100,000 names, one after another, leave no pile of files, cells or memory
+100,000 names, one after another, leave no pile of files, slots or memory
 --FILE--
 <?php
 
@@ -32,7 +32,7 @@ foreach ([shmDsn(), 'flock://' . tempPath('/dev/shm')] as $dsn) {
     assertSame($descriptors, openDescriptors());
     assertBetween(-INF, 512 * 1024, privateMemory() - $memory, 'growth in bytes');
 
-    // The held name kept its cell, and the object whose cell was recycled finds its name again.
+    // The held name kept its slot, and the object whose slot was recycled finds its name again.
     assertFalse(canAcquire($dsn, 'kept'));
     spawnHolder($dsn, 'idle');
     assertFalse($idle->tryAcquire());

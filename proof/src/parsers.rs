@@ -12,7 +12,7 @@ use crate::history::Reply;
 use crate::namespace::Namespace;
 use crate::steps::probe::{Stepping, begin_operation};
 use crate::subjects::atomic::Counter;
-use crate::subjects::holds::{Locks, Semaphores};
+use crate::subjects::locks::{Locks, Semaphores};
 use crate::subjects::queue::Jobs;
 use crate::subjects::table::Keys;
 use crate::subjects::{Subject, pattern};

@@ -14,7 +14,7 @@ use crate::history::{self, Call, Reply};
 use crate::namespace::{self, Namespace};
 use crate::subjects::Subject;
 use crate::subjects::atomic::Counter;
-use crate::subjects::holds::{Locks, Semaphores};
+use crate::subjects::locks::{Locks, Semaphores};
 use crate::subjects::queue::Jobs;
 use crate::subjects::table::Keys;
 use crate::{Effort, Verdict};

@@ -4,7 +4,7 @@ use rsipc_core::sync::LockMode::{Exclusive, Shared};
 
 use crate::history::Reply;
 use crate::subjects::Subject;
-use crate::subjects::holds::{self, Locks, Object::*, Semaphores, permits};
+use crate::subjects::locks::{self, Locks, Object::*, Semaphores, permits};
 use crate::subjects::queue::{self, Jobs};
 use crate::subjects::table::{self, Keys};
 
@@ -28,7 +28,7 @@ pub struct Race<S: Subject> {
 }
 
 pub fn of_locks() -> Vec<Race<Locks>> {
-    use holds::Op::*;
+    use locks::Op::*;
     let (write, read, release) = (Try(Bound, Exclusive), Try(Bound, Shared), Release(Bound));
     let race = |name, warm_up: &[_], one: &[_], other: &[_]| Race {
         name,
@@ -56,7 +56,7 @@ pub fn of_locks() -> Vec<Race<Locks>> {
 }
 
 pub fn of_semaphores() -> Vec<Race<Semaphores>> {
-    use holds::Op::*;
+    use locks::Op::*;
     let take = Try(Bound, permits(2));
     vec![Race {
         name: "last permits",

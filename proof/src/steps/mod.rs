@@ -14,7 +14,7 @@ use fastrand::Rng;
 use self::probe::{Stepping, Store};
 use self::stage::{END, Stage};
 use crate::subjects::atomic::Counter;
-use crate::subjects::holds::{Locks, Semaphores};
+use crate::subjects::locks::{Locks, Semaphores};
 use crate::subjects::queue::Jobs;
 use crate::subjects::table::Keys;
 use crate::subjects::{Scenario, Subject};

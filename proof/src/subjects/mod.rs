@@ -1,7 +1,7 @@
 //! The primitives under test.
 
 pub mod atomic;
-pub mod holds;
+pub mod locks;
 pub mod queue;
 pub mod table;
 

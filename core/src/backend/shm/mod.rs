@@ -2,19 +2,18 @@
 
 mod atomic;
 mod handover;
-mod holds;
+mod locks;
 mod queue;
 mod segment;
 mod survey;
 mod table;
 
-use std::cell::RefCell;
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
 use self::atomic::{AtomicSegment, ShmAtomic};
-use self::holds::{HoldTable, ShmLock};
+use self::locks::{LockTables, ShmLock};
 use self::queue::{OpenHall, ShmQueue};
 use self::segment::SegmentDir;
 use self::segment::cache::Cache;
@@ -27,7 +26,6 @@ use crate::capability::{Capabilities, Capability};
 use crate::dsn::{Dsn, malformed};
 use crate::inventory::{Inspector, Inventory};
 use crate::name::Name;
-use crate::os::clock::Moment;
 use crate::os::folder::{DirSpec, Trust};
 use crate::queue::{QueueProvider, QueueSpec, RawQueue};
 use crate::sync::{LockProvider, LockSpec, RawLock};
@@ -66,9 +64,7 @@ pub struct Shm {
     dir: Rc<SegmentDir>,
     /// The folder's path as text.
     namespace: String,
-    /// Holds at once, if this process gets to create the segment.
-    locks: Option<u32>,
-    holds: RefCell<Option<Rc<HoldTable>>>,
+    locks: Rc<LockTables>,
     tables: Cache<Arena>,
     atomics: Cache<AtomicSegment>,
     queues: Cache<queue::Arena>,
@@ -92,39 +88,23 @@ impl Shm {
             }
         };
         let path: PathBuf = PathBuf::from(namespace).components().collect();
-        let expected = format!("a number from 1 to {}", HoldTable::MAX_LOCKS);
-        let is_in_range = |locks| (1..=HoldTable::MAX_LOCKS).contains(&locks).then_some(locks);
+        let spec = DirSpec { path, access: dsn.take_access()?, trust };
+        let dir = Rc::new(SegmentDir { spec, timeout: dsn.take_timeout()? });
         Ok(Self {
-            namespace: path.display().to_string(),
-            dir: Rc::new(SegmentDir {
-                spec: DirSpec { path, access: dsn.take_access()?, trust },
-                timeout: dsn.take_timeout()?,
-            }),
-            locks: dsn.take_as("locks", &expected, is_in_range)?,
-            holds: RefCell::default(),
+            namespace: dir.spec.path.display().to_string(),
+            locks: Rc::new(LockTables::new(dir.clone(), dsn)?),
+            dir,
             tables: Cache::default(),
             atomics: Cache::default(),
             queues: Cache::default(),
             hall: OpenHall::default(),
         })
     }
-
-    #[inline]
-    fn hold_table(&self) -> Result<Rc<HoldTable>> {
-        let mut holds = self.holds.borrow_mut();
-        match holds.as_ref().filter(|table| table.segment.is_current(Moment::roughly())) {
-            Some(table) => Ok(table.clone()),
-            None => {
-                holds.take().inspect(|stale| stale.handover.check_now());
-                Ok(holds.insert(HoldTable::open(self)?).clone())
-            }
-        }
-    }
 }
 
 impl LockProvider for Shm {
     fn raw_lock(self: Rc<Self>, spec: &LockSpec) -> Result<Box<dyn RawLock>> {
-        Ok(Box::new(ShmLock::new(self, spec)?))
+        Ok(Box::new(ShmLock::new(self.locks.clone(), spec)?))
     }
 }
 
@@ -153,9 +133,7 @@ impl QueueProvider for Shm {
 impl Inspector for Shm {
     fn inspect(&self) -> Result<Inventory> {
         let (mut inventory, mut survey) = (Inventory::default(), Survey::new(self)?);
-        survey.shared_file(holds::FILE, || {
-            HoldTable::open_existing(self)?.map_or(Ok(()), |table| table.report(&mut inventory))
-        })?;
+        survey.shared_file(locks::FILE, || locks::report(&self.dir, &mut inventory))?;
         inventory.tables = table::report(&mut survey)?;
         inventory.atomics = atomic::report(&mut survey)?;
         inventory.queues = queue::report(&mut survey)?;

@@ -1,4 +1,5 @@
-//! When a hold runs out. Finding it expired and refreshing it swap one word, so only one succeeds.
+//! When a hold runs out. Finding it expired and refreshing it are each a compare-and-swap of
+//! `expires`, so of two that race only one succeeds.
 
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::Duration;
@@ -46,8 +47,8 @@ impl Record {
         }
     }
 
-    /// For a ticket's keeper.
-    pub fn keep_fresh(&self, at: RecordRef, span: Duration) {
+    /// For a waiter's own record: shows that it is running, for `span` from now.
+    pub fn heartbeat(&self, at: RecordRef, span: Duration) {
         self.expires.store(expiry(at.generation(), Some(span)), Relaxed);
     }
 }

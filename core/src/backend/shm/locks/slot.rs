@@ -1,4 +1,5 @@
-//! What a name has for as long as it is in use, and until another name needs the room.
+//! The state of one lock name: its holders and its wait queue. Once idle, a slot is reused for
+//! another name. The name is read under a seqlock, whose sequence number is the *incarnation*.
 
 use std::borrow::Cow;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
@@ -17,56 +18,71 @@ const SEMAPHORE_LABEL: u32 = 1 << 16;
 shared_struct! {
     /// With a name of up to 24 bytes, an uncontended acquire touches only the first cache line.
     #[repr(align(64))]
-    pub struct Cell: 128 bytes {
-        /// A [`Head`]. It never has the same value twice.
+    pub struct LockSlot: 128 bytes {
+        /// A [`SlotHead`]. It never has the same value twice, so a swap of it has no ABA problem.
         pub head: Word64,
         /// An [`Abandonment`].
         pub abandonment: Word64,
-        /// The ticket of the first waiter: see `line.rs`, as for `bell` and `turnstile`.
-        pub front: Word64,
-        pub bell: EventCount,
-        /// Counts the names that the cell has had.
+        /// | Value | Meaning |
+        /// |---|---|
+        /// | 0 | There is no first waiter. |
+        /// | a [`RecordRef`] | That waiter is first, and newcomers may barge. |
+        /// | the same, with bit 63 | The slot is reserved for that waiter. |
+        pub first_waiter: Word64,
+        /// The futex on which the first waiter sleeps, and which a release increments.
+        pub wake_seq: EventCount,
+        /// Counts the names that the slot has had.
         pub incarnation: Word32,
-        /// How far on any name that hashes to this cell was ever put.
-        pub reach: Word32,
-        /// The kind and the length of the name.
+        /// The furthest from here that a name with this home was ever put.
+        pub max_probe: Word32,
+        /// The name's length, with `SEMAPHORE_LABEL` for a semaphore.
         label: Word32,
         name: [Word64; 8],
-        /// Which groups of records have been in this name's crowd.
-        pub crowd_groups: Word64,
-        pub turnstile: Word32,
-        /// The cell that the name hashes to.
+        /// A bit for each group of records in which this name has had a co-holder.
+        pub co_holder_groups: Word64,
+        /// The futex on which the other waiters sleep. Incremented when the first waiter leaves.
+        pub queue_seq: Word32,
+        /// The slot that the name hashes to.
         pub home: Word32,
-        /// Whether an abandoned name that hashes to this cell had to be forgotten.
+        /// Whether an abandoned name with this home was evicted.
         pub has_forgotten: Word32,
         _unused: Word32,
     }
 }
 
-/// A cell while it has one name.
+/// A slot for as long as it has one name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct CellRef {
+pub struct SlotRef {
     pub index: u32,
     pub incarnation: u32,
 }
 
-/// The word whose swap commits an acquire or a change of name. The numbers are incarnations.
+/// The word whose compare-and-swap commits an acquire or a change of name. A number is an incarnation.
+///
+/// | From | To | By |
+/// |---|---|---|
+/// | any that has no live holder | `Naming` | a process that adds a name |
+/// | `Naming` | `Proposed` | that process, once it has written the name |
+/// | `Proposed` | `Fresh` | that process, if no other slot has the name |
+/// | `Proposed` | `Unnamed` | anyone who adds the same name |
+/// | `Fresh`, `Alone`, `Joined` | `Alone` | an acquire that found no holder |
+/// | `Alone`, `Joined` | `Joined` | an acquire that fits beside the holders |
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Head {
+pub enum SlotHead {
     Unnamed(u32),
-    /// That process is writing a name. Only its death lets another take over.
+    /// That process is writing a name. Only its death lets another take the slot.
     Naming(ProcessId),
-    /// The name is written, but may be another cell's too. Anyone may turn it down.
+    /// The name is written, but another slot may have it too.
     Proposed(u32),
     /// Named, and not acquired since.
     Fresh(u32),
-    /// The last hold to be granted, which found no other. The name is free if it has ended.
+    /// The latest hold, which had no co-holder. The name is free if that hold has ended.
     Alone(RecordRef),
-    /// The last hold to be granted. Earlier ones may stand too: they are in the crowd.
-    Crowded(RecordRef),
+    /// The latest hold. Earlier ones may be active too: they are the slot's co-holders.
+    Joined(RecordRef),
 }
 
-impl Head {
+impl SlotHead {
     #[inline]
     pub fn from_word(word: u64) -> Self {
         let rest = word & RecordRef::MASK;
@@ -75,7 +91,7 @@ impl Head {
             2 => Self::Proposed(rest as u32),
             3 => Self::Fresh(rest as u32),
             4 => Self::Alone(RecordRef(rest)),
-            5 => Self::Crowded(RecordRef(rest)),
+            5 => Self::Joined(RecordRef(rest)),
             _ => Self::Unnamed(rest as u32),
         }
     }
@@ -88,23 +104,30 @@ impl Head {
             Self::Proposed(incarnation) => (2, incarnation.into()),
             Self::Fresh(incarnation) => (3, incarnation.into()),
             Self::Alone(record) => (4, record.0),
-            Self::Crowded(record) => (5, record.0),
+            Self::Joined(record) => (5, record.0),
         };
         tag << 61 | rest
     }
 
     #[inline]
     pub fn is_named(self) -> bool {
-        matches!(self, Self::Fresh(_) | Self::Alone(_) | Self::Crowded(_))
+        matches!(self, Self::Fresh(_) | Self::Alone(_) | Self::Joined(_))
     }
 
     #[inline]
-    pub fn last_hold(self) -> Option<RecordRef> {
-        if let Self::Alone(record) | Self::Crowded(record) = self { Some(record) } else { None }
+    pub fn latest_hold(self) -> Option<RecordRef> {
+        if let Self::Alone(record) | Self::Joined(record) = self { Some(record) } else { None }
     }
 }
 
-/// Two flags above the last hold that was abandoned, which keeps the word from repeating.
+/// Whether the last exclusive holder died holding. The low 61 bits are its record, or else the
+/// slot's incarnation: they keep the word from repeating.
+///
+/// | Flag | `wasAbandoned()` | Set |
+/// |---|---|---|
+/// | none | false | by each exclusive acquire |
+/// | `YES` | true | before the dead holder's record is ended |
+/// | `UNKNOWN` | null | for a new name that may have been evicted while abandoned |
 #[derive(Clone, Copy)]
 pub struct Abandonment(pub u64);
 
@@ -116,20 +139,15 @@ impl Abandonment {
     pub fn answer(self) -> Option<bool> {
         (self.0 & Self::UNKNOWN == 0).then_some(self.0 & Self::YES != 0)
     }
-
-    #[inline]
-    pub fn cleared(self) -> u64 {
-        self.0 & RecordRef::MASK
-    }
 }
 
-/// A kind and a name, in the form that a cell keeps.
-pub struct Key<'a> {
+/// A kind and a name, in the form that a slot keeps.
+pub struct SlotKey<'a> {
     label: u32,
     bytes: Cow<'a, [u8]>,
 }
 
-impl<'a> Key<'a> {
+impl<'a> SlotKey<'a> {
     #[inline]
     pub fn of(spec: &'a LockSpec) -> Self {
         let name = spec.name.as_bytes();
@@ -161,15 +179,25 @@ fn shorten(name: &Name) -> Vec<u8> {
     [&name.as_bytes()[..KEPT_OF_A_LONG_NAME], digest].concat()
 }
 
-impl Cell {
+impl LockSlot {
     #[inline]
-    pub fn head(&self) -> Head {
-        Head::from_word(self.head.load(SeqCst))
+    pub fn head(&self) -> SlotHead {
+        SlotHead::from_word(self.head.load(SeqCst))
     }
 
-    /// The head and the incarnation, if the cell has this name or is proposed for it.
+    #[inline]
+    pub fn abandonment(&self) -> Abandonment {
+        Abandonment(self.abandonment.load(SeqCst))
+    }
+
+    /// For a new exclusive holder, which read `seen` before its hold was granted.
+    pub fn clear_abandonment(&self, seen: Abandonment) {
+        self.abandonment.cas(seen.0, seen.0 & RecordRef::MASK);
+    }
+
+    /// The head and the incarnation, if the slot has this name or is proposed for it.
     #[inline(always)]
-    pub fn matches(&self, key: &Key) -> Option<(Head, u32)> {
+    pub fn matches(&self, key: &SlotKey) -> Option<(SlotHead, u32)> {
         let (is_equal, head, incarnation) = self.read_name(|| {
             self.label.load(Relaxed) == key.label
                 && key.words().zip(&self.name).all(|(wanted, word)| word.load(Relaxed) == wanted)
@@ -192,13 +220,13 @@ impl Cell {
         ))
     }
 
-    /// Gives what `read` saw of one whole name.
+    /// The seqlock's reader: repeats `read` until the name did not change under it.
     #[inline(always)]
-    fn read_name<T>(&self, read: impl Fn() -> T) -> Option<(T, Head, u32)> {
+    fn read_name<T>(&self, read: impl Fn() -> T) -> Option<(T, SlotHead, u32)> {
         loop {
             let incarnation = self.incarnation.load(Acquire);
             let head = self.head();
-            if matches!(head, Head::Unnamed(_) | Head::Naming(_)) {
+            if matches!(head, SlotHead::Unnamed(_) | SlotHead::Naming(_)) {
                 return None;
             }
             let value = read();
@@ -209,16 +237,16 @@ impl Cell {
         }
     }
 
-    /// For the process that set the head to `Naming`. Gives the new incarnation.
-    pub fn rename(&self, key: &Key, home: u32, abandonment: u64) -> u32 {
+    /// The seqlock's writer, for the process that set the head to `Naming`. Gives the new incarnation.
+    pub fn rename(&self, key: &SlotKey, home: u32, abandonment: u64) -> u32 {
         let incarnation = self.incarnation.load(Relaxed).wrapping_add(1);
         self.incarnation.store(incarnation, Release);
         fence(Release);
         self.label.store(key.label, Relaxed);
         key.words().zip(&self.name).for_each(|(value, word)| word.store(value, Relaxed));
         self.home.store(home, Relaxed);
-        self.crowd_groups.store(0, Relaxed);
-        self.front.store(0, Relaxed);
+        self.co_holder_groups.store(0, Relaxed);
+        self.first_waiter.store(0, Relaxed);
         self.abandonment.store(abandonment | u64::from(incarnation), Relaxed);
         incarnation
     }

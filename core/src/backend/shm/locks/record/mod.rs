@@ -1,8 +1,9 @@
-//! A hold, or a waiter's ticket.
+//! One hold or one wait. A record is reused, and each use is a new *generation*, which is *active*
+//! until it is ended. Readers treat the generation as the sequence number of a seqlock.
 //!
-//! Only a record's keeper fills it, and only while it has ended. Each filling is a new generation.
-//! Everyone else changes a record by compare-and-swap on a value that is unique to the generation,
-//! so a process that was stopped for an hour cannot harm the record's next use.
+//! Only the process that owns a record fills it, and only while it has ended. Every other change is a
+//! compare-and-swap on a value that includes the generation. So there is no ABA problem: a process
+//! that was stopped for an hour cannot harm the record's next use.
 
 mod expiry;
 mod state;
@@ -13,8 +14,8 @@ use std::time::Duration;
 pub use self::state::{RecordRef, Role};
 
 use self::expiry::{expiry, unrounded};
-use self::state::{GENERATION_MASK, State};
-use super::cell::CellRef;
+use self::state::{GENERATION_MASK, RecordState};
+use super::slot::SlotRef;
 use crate::backend::shm::segment::ProcessId;
 use crate::name::Owner;
 use crate::os::clock::Moment;
@@ -30,56 +31,65 @@ const HOST_WORD: usize = 24;
 shared_struct! {
     #[repr(align(64))]
     pub struct Record: 320 bytes {
-        /// A [`State`].
+        /// A [`RecordState`].
         state: Word64,
-        /// `NONE` with the generation, or a moment whose low bits are the generation's. Those bits
-        /// alone mean that the hold was found expired. On a ticket: when it goes stale.
+        /// | Value | Meaning |
+        /// |---|---|
+        /// | `NONE` and the generation | It never expires. |
+        /// | a moment, whose low 16 bits are the generation's | The hold expires then, or the waiter's heartbeat lapses. |
+        /// | those 16 bits alone | It was found expired, and can no longer be refreshed. |
         expires: Word64,
-        /// `NONE` with the generation, or the token.
+        /// The fencing token. Until one is asked for, `NONE` and the generation.
         fence: Word64,
         since: Word64,
-        /// The process that may fill the record, and whose life a bound hold depends on. 0 when the
-        /// record is free, or a detached hold.
-        pub keeper: Word32,
+        /// The process that owns the record.
+        ///
+        /// | Value | Ended | Active |
+        /// |---|---|---|
+        /// | 0 | free | a detached hold |
+        /// | a live process | its spare | its bound hold or its wait, or a hold about to be granted |
+        /// | a dead process | free | to be reaped, unless it is a detached hold that was granted |
+        pub process: Word32,
         pid: Word32,
-        cell: Word32,
+        slot: Word32,
         incarnation: Word32,
         /// The limit above the count of permits, or the hold that an upgrade is for.
         detail: Word64,
         owner_length: Word32,
         host_length: Word32,
+        /// The owner, and from `HOST_WORD` on the host.
         text: [Word64; 32],
     }
 }
 
 /// What a record is filled with.
-pub struct Filling<'a> {
+pub struct RecordInit<'a> {
     pub role: Role,
     pub mode: LockMode,
-    pub cell: CellRef,
+    pub slot: SlotRef,
     pub owner: &'a Owner,
     pub since: Moment,
     pub ttl: Option<Duration>,
     pub upgrades: Option<RecordRef>,
 }
 
-impl<'a> Filling<'a> {
+impl<'a> RecordInit<'a> {
     #[inline(always)]
-    pub fn of_hold(spec: &'a LockSpec, mode: LockMode, cell: CellRef, since: Moment) -> Self {
+    pub fn of_hold(spec: &'a LockSpec, mode: LockMode, slot: SlotRef, since: Moment) -> Self {
         let role = Role::of(mode).with(Role::DETACHED, spec.detached);
-        Self { role, mode, cell, owner: &spec.owner, since, ttl: spec.ttl, upgrades: None }
+        Self { role, mode, slot, owner: &spec.owner, since, ttl: spec.ttl, upgrades: None }
     }
 }
 
-/// A record's fields, read while it stood.
+/// A record's fields, all from one generation while it was active.
 #[derive(Clone, Copy, Debug)]
-pub struct Standing {
+pub struct RecordSnapshot {
     pub at: RecordRef,
     pub role: Role,
     /// An upgrade counts as exclusive.
     pub mode: LockMode,
-    pub cell: CellRef,
-    pub keeper: ProcessId,
+    pub slot: SlotRef,
+    pub process: ProcessId,
     pub pid: u32,
     pub since: Moment,
     pub expires: Option<Moment>,
@@ -87,15 +97,20 @@ pub struct Standing {
     pub upgrades: Option<RecordRef>,
 }
 
-impl Standing {
+impl RecordSnapshot {
     pub fn is_bound(&self) -> bool {
         !self.role.has(Role::DETACHED)
+    }
+
+    /// Whether this is a waiter that was running a moment ago.
+    pub fn has_heartbeat(&self) -> bool {
+        self.role.has(Role::WAITER) && self.expires.is_some_and(|lapse| Moment::now() < lapse)
     }
 }
 
 impl Record {
-    /// For a new keeper: what stays the same from one filling to the next.
-    pub fn sign(&self, pid: u32, host: &[u8]) {
+    /// For a process that has just allocated the record: what all its uses have in common.
+    pub fn set_origin(&self, pid: u32, host: &[u8]) {
         fence(Release);
         self.pid.store(pid, Relaxed);
         self.host_length.store(host.len() as u32, Relaxed);
@@ -103,27 +118,27 @@ impl Record {
     }
 
     #[inline]
-    pub fn is_signed(&self) -> bool {
+    pub fn has_host(&self) -> bool {
         self.host_length.load(Relaxed) != 0
     }
 
     /// Starts the next generation. The state is stored last, so nobody sees half of it.
     #[inline(always)]
-    pub fn fill(&self, index: u32, filling: &Filling) -> RecordRef {
-        let generation = (State(self.state.load(Relaxed)).generation() + 1) & GENERATION_MASK;
+    pub fn fill(&self, index: u32, init: &RecordInit) -> RecordRef {
+        let generation = (RecordState(self.state.load(Relaxed)).generation() + 1) & GENERATION_MASK;
         // Whoever reads one of the new fields must also see that the old generation has ended.
         fence(Release);
-        self.expires.store(expiry(generation, filling.ttl), Relaxed);
+        self.expires.store(expiry(generation, init.ttl), Relaxed);
         self.fence.store(NONE | generation, Relaxed);
-        self.since.store(filling.since.0, Relaxed);
-        self.cell.store(filling.cell.index, Relaxed);
-        self.incarnation.store(filling.cell.incarnation, Relaxed);
-        if let LockMode::Permits { count, limit } = filling.mode {
+        self.since.store(init.since.0, Relaxed);
+        self.slot.store(init.slot.index, Relaxed);
+        self.incarnation.store(init.slot.incarnation, Relaxed);
+        if let LockMode::Permits { count, limit } = init.mode {
             self.detail.store(u64::from(limit) << 32 | u64::from(count), Relaxed);
-        } else if let Some(shared) = filling.upgrades {
+        } else if let Some(shared) = init.upgrades {
             self.detail.store(shared.0, Relaxed);
         }
-        match filling.owner {
+        match init.owner {
             Owner::Random([high, low]) => {
                 self.owner_length.store(RANDOM_OWNER, Relaxed);
                 self.text[0].store(*high, Relaxed);
@@ -131,7 +146,7 @@ impl Record {
             }
             Owner::Given(owner) => self.fill_given_owner(owner),
         }
-        self.state.store(State::new(generation, filling.role).0, Release);
+        self.state.store(RecordState::new(generation, init.role).0, Release);
         RecordRef::new(index, generation)
     }
 
@@ -147,15 +162,15 @@ impl Record {
     /// `None` when that generation has ended.
     #[inline]
     pub fn role(&self, at: RecordRef) -> Option<Role> {
-        State(self.state.load(SeqCst)).role_in(at.generation())
+        RecordState(self.state.load(SeqCst)).role_in(at.generation())
     }
 
     /// The latest generation, whether or not it has ended.
     pub fn latest(&self, index: u32) -> RecordRef {
-        RecordRef::new(index, State(self.state.load(SeqCst)).generation())
+        RecordRef::new(index, RecordState(self.state.load(SeqCst)).generation())
     }
 
-    /// Runs `read`, and gives its result only if the generation stood throughout.
+    /// Runs `read`, and gives its result only if the generation was active throughout.
     fn read<T>(&self, at: RecordRef, read: impl FnOnce() -> T) -> Option<(T, Role)> {
         self.role(at)?;
         let value = read();
@@ -163,39 +178,39 @@ impl Record {
         Some((value, self.role(at)?))
     }
 
-    pub fn standing(&self, at: RecordRef) -> Option<Standing> {
-        let ((mut standing, detail), role) = self.read(at, || {
-            let standing = Standing {
+    pub fn snapshot(&self, at: RecordRef) -> Option<RecordSnapshot> {
+        let ((mut snapshot, detail), role) = self.read(at, || {
+            let snapshot = RecordSnapshot {
                 at,
                 role: Role::EXCLUSIVE,
                 mode: LockMode::Exclusive,
-                cell: CellRef {
-                    index: self.cell.load(Relaxed),
+                slot: SlotRef {
+                    index: self.slot.load(Relaxed),
                     incarnation: self.incarnation.load(Relaxed),
                 },
-                keeper: self.keeper.load(Relaxed),
+                process: self.process.load(Relaxed),
                 pid: self.pid.load(Relaxed),
                 since: Moment(self.since.load(Relaxed)),
                 expires: Some(Moment(self.expires.load(Relaxed))).filter(|at| at.0 & NONE == 0),
                 upgrades: None,
             };
-            (standing, self.detail.load(Relaxed))
+            (snapshot, self.detail.load(Relaxed))
         })?;
-        standing.role = role;
+        snapshot.role = role;
         match role.kind() {
             Role::PERMITS => {
-                standing.mode =
+                snapshot.mode =
                     LockMode::Permits { count: detail as u32, limit: (detail >> 32) as u32 };
             }
-            Role::SHARED => standing.mode = LockMode::Shared,
-            Role::UPGRADE if !role.has(Role::TICKET) => standing.upgrades = Some(RecordRef(detail)),
+            Role::SHARED => snapshot.mode = LockMode::Shared,
+            Role::UPGRADE if !role.has(Role::WAITER) => snapshot.upgrades = Some(RecordRef(detail)),
             _ => {}
         }
-        Some(standing)
+        Some(snapshot)
     }
 
-    pub fn holder(&self, standing: &Standing) -> Option<Holder> {
-        let ((owner, host), _) = self.read(standing.at, || {
+    pub fn describe(&self, snapshot: &RecordSnapshot) -> Option<Holder> {
+        let ((owner, host), _) = self.read(snapshot.at, || {
             let owner = match self.owner_length.load(Relaxed) {
                 RANDOM_OWNER => Owner::Random([0, 1].map(|word| self.text[word].load(Relaxed)))
                     .text()
@@ -207,13 +222,13 @@ impl Record {
         let now = Moment::now();
         Some(Holder {
             owner: Some(owner),
-            pid: Some(standing.pid),
+            pid: Some(snapshot.pid),
             host: Some(host).filter(|host| !host.is_empty()),
-            shared: standing.mode != LockMode::Exclusive,
-            detached: !standing.is_bound(),
-            age: Some(now.since(standing.since)),
-            ttl: standing.expires.map(|expires| unrounded(expires).since(now)),
-            permits: if let LockMode::Permits { count, .. } = standing.mode { count } else { 1 },
+            shared: snapshot.mode != LockMode::Exclusive,
+            detached: !snapshot.is_bound(),
+            age: Some(now.since(snapshot.since)),
+            ttl: snapshot.expires.map(|expires| unrounded(expires).since(now)),
+            permits: if let LockMode::Permits { count, .. } = snapshot.mode { count } else { 1 },
         })
     }
 
@@ -223,15 +238,15 @@ impl Record {
         self.change_role(at, |_| Role::ENDED)
     }
 
-    /// The same without a swap: nobody else can start the next generation, and whoever ends this one
-    /// meanwhile stores the same value.
+    /// The same for the record's owner, with a plain store: nobody else can start the next generation,
+    /// and whoever ends this one meanwhile stores the same value.
     #[inline]
-    pub fn end_as_keeper(&self, at: RecordRef) -> bool {
-        let stands = self.role(at).is_some();
-        if stands {
-            self.state.store(State::new(at.generation(), Role::ENDED).0, Release);
+    pub fn end_own(&self, at: RecordRef) -> bool {
+        let is_active = self.role(at).is_some();
+        if is_active {
+            self.state.store(RecordState::new(at.generation(), Role::ENDED).0, Release);
         }
-        stands
+        is_active
     }
 
     /// Turns a shared hold exclusive, or the reverse. False when it has ended.
@@ -239,7 +254,7 @@ impl Record {
         self.change_role(at, |role| kind.with(Role::DETACHED, role.has(Role::DETACHED)))
     }
 
-    /// For a ticket's keeper.
+    /// For a waiter's own record.
     pub fn set_role(&self, at: RecordRef, role: Role) {
         self.change_role(at, |_| role);
     }
@@ -247,9 +262,9 @@ impl Record {
     #[inline]
     fn change_role(&self, at: RecordRef, change: impl Fn(Role) -> Role) -> bool {
         loop {
-            let state = State(self.state.load(SeqCst));
+            let state = RecordState(self.state.load(SeqCst));
             let Some(role) = state.role_in(at.generation()) else { return false };
-            if self.state.cas(state.0, State::new(at.generation(), change(role)).0) {
+            if self.state.cas(state.0, RecordState::new(at.generation(), change(role)).0) {
                 return true;
             }
         }
@@ -257,11 +272,11 @@ impl Record {
 
     /// The hold's token, which the first caller draws. `None` when the hold has ended.
     pub fn fence(&self, at: RecordRef, draw: impl FnOnce() -> u64) -> Option<u64> {
-        let undrawn = NONE | at.generation();
-        if self.fence.load(SeqCst) == undrawn {
-            self.fence.cas(undrawn, draw());
+        let unset = NONE | at.generation();
+        if self.fence.load(SeqCst) == unset {
+            self.fence.cas(unset, draw());
         }
-        // The hold stands after the draw, so any later hold draws later.
+        // The hold is still active after the draw, so any later hold draws a higher token.
         self.read(at, || self.fence.load(SeqCst)).map(|(token, _)| token)
     }
 }

@@ -51,7 +51,7 @@ pub enum Op {
     Downgrade(Object),
     Force,
     Inspect,
-    /// Uses so many other names, one at a time, that every idle cell is recycled.
+    /// Uses so many other names, one at a time, that every idle slot is recycled.
     Churn,
     /// Holds as many other names at once as the namespace promises, and lets them go.
     FillUp,
@@ -60,10 +60,10 @@ pub enum Op {
     Lapse,
 }
 
-pub type Locks = Holds<false>;
-pub type Semaphores = Holds<true>;
+pub type Locks = LockUser<false>;
+pub type Semaphores = LockUser<true>;
 
-pub struct Holds<const IS_SEMAPHORE: bool> {
+pub struct LockUser<const IS_SEMAPHORE: bool> {
     backend: Rc<Backend>,
     objects: HashMap<Object, Rc<LockHandle>>,
     /// Acquired and not released. Acquiring again would be a mistake of the caller's.
@@ -71,7 +71,7 @@ pub struct Holds<const IS_SEMAPHORE: bool> {
     hoard: Vec<Rc<LockHandle>>,
 }
 
-impl<const IS_SEMAPHORE: bool> Holds<IS_SEMAPHORE> {
+impl<const IS_SEMAPHORE: bool> LockUser<IS_SEMAPHORE> {
     fn open(&self, name: &str, object: Object) -> Result<Rc<LockHandle>> {
         let detached = object == Object::Detached;
         self.backend.lock(LockSpec {
@@ -117,7 +117,7 @@ pub const fn permits(count: u32) -> LockMode {
     LockMode::Permits { count, limit: 3 }
 }
 
-impl<const IS_SEMAPHORE: bool> Subject for Holds<IS_SEMAPHORE> {
+impl<const IS_SEMAPHORE: bool> Subject for LockUser<IS_SEMAPHORE> {
     const NAME: &str = if IS_SEMAPHORE { "semaphore" } else { "lock" };
     const DESPITE_LOSS: Option<&str> = if IS_SEMAPHORE { None } else { Some("") };
     type Op = Op;

@@ -41,9 +41,9 @@ impl Role {
     const KIND_MASK: u8 = 7;
 
     pub const DETACHED: u8 = 1 << 3;
-    /// Not a hold but a wait for one.
-    pub const TICKET: u8 = 1 << 4;
-    /// The ticket's process can do nothing else meanwhile.
+    /// Not a hold, but a wait for one.
+    pub const WAITER: u8 = 1 << 4;
+    /// The waiter's process can do nothing else meanwhile.
     pub const BLOCKING: u8 = 1 << 5;
 
     #[inline]
@@ -72,10 +72,16 @@ impl Role {
 }
 
 /// A generation above a [`Role`].
+///
+/// | From | To | By |
+/// |---|---|---|
+/// | ended | the next generation, with a role | the record's owner, when it has filled the record |
+/// | shared, exclusive | the other | an upgrade or a downgrade, which this commits |
+/// | any role | ended | a release, which this commits, or whoever reaps or forces the hold |
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct State(pub u64);
+pub(super) struct RecordState(pub u64);
 
-impl State {
+impl RecordState {
     #[inline]
     pub fn new(generation: u64, role: Role) -> Self {
         Self(generation << 8 | u64::from(role.0))

@@ -54,7 +54,7 @@ pub fn of_locks() -> Vec<Scenario<Op>> {
             .before(&[IsLocked])
             .rival(&[read, TryUpgrade(Bound), IsHeld(Bound)])
             .meanwhile(&[]),
-        Scenario::new("granted and still in line", &[Await(Bound, Shared)])
+        Scenario::new("granted and still queued", &[Await(Bound, Shared)])
             .before(&[read])
             .rival(&[Await(Bound, Exclusive)])
             .meanwhile(&[AwaitUpgrade(Bound)]),

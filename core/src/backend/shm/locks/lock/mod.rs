@@ -1,0 +1,368 @@
+//! One lock or semaphore object on shared memory: acquiring and releasing.
+//!
+//! An uncontended acquire runs `try_acquire`, `acquire_fast` and `grant`, whose compare-and-swap takes
+//! the lock. Any other goes through `acquire_slow` to the same `grant`.
+
+mod convert;
+mod waiting;
+
+use std::rc::Rc;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
+
+use super::holders::Admission;
+use super::record::{RecordInit, RecordRef, RecordSnapshot, Role};
+use super::report::describe_holders;
+use super::slot::{LockSlot, SlotHead, SlotRef};
+use super::table::{LockTable, LockTables};
+use super::wait_queue::{WaitQueue, Waiter};
+use crate::Result;
+use crate::backend::shm::handover::Hazard;
+use crate::os::clock::Moment;
+use crate::runtime::wait::WaitMode;
+use crate::sync::{
+    Detachable, Expiring, Holder, LockMode, LockSpec, LockStatus, RawLock, ReleaseKind,
+};
+
+pub struct ShmLock {
+    tables: Rc<LockTables>,
+    table: Rc<LockTable>,
+    /// Where the search for the name starts.
+    home: Option<u32>,
+    /// Where the name was last seen.
+    slot: Option<SlotRef>,
+    /// The hold that this object took, which may have ended since.
+    hold: Option<HoldRef>,
+    hazard: Hazard,
+    /// The second hold of an upgrade that is under way.
+    upgrade: Option<HoldRef>,
+    waiter: Option<Box<Waiter>>,
+    next_deadlock_check: Moment,
+    was_abandoned: Option<bool>,
+}
+
+#[derive(Clone, Copy)]
+struct HoldRef {
+    at: RecordRef,
+    slot: u32,
+    /// This process owns the record of a bound hold, and must free it.
+    is_owned: bool,
+}
+
+impl ShmLock {
+    #[inline]
+    pub fn new(tables: Rc<LockTables>, spec: &LockSpec) -> Result<Self> {
+        let table = tables.get()?;
+        Ok(Self {
+            home: Some(table.index().home_of(spec)),
+            table,
+            tables,
+            slot: None,
+            hold: None,
+            hazard: Hazard::new(spec),
+            upgrade: None,
+            waiter: None,
+            next_deadlock_check: Moment::default(),
+            was_abandoned: Some(false),
+        })
+    }
+
+    /// Starts each operation. Gives the rough time.
+    #[inline(always)]
+    fn reopen_if_stale(&mut self) -> Result<Moment> {
+        let now = Moment::roughly();
+        if !self.table.segment().is_current(now) {
+            self.reopen()?;
+        }
+        Ok(now)
+    }
+
+    /// Moves to the namespace's present segment, where this object holds nothing.
+    #[cold]
+    fn reopen(&mut self) -> Result<()> {
+        // Processes that have not noticed yet may still wait in the old segment. The hold is left
+        // active for them, since its work may go on until the release.
+        self.stop_waiting();
+        (self.hold, self.home, self.slot) = (None, None, None);
+        self.table = self.tables.get()?;
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn locate(&mut self, spec: &LockSpec) -> Result<SlotRef> {
+        match self.slot {
+            Some(at) => Ok(at),
+            None => Ok(*self.slot.insert(self.table.index().find_or_add(spec, self.home)?)),
+        }
+    }
+
+    #[inline(always)]
+    fn attempt(
+        &mut self,
+        spec: &LockSpec,
+        mode: &LockMode,
+        wait_mode: WaitMode,
+        now: Moment,
+    ) -> Result<bool> {
+        let is_plain = (wait_mode, mode) == (WaitMode::Try, &LockMode::Exclusive)
+            && !spec.detached
+            && spec.ttl.is_none()
+            && self.waiter.is_none();
+        if is_plain && self.acquire_fast(spec, now)? {
+            return Ok(true);
+        }
+        self.acquire_slow(spec, *mode, wait_mode, now)
+    }
+
+    /// Takes a lock that is plainly free. False leaves the answer to `acquire_slow`.
+    #[inline(always)]
+    fn acquire_fast(&mut self, spec: &LockSpec, now: Moment) -> Result<bool> {
+        let at = self.locate(spec)?;
+        let table = &*self.table;
+        let slot = table.storage.slot(at.index)?;
+        let word = slot.head.load(SeqCst);
+        let is_free = table.holders().has_ended_alone(SlotHead::from_word(word))?
+            && slot.incarnation.load(SeqCst) == at.incarnation
+            && !WaitQueue::new(&table.storage, slot).is_reserved()
+            && slot.abandonment().answer() == Some(false);
+        if !is_free || !table.pool().has_spare() {
+            return Ok(false);
+        }
+        let init = RecordInit::of_hold(spec, LockMode::Exclusive, at, now);
+        let Some(hold) = grant(table, slot, word, Admission::Alone, &init)? else {
+            return Ok(false);
+        };
+        (self.hold, self.was_abandoned) = (Some(hold), Some(false));
+        Ok(true)
+    }
+
+    #[inline(never)]
+    fn acquire_slow(
+        &mut self,
+        spec: &LockSpec,
+        mode: LockMode,
+        wait_mode: WaitMode,
+        now: Moment,
+    ) -> Result<bool> {
+        loop {
+            if wait_mode != WaitMode::Try {
+                let slot = *self.slot.insert(self.table.index().find_or_add(spec, self.home)?);
+                self.enqueue(spec, Role::of(mode), mode, slot, wait_mode)?;
+            }
+            if let Some(is_granted) = self.try_grant(spec, mode, now)? {
+                return Ok(is_granted);
+            }
+        }
+    }
+
+    /// `None` when another process got in the way.
+    fn try_grant(&mut self, spec: &LockSpec, mode: LockMode, now: Moment) -> Result<Option<bool>> {
+        let at = self.locate(spec)?;
+        let table = &*self.table;
+        let slot = table.storage.slot(at.index)?;
+        let word = slot.head.load(SeqCst);
+        let head = SlotHead::from_word(word);
+        if !head.is_named() || slot.incarnation.load(SeqCst) != at.incarnation {
+            self.slot = None;
+            return Ok(None);
+        }
+        let (queue, waiter) = (WaitQueue::new(&table.storage, slot), self.waiter.as_deref());
+        if queue.is_reserved_for_another(waiter)? {
+            return Ok(Some(false));
+        }
+        let Some(admission) = table.holders().room_for(mode, at.index, head)? else {
+            // Co-holders that changed while they were read may never have been that many at once.
+            let is_certain = !matches!(head, SlotHead::Joined(_)) || slot.head() == head;
+            return Ok(is_certain.then_some(false));
+        };
+        let abandonment = slot.abandonment();
+        // A process that both held the lock and was blocked on it would look like part of a deadlock.
+        waiter.map(|waiter| queue.set_blocked(waiter, false)).transpose()?;
+        self.hold = grant(table, slot, word, admission, &RecordInit::of_hold(spec, mode, at, now))?;
+        if self.hold.is_none() {
+            waiter.map(|waiter| queue.set_blocked(waiter, true)).transpose()?;
+            return Ok(None);
+        }
+        self.was_abandoned = abandonment.answer();
+        if mode == LockMode::Exclusive && self.was_abandoned != Some(false) {
+            slot.clear_abandonment(abandonment);
+        }
+        Ok(Some(true))
+    }
+
+    /// "The hold" of [`RawLock`], if it is live.
+    fn live_hold(&mut self, spec: &LockSpec) -> Result<Option<RecordSnapshot>> {
+        self.reopen_if_stale()?;
+        if let Some(hold) = self.hold
+            && let Some(hold) = self.table.storage.record(hold.at.index())?.snapshot(hold.at)
+            && self.table.holders().is_live_or_reap(&hold)?
+        {
+            return Ok(Some(hold));
+        }
+        if spec.detached { hold_of_owner(&self.table, spec) } else { Ok(None) }
+    }
+}
+
+/// Puts a new record in a head that is still `word`. `None` when the head has changed.
+///
+/// The compare-and-swap commits the acquire. A process that dies before it leaves a record that no
+/// slot refers to, which the pool takes back.
+#[inline(always)]
+fn grant(
+    table: &LockTable,
+    slot: &LockSlot,
+    word: u64,
+    admission: Admission,
+    init: &RecordInit,
+) -> Result<Option<HoldRef>> {
+    if admission == Admission::BesideOthers {
+        table.holders().register_co_holder(init.slot.index, SlotHead::from_word(word))?;
+    }
+    let index = table.pool().allocate()?;
+    let record = table.storage.record(index)?;
+    let at = record.fill(index, init);
+    let head =
+        if admission == Admission::Alone { SlotHead::Alone(at) } else { SlotHead::Joined(at) };
+    if !slot.head.cas(word, head.word()) {
+        record.end_own(at);
+        table.pool().free(index, record);
+        return Ok(None);
+    }
+    let is_owned = !init.role.has(Role::DETACHED);
+    if !is_owned {
+        table.pool().disown(index, record);
+    }
+    Ok(Some(HoldRef { at, slot: init.slot.index, is_owned }))
+}
+
+/// False when the hold had ended or expired.
+///
+/// The change of the record's state commits the release. The wake-up may be lost, to this process's
+/// death or to a stale read of `wake_seq`: the first waiter then finds out at its next liveness check.
+#[inline(always)]
+fn end_hold(table: &LockTable, hold: HoldRef) -> Result<bool> {
+    let record = table.storage.record(hold.at.index())?;
+    let had_expired = record.has_expired(hold.at);
+    let was_active = if hold.is_owned { record.end_own(hold.at) } else { record.end(hold.at) };
+    if hold.is_owned {
+        table.pool().free(hold.at.index(), record);
+    }
+    table.wait_queue(hold.slot)?.notify();
+    Ok(was_active && !had_expired)
+}
+
+/// A live detached hold with this name and owner.
+fn hold_of_owner(table: &LockTable, spec: &LockSpec) -> Result<Option<RecordSnapshot>> {
+    let Some(slot) = table.index().find(spec)? else { return Ok(None) };
+    let owner = spec.owner.text();
+    for hold in table.holders().live(slot)? {
+        let holder = table.storage.record(hold.at.index())?.describe(&hold);
+        if holder.is_some_and(|holder| holder.detached && holder.owner.as_deref() == Some(&owner)) {
+            return Ok(Some(hold));
+        }
+    }
+    Ok(None)
+}
+
+impl RawLock for ShmLock {
+    fn namespace(&self) -> &str {
+        self.tables.namespace()
+    }
+
+    fn try_acquire(
+        &mut self,
+        spec: &LockSpec,
+        mode: &LockMode,
+        wait_mode: WaitMode,
+    ) -> Result<bool> {
+        loop {
+            let now = self.reopen_if_stale()?;
+            if !self.hazard.publish(&self.table.handover, self.table.segment())? {
+                return Ok(false);
+            }
+            let outcome = match self.attempt(spec, mode, wait_mode, now) {
+                Ok(true) => match self.hazard.validate(self.table.segment(), spec.ttl) {
+                    Ok(true) => return Ok(true),
+                    Ok(false) => None,
+                    failed => Some(failed),
+                },
+                refused => Some(refused),
+            };
+            self.hazard.clear();
+            if let Some(outcome) = outcome {
+                return outcome;
+            }
+        }
+    }
+
+    fn sleep(&mut self, at_most: Duration) -> Result<()> {
+        self.sleep_in_queue(at_most)
+    }
+
+    fn cancel_wait(&mut self, _: &LockSpec) {
+        self.stop_waiting();
+    }
+
+    fn release(&mut self, _: &LockSpec, kind: ReleaseKind) -> Result<bool> {
+        self.hazard.clear();
+        if !self.table.segment().is_current_this_second() {
+            // The hold went with the old segment. If the new one cannot be opened, the next call says so.
+            let _ = self.reopen();
+        }
+        let Some(hold) = self.hold.take() else { return Ok(false) };
+        if kind == ReleaseKind::Abandoned {
+            self.table.holders().mark_abandoned(hold.slot, hold.at)?;
+        }
+        end_hold(&self.table, hold)
+    }
+
+    fn reassign(&mut self, spec: &LockSpec) -> bool {
+        (self.home, self.slot) = (Some(self.table.index().home_of(spec)), None);
+        self.hazard.reassign(spec);
+        self.was_abandoned = Some(false);
+        true
+    }
+
+    fn disown(&mut self) {
+        (self.hold, self.upgrade, self.waiter) = (None, None, None);
+    }
+
+    fn held_mode(&mut self, spec: &LockSpec) -> Result<Option<LockMode>> {
+        Ok(self.live_hold(spec)?.map(|hold| hold.mode))
+    }
+}
+
+impl LockStatus for ShmLock {
+    fn holders(&mut self, spec: &LockSpec) -> Result<Vec<Holder>> {
+        self.reopen_if_stale()?;
+        let table = &*self.table;
+        let earlier = self.hazard.earlier_holder(&table.handover, table.segment())?;
+        let slot = table.index().find(spec)?;
+        let holders = slot.map_or(Ok(Vec::new()), |slot| describe_holders(table, slot))?;
+        Ok(earlier.into_iter().chain(holders).collect())
+    }
+
+    fn was_abandoned(&self) -> Option<bool> {
+        self.was_abandoned
+    }
+}
+
+impl Expiring for ShmLock {
+    fn refresh(&mut self, spec: &LockSpec, ttl: Option<Duration>) -> Result<bool> {
+        let Some(hold) = self.live_hold(spec)? else { return Ok(false) };
+        Ok(self.table.storage.record(hold.at.index())?.refresh(hold.at, ttl)
+            && self.hazard.validate(self.table.segment(), ttl)?)
+    }
+}
+
+impl Detachable for ShmLock {
+    fn release_by_owner(&mut self, spec: &LockSpec) -> Result<bool> {
+        self.reopen_if_stale()?;
+        while let Some(RecordSnapshot { at, slot, .. }) = hold_of_owner(&self.table, spec)? {
+            if end_hold(&self.table, HoldRef { at, slot: slot.index, is_owned: false })? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}

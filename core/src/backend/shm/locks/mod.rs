@@ -1,0 +1,35 @@
+//! The lock table: all locks and semaphores of a namespace, in one segment. It is lock-free, so a
+//! stopped process blocks others only by what it holds.
+//!
+//! Each name in use has a *slot*, and each hold or wait has a *record*. An acquire fills a record
+//! that only its process may write, and commits with a compare-and-swap that puts the record in the
+//! slot's head. A release commits by marking the record ended, and leaves the head alone.
+//!
+//! Each module uses only those above it in this list.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `record/`, `slot.rs` | The two structs in shared memory |
+//! | `storage.rs` | Where they are in the segment |
+//! | `holders.rs` | Who holds a slot, and reaping the holds of the dead and the expired |
+//! | `pool.rs` | Allocating records |
+//! | `wait_queue.rs`, `deadlock.rs` | The order of waiters, their sleep, and cycles among them |
+//! | `index.rs` | From a name to its slot |
+//! | `table.rs`, `report.rs` | Opening the table, and listing what is in it |
+//! | `lock/` | One lock or semaphore object: acquire and release |
+
+mod deadlock;
+mod holders;
+mod index;
+mod lock;
+mod pool;
+mod record;
+mod report;
+mod slot;
+mod storage;
+mod table;
+mod wait_queue;
+
+pub use lock::ShmLock;
+pub use report::report;
+pub use table::{FILE, LockTables};
