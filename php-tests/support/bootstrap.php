@@ -21,6 +21,7 @@ require_once __DIR__ . '/redis-work.php';
 require_once __DIR__ . '/RedisCluster.php';
 require_once __DIR__ . '/RedisSentinels.php';
 require_once __DIR__ . '/RedisServer.php';
+require_once __DIR__ . '/released.php';
 require_once __DIR__ . '/sandbox.php';
 require_once __DIR__ . '/Script.php';
 require_once __DIR__ . '/sysv.php';

@@ -8,6 +8,11 @@ done
 build_extension debug
 load_extension
 
+if [[ ! -v RSIPC_RELEASED && -e .git ]] && grep -rq skipUnlessReleased --include='*.phpt' "$@"; then
+    RSIPC_RELEASED=$(scripts/build-released)
+    export RSIPC_RELEASED
+fi
+
 # Debian keeps it beside the extensions, and PHP's own `make install` under the prefix.
 runner=$("$php" -r 'echo current(array_filter(
     [PHP_EXTENSION_DIR . "/build/run-tests.php", dirname(PHP_BINARY, 2) . "/lib/php/build/run-tests.php"],

@@ -16,6 +16,7 @@ fi
 export PHP=$home/bin/php PHP_CONFIG=$home/bin/php-config PHP_INI_SCAN_DIR=$scratch/php85
 php=$PHP
 unset RSIPC_EXTENSION
+export RSIPC_RELEASED=
 mkdir "$PHP_INI_SCAN_DIR"
 echo "include_path=\".:$home/libraries/usr/share/php\"" >"$PHP_INI_SCAN_DIR/libraries.ini"
 
