@@ -107,5 +107,17 @@ return static function () use ($besideApcu, $instructionsOfPair, $entriesThatFit
         });
     });
     yield new Row('system calls to open a table again', Unit::Count, count($calls), Target::atMost(0));
+
+    $descriptors = spawn(static function (): int {
+        foreach (range(1, 50) as $namespace) {
+            $dsn = shmDsn();
+            canAcquire($dsn, 'job');
+            foreach (range(1, 20) as $name) {
+                (new RsSharedTable("t$name", 64 << 10, backend: $dsn))->set('key', 1);
+            }
+        }
+        return openDescriptors();
+    })->result();
+    yield new Row('descriptors after 50 namespaces of 20 tables', Unit::Count, $descriptors, Target::atMost(256));
     apcu_clear_cache();
 };

@@ -19,6 +19,7 @@ pub mod name;
 mod os;
 pub mod queue;
 pub mod runtime;
+pub mod size;
 pub mod sync;
 pub mod table;
 pub mod time;

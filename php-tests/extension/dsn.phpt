@@ -13,6 +13,9 @@ $lock->acquire();
 assertTrue(is_file("$folder/locks"));
 
 $spellings = ["SHM://$name", " shm://$name\n", "shm://$name/", "shm://$folder", "Shm://$folder/?timeout=0.5"];
+foreach (['1048576', '64M', '64m', '1G', '1.5g', '512MB', '512 MiB'] as $size) {
+    $spellings[] = "shm://$name?max_size=$size";
+}
 foreach ($spellings as $dsn) {
     $same = new RsLock('job', backend: $dsn);
     assertThrows(RsDeadlockException::class, fn () => $same->acquire(PATIENCE));
@@ -40,6 +43,11 @@ $faults = [
     "shm://$unused?locks=0" => 'locks',
     "shm://$unused?locks=many" => 'locks',
     "shm://$unused?locks=99999999999999" => 'locks',
+    "shm://$unused?max_size=0" => 'max_size',
+    "shm://$unused?max_size=1023K" => 'at least 1M',
+    "shm://$unused?max_size=-1G" => 'max_size',
+    "shm://$unused?max_size=lots" => 'max_size',
+    "shm://$unused?max_size=99999999999T" => 'max_size',
     "shm://$unused?timeout=-1" => 'timeout',
     "shm://$unused?timeout=NaN" => 'timeout',
     "shm://$unused?user=no-such-user" => 'no-such-user',

@@ -94,6 +94,17 @@ impl DirSpec {
         }))
     }
 
+    /// Of the file system that the folder is on, or would be made on.
+    pub fn space(&self) -> Result<Space> {
+        let mut found = self.path.ancestors().map(fs::statvfs);
+        let found = found.find(|it| !matches!(it, Err(Errno::NOENT))).unwrap_or(Err(Errno::NOENT));
+        let found = found.cannot(|| format!("examine the folder {}", self.path.display()))?;
+        // A tmpfs without a limit reports no blocks at all.
+        let bytes =
+            |blocks: u64| if found.f_blocks == 0 { u64::MAX } else { blocks * found.f_frsize };
+        Ok(Space { total: bytes(found.f_blocks), available: bytes(found.f_bavail) })
+    }
+
     fn create(&self) -> rustix::io::Result<()> {
         let missing: Vec<_> =
             self.path.ancestors().skip(1).take_while(|path| !path.exists()).collect();
@@ -278,22 +289,66 @@ impl Folder {
             .cannot(|| format!("list {}", self.spec.path.display()))
     }
 
-    /// Keeps other processes from doing the same until the result is dropped.
-    pub fn lock(&self, timeout: Duration) -> Result<PrivateFd> {
+    /// What the files in it take together.
+    pub fn allocated_bytes(&self) -> Result<u64> {
+        let stat =
+            |file: &std::ffi::OsString| fs::statat(&self.fd, file, AtFlags::SYMLINK_NOFOLLOW);
+        Ok(self.files()?.iter().flat_map(stat).map(|stat| stat.st_blocks as u64 * 512).sum())
+    }
+
+    /// Puts a draft in the place of `old`, which the caller has locked. The rename commits. A process
+    /// that is killed before it leaves a file for the next one to remove.
+    pub fn rename_over(&self, old: &FileRef, draft: impl AsFd) -> Result<()> {
+        let staged = staging_name(old);
+        self.remove_leftover_of(old)?;
+        self.publish(draft, staged.as_ref())?;
+        fs::renameat(&self.fd, &staged, &self.fd, old.name())
+            .cannot(|| format!("replace {:?}", old.path))
+    }
+
+    pub fn remove_leftover_of(&self, old: &FileRef) -> Result<()> {
+        self.remove(staging_name(old).as_ref())
+    }
+
+    pub fn lock_shared(&self, timeout: Duration) -> Result<FlockGuard<PrivateFd>> {
+        let what = || format!("lock the folder {}", self.spec.path.display());
+        let opened = self.open_with(".".as_ref(), OFlags::DIRECTORY, 0);
+        self.lock(opened.map_err(|cause| self.failure(cause, what(), None))?, false, timeout)
+    }
+
+    /// Exclusively.
+    pub fn lock_file<F: AsFd>(&self, file: F, timeout: Duration) -> Result<FlockGuard<F>> {
+        self.lock(file, true, timeout)
+    }
+
+    fn lock<F: AsFd>(&self, fd: F, exclusive: bool, timeout: Duration) -> Result<FlockGuard<F>> {
         let path = self.spec.path.display();
-        let what = || format!("lock the folder {path}");
-        let fd = self
-            .open_with(".".as_ref(), OFlags::DIRECTORY, 0)
-            .map_err(|cause| self.failure(cause, what(), None))?;
-        if poll_until(timeout, || try_flock(&fd, true).map(|got| got.then_some(())).cannot(what))?
-            .is_none()
-        {
+        let attempt = || try_flock(&fd, exclusive).cannot(|| format!("take a lock in {path}"));
+        if poll_until(timeout, || Ok(attempt()?.then_some(())))?.is_none() {
             let message =
                 format!("Timed out behind a process that is creating or removing a file in {path}");
             return Err(Error::new(ErrorKind::Timeout, message));
         }
-        Ok(fd)
+        Ok(FlockGuard(fd))
     }
+}
+
+fn staging_name(old: &FileRef) -> String {
+    format!(".upgrade-{}", old.inode())
+}
+
+pub struct FlockGuard<F: AsFd>(F);
+
+impl<F: AsFd> Drop for FlockGuard<F> {
+    fn drop(&mut self) {
+        let _ = fs::flock(&self.0, FlockOperation::Unlock);
+    }
+}
+
+/// Of a file system, in bytes.
+pub struct Space {
+    pub total: u64,
+    pub available: u64,
 }
 
 /// False when it is busy.
@@ -328,6 +383,10 @@ impl FileRef {
 
     pub fn folder(&self) -> &Path {
         self.path.parent().expect("a file is in a folder")
+    }
+
+    pub fn name(&self) -> &OsStr {
+        self.path.file_name().expect("a file has a name")
     }
 
     pub fn inode(&self) -> u64 {

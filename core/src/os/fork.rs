@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 
 use rustix::event::{EventfdFlags, eventfd};
+use rustix::fs::{Mode, OFlags};
 
 static FORKS: AtomicU32 = AtomicU32::new(0);
 
@@ -55,6 +56,12 @@ impl PrivateFd {
         let fd = above_standard_streams(open()?)?;
         registry.numbers.insert(fd.as_raw_fd());
         Ok(Self(Some(fd)))
+    }
+
+    /// The same file, even if it has no name, with locks of its own.
+    pub fn reopen(&self) -> rustix::io::Result<Self> {
+        let path = format!("/proc/thread-self/fd/{}", self.as_fd().as_raw_fd());
+        Self::open(|| rustix::fs::open(path, OFlags::RDWR | OFlags::CLOEXEC, Mode::empty()))
     }
 }
 

@@ -8,6 +8,7 @@ pub mod folder;
 pub mod fork;
 pub mod mapping;
 pub mod markers;
+pub mod memory;
 #[cfg(feature = "probe")]
 pub mod probe;
 pub mod random;

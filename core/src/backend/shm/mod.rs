@@ -89,7 +89,7 @@ impl Shm {
         };
         let path: PathBuf = PathBuf::from(namespace).components().collect();
         let spec = DirSpec { path, access: dsn.take_access()?, trust };
-        let dir = Rc::new(SegmentDir { spec, timeout: dsn.take_timeout()? });
+        let dir = Rc::new(SegmentDir::new(spec, dsn)?);
         Ok(Self {
             namespace: dir.spec.path.display().to_string(),
             locks: Rc::new(LockTables::new(dir.clone(), dsn)?),

@@ -10,6 +10,7 @@ use crate::backend::file_name;
 use crate::inventory::Inspector;
 use crate::inventory::{SHARED_FILE, Unreadable};
 use crate::name::Name;
+use crate::os::folder::Folder;
 
 pub struct Survey<'a> {
     pub shm: &'a Shm,
@@ -38,7 +39,7 @@ impl<'a> Survey<'a> {
         let mut reports = Vec::new();
         for (name, file) in files {
             let look = |segment: Segment| segment.unless_faulted(|it| report(name.clone(), it));
-            let outcome = Segment::open_existing(&self.shm.dir, &file, format)
+            let outcome = Segment::open_as_found(&self.shm.dir, &file, format)
                 .and_then(|found| found.map_or(Ok(None), look));
             reports.extend(self.note(suffix.trim_start_matches('.'), &name, &file, outcome)?);
         }
@@ -75,15 +76,12 @@ pub fn remove_damaged(shm: &Shm, kind: &str, name: &Name) -> Result<bool> {
         return Ok(false);
     }
     // Open from before the verdict, so that a sound successor cannot be taken for it.
-    let Some((_pinned, stat)) = folder.open(&file)? else { return Ok(false) };
+    let Some((pinned, stat)) = folder.open(&file)? else { return Ok(false) };
     let path = folder.path_of(&file);
     let is_it = |found: &Unreadable| found.location == path.as_os_str().as_bytes();
     if !shm.inspect()?.unreadable.iter().any(|found| is_it(found) && found.is_damaged()) {
         return Ok(false);
     }
-    let _removing = folder.lock(shm.dir.timeout)?;
-    if !folder.file_ref(&file, &stat).is_in_place() {
-        return Ok(false);
-    }
-    folder.remove(&file).map(|()| true)
+    let remove = |folder: &Folder| folder.remove(&file);
+    Ok(shm.dir.while_in_place(pinned, &folder.file_ref(&file, &stat), remove)?.is_some())
 }

@@ -20,7 +20,7 @@ use crate::name::Name;
 use crate::os::mapping::{Mapping, View};
 use crate::os::shared::{Word32, Word64, shared_struct};
 
-const FORMAT: Format = Format { content: *b"atomic  ", version: 1 };
+const FORMAT: Format = Format { content: *b"atomic  ", version: 1, upgrade: None };
 const SUFFIX: &str = ".atomic";
 
 shared_struct! {
@@ -43,8 +43,6 @@ pub struct AtomicSegment {
 }
 
 impl Cached for AtomicSegment {
-    const KEPT: usize = 1024;
-
     fn segment(&self) -> &Segment {
         &self.segment
     }
@@ -188,7 +186,7 @@ impl RawAtomic for ShmAtomic {
     fn destroy(&self) -> Result<()> {
         let file = file_name::encode(&self.name, SUFFIX);
         if let Some(segment) = Segment::open_existing(&self.shm.dir, &file, &FORMAT)? {
-            segment.retire(&self.shm.dir)?;
+            segment.retire()?;
             // Serves no ticket: each waiter starts again from its own initial value.
             segment.view::<Body>(BODY)?.serve(0);
         }

@@ -17,7 +17,7 @@ use crate::os::folder::DirSpec;
 use crate::runtime::host::host;
 
 pub const FILE: &str = "locks";
-const FORMAT: Format = Format { content: *b"locks   ", version: 1 };
+const FORMAT: Format = Format { content: *b"locks   ", version: 1, upgrade: None };
 const DEFAULT_LOCKS: u32 = 16_384;
 
 pub struct LockTable {

@@ -45,8 +45,6 @@ pub struct Arena {
 }
 
 impl Cached for Arena {
-    const KEPT: usize = 64;
-
     fn segment(&self) -> &Segment {
         &self.segment
     }

@@ -14,7 +14,7 @@ use crate::os::clock::Moment;
 use crate::os::mapping::View;
 
 pub const HALL_FILE: &str = "queues.hall";
-pub const HALL_FORMAT: Format = Format { content: *b"hall    ", version: 1 };
+pub const HALL_FORMAT: Format = Format { content: *b"hall    ", version: 1, upgrade: None };
 
 /// What the steps under one latch have to tell. If their writer dies first, sleepers find out late.
 #[derive(Clone, Copy, Default)]

@@ -4,7 +4,7 @@ use crate::backend::shm::segment::latch::Latch;
 use crate::backend::shm::segment::{BODY, EventCount, Format};
 use crate::os::shared::{Byte, Word32, Word64, shared_struct};
 
-pub const FORMAT: Format = Format { content: *b"queue   ", version: 1 };
+pub const FORMAT: Format = Format { content: *b"queue   ", version: 1, upgrade: None };
 
 pub const FIRST_PAGE: usize = BODY + size_of::<Root>();
 pub const PER_PAGE: u32 = 64;

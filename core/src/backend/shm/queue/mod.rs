@@ -86,7 +86,7 @@ impl QueueAdmin for ShmQueue {
             return Ok(());
         };
         let arena = Arena::over(segment)?;
-        arena.segment.retire(&self.shm.dir)?;
+        arena.segment.retire()?;
         News::EVERYTHING.spread(&arena, &self.shm);
         // No writer may be under way when the pages go.
         if let Some(_latch) = arena.root.latch.lock_quietly(&arena.segment, SHORT_WAIT)? {

@@ -1,39 +1,54 @@
-//! An LRU cache of the segments that this thread keeps open across requests, by name.
+//! An LRU cache of the segments that this thread keeps open across requests.
+//!
+//! Each namespace has a [`Cache`] for each kind, to find segments by name. The limits and the order of
+//! use are the thread's, so that a worker that meets ever more names or namespaces stays bounded.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 
 use super::Segment;
 use crate::Result;
 use crate::name::Name;
 
-/// What is laid over one segment.
-pub trait Cached {
-    /// Bounds the descriptors and mappings of a worker that meets ever more names.
-    const KEPT: usize;
+/// Segments that each keep a descriptor. With the two that each of 64 remembered namespaces needs
+/// for its locks, that makes less than 256.
+const MOST_WITH_DESCRIPTOR: usize = 120;
+const MOST_WITHOUT: usize = 1024;
 
+thread_local! {
+    /// Counts uses, and so serves as the time.
+    static CLOCK: Cell<u64> = const { Cell::new(0) };
+    static CACHES: RefCell<Vec<Weak<dyn Evict>>> = const { RefCell::new(Vec::new()) };
+}
+
+/// What is laid over one segment.
+pub trait Cached: 'static {
     fn segment(&self) -> &Segment;
 }
 
-pub struct Cache<T> {
-    /// With the time of its last use, counted in uses.
-    open: RefCell<BTreeMap<Name, (Rc<T>, u64)>>,
-    uses: Cell<u64>,
-}
+pub struct Cache<T>(Rc<Entries<T>>);
 
-impl<T> Default for Cache<T> {
+/// With the time of each one's last use.
+type Entries<T> = RefCell<BTreeMap<Name, (Rc<T>, u64)>>;
+
+impl<T: Cached> Default for Cache<T> {
     fn default() -> Self {
-        Self { open: RefCell::default(), uses: Cell::new(0) }
+        let entries = Rc::<Entries<T>>::default();
+        CACHES.with_borrow_mut(|caches| {
+            caches.retain(|cache| cache.strong_count() > 0);
+            caches.push(Rc::<Entries<T>>::downgrade(&entries));
+        });
+        Self(entries)
     }
 }
 
 impl<T: Cached> Cache<T> {
     /// Makes no system call, so the segment may have been deleted: its next operation finds out.
     pub fn get(&self, name: &Name) -> Option<Rc<T>> {
-        let mut open = self.open.borrow_mut();
+        let mut open = self.0.borrow_mut();
         let (found, last_use) = open.get_mut(name).filter(|(found, _)| is_usable(&**found))?;
-        *last_use = self.next_use();
+        *last_use = tick();
         Some(found.clone())
     }
 
@@ -68,20 +83,45 @@ impl<T: Cached> Cache<T> {
     }
 
     pub fn insert(&self, name: &Name, opened: T) -> Rc<T> {
-        let mut open = self.open.borrow_mut();
-        open.retain(|other, (kept, _)| other != name && is_usable(&**kept));
-        if open.len() >= T::KEPT {
-            let oldest = open.values().map(|(_, last_use)| *last_use).min();
-            open.retain(|_, (_, last_use)| Some(*last_use) != oldest);
-        }
+        self.0.borrow_mut().retain(|other, (kept, _)| other != name && is_usable(&**kept));
+        make_room(opened.segment().has_descriptor());
         let opened = Rc::new(opened);
-        open.insert(name.clone(), (opened.clone(), self.next_use()));
+        self.0.borrow_mut().insert(name.clone(), (opened.clone(), tick()));
         opened
     }
+}
 
-    fn next_use(&self) -> u64 {
-        self.uses.replace(self.uses.get() + 1)
+/// A cache of any kind.
+trait Evict {
+    fn last_uses(&self, with_descriptor: bool) -> Vec<u64>;
+
+    fn evict(&self, last_use: u64);
+}
+
+impl<T: Cached> Evict for Entries<T> {
+    fn last_uses(&self, with_descriptor: bool) -> Vec<u64> {
+        let entries = self.borrow();
+        let alike =
+            entries.values().filter(|it| it.0.segment().has_descriptor() == with_descriptor);
+        alike.map(|(_, last_use)| *last_use).collect()
     }
+
+    fn evict(&self, last_use: u64) {
+        self.borrow_mut().retain(|_, (_, other)| *other != last_use);
+    }
+}
+
+fn make_room(with_descriptor: bool) {
+    let caches: Vec<_> = CACHES.with_borrow(|all| all.iter().filter_map(Weak::upgrade).collect());
+    let uses = Vec::from_iter(caches.iter().flat_map(|cache| cache.last_uses(with_descriptor)));
+    let limit = if with_descriptor { MOST_WITH_DESCRIPTOR } else { MOST_WITHOUT };
+    if let Some(&oldest) = uses.iter().min().filter(|_| uses.len() >= limit) {
+        caches.iter().for_each(|cache| cache.evict(oldest));
+    }
+}
+
+fn tick() -> u64 {
+    CLOCK.replace(CLOCK.get() + 1)
 }
 
 fn is_usable(cached: &impl Cached) -> bool {

@@ -9,11 +9,14 @@ use crate::os::folder::FileRef;
 
 pub const CHECK_INTERVAL: Duration = Duration::from_millis(500);
 
+#[derive(Clone)]
 pub struct DeletionCheck {
     /// When the last check goes out of date, by either clock. Both are zero after a deletion.
     valid_until: Cell<Moment>,
     valid_in: Cell<WallSecond>,
     is_deleted: Cell<bool>,
+    /// The file has no name yet, so it cannot lose it.
+    is_draft: bool,
 }
 
 impl DeletionCheck {
@@ -23,7 +26,16 @@ impl DeletionCheck {
             valid_until: Cell::new(Moment::roughly() + CHECK_INTERVAL),
             valid_in: Cell::new(WallSecond::now()),
             is_deleted: Cell::new(false),
+            is_draft: false,
         }
+    }
+
+    pub fn of_draft() -> Self {
+        Self { is_draft: true, ..Self::new() }
+    }
+
+    pub fn is_draft(&self) -> bool {
+        self.is_draft
     }
 
     /// Whether the file was seen in place recently enough.
@@ -42,7 +54,7 @@ impl DeletionCheck {
         // Timed before the look, so that a process that is stopped in between trusts it no longer.
         self.valid_until.set(Moment::roughly() + CHECK_INTERVAL);
         self.valid_in.set(WallSecond::now());
-        !self.is_deleted.get() && file.is_in_place()
+        self.is_draft || !self.is_deleted.get() && file.is_in_place()
     }
 
     /// True the first time.

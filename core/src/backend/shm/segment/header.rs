@@ -2,15 +2,15 @@
 
 use std::ffi::OsStr;
 use std::io;
-use std::os::fd::AsFd;
 use std::path::Path;
 use std::rc::Rc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
 
-use rustix::fs::{FallocateFlags, fallocate, fstatfs};
-use rustix::io::{Errno, retry_on_intr};
+use rustix::fs::{fstatfs, ftruncate};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::Upgrade;
+use super::space::allocate;
 use crate::error::{Cannot, Defect};
 use crate::os::byte_lock::{self, ByteLock};
 use crate::os::folder::Folder;
@@ -41,6 +41,8 @@ shared_struct! {
         pub length: Word64,
         /// `LIVE` or `RETIRED`. Anything else is damage, which open handles thus notice at once.
         pub status: Word64,
+        /// The version that the file was created with, or 0 for version 1. An upgrade leaves it alone.
+        body_version: Word64,
     }
 }
 
@@ -48,6 +50,8 @@ shared_struct! {
 pub struct Format {
     pub content: [u8; 8],
     pub version: u32,
+    /// How a file of version 1 gets to this version.
+    pub upgrade: Option<Upgrade>,
 }
 
 impl Header {
@@ -58,7 +62,7 @@ impl Header {
         {
             return Err(damaged(path, "its header has the wrong magic number"));
         }
-        if version != format.version {
+        if version != format.version && (version != 1 || format.upgrade.is_none()) {
             return Err(Error::backend(format!(
                 "The segment {path:?} has format version {version}, and this rsipc knows only \
                  version {}: upgrade rsipc, or use another namespace",
@@ -69,16 +73,33 @@ impl Header {
         if status != LIVE && status != RETIRED {
             return Err(damaged(path, "its header was overwritten"));
         }
-        let is_stale = self.is_from_before_a_reboot(file).cannot(|| format!("examine {path:?}"))?;
-        if is_stale {
+        if self.is_from_before_a_reboot(file).cannot(|| format!("examine {path:?}"))? {
             self.status.store(RETIRED, SeqCst);
+            return Ok(false);
         }
-        Ok(self.status.load(SeqCst) == LIVE)
+        // The status is read first, since an upgrade changes it last.
+        Ok(self.status.load(SeqCst) == LIVE || self.is_being_upgraded())
+    }
+
+    pub fn is_version_1(&self) -> bool {
+        self.body_version.load(Relaxed) == 0
+    }
+
+    pub fn is_being_upgraded(&self) -> bool {
+        self.is_version_1() && self.version.load(SeqCst) != 1
+    }
+
+    /// For a file of version 1 that is locked in place. False when it was retired first.
+    pub fn begin_upgrade(&self) -> bool {
+        if self.status.load(SeqCst) == LIVE {
+            self.version.store(2, SeqCst);
+        }
+        self.is_being_upgraded()
     }
 
     /// Some containers have a boot id of their own, so one that differs counts only on a disk, and
     /// only if nobody has the file mapped. Locks `mapped`, whose mapping keeps the lock.
-    fn is_from_before_a_reboot(&self, mapped: &PrivateFd) -> io::Result<bool> {
+    pub fn is_from_before_a_reboot(&self, mapped: &PrivateFd) -> io::Result<bool> {
         if fstatfs(mapped)?.f_type as u32 == libc::TMPFS_MAGIC as u32 {
             return Ok(false);
         }
@@ -92,41 +113,32 @@ impl Header {
     }
 }
 
-/// Publishing commits: nobody sees a segment that is not whole.
+/// A whole segment that has no name yet. `None` when there is no room for its first `committed` bytes.
 pub fn create(
     folder: &Folder,
     file: &OsStr,
     format: &Format,
     length: usize,
+    committed: usize,
     initialise: impl Fn(&Rc<Mapping>),
-) -> Result<()> {
+) -> Result<Option<PrivateFd>> {
     let path = folder.path_of(file);
     let draft = folder.draft()?;
-    allocate(&draft, &path, length)?;
+    ftruncate(&draft, length as u64).cannot(|| format!("create {path:?}"))?;
+    if !allocate(&draft, &path, 0..committed.max(BODY))? {
+        return Ok(None);
+    }
     let mapping = Mapping::new(&draft, length).cannot(|| format!("map {path:?}"))?;
     let header: View<Header> = mapping.view(0).expect("a segment is longer than its header");
     header.magic.store(MAGIC, Relaxed);
     header.content.store(u64::from_le_bytes(format.content), Relaxed);
     header.version.store(format.version, Relaxed);
+    header.body_version.store(if format.version == 1 { 0 } else { format.version.into() }, Relaxed);
     header.boot.store(boot().cannot(|| "read the boot id".into())?, Relaxed);
     header.length.store(length as u64, Relaxed);
     initialise(&mapping);
     header.status.store(LIVE, SeqCst);
-    if mapping.has_faulted() {
-        return Err(Error::backend(format!("Cannot write to {path:?}: its file system is full")));
-    }
-    folder.publish(draft, file)
-}
-
-/// In full: a sparse file on a full tmpfs would fail in the middle of a later write.
-pub fn allocate(file: impl AsFd, path: &Path, length: usize) -> Result<()> {
-    retry_on_intr(|| fallocate(&file, FallocateFlags::empty(), 0, length as u64)).map_err(|cause| {
-        let fix = match cause {
-            Errno::NOSPC => ". Free or enlarge that file system (Docker: --shm-size)",
-            _ => "",
-        };
-        Error::backend(format!("Cannot allocate {length} bytes for {path:?}: {cause}{fix}"))
-    })
+    Ok((!mapping.has_faulted()).then_some(draft))
 }
 
 /// Clocks and process ids mean nothing after a reboot, which a folder on a disk survives.

@@ -1,25 +1,41 @@
-//! Creating, opening, growing and retiring a segment's file.
+//! Creating, opening and retiring a segment's file.
 //!
 //! A file is built without a name and published by `link`, so nobody sees half of one. It is removed
 //! in two steps: a tombstone in its header, which its users notice at once, and then `unlink`.
 
 use std::ffi::OsStr;
+use std::os::fd::AsFd;
 use std::rc::Rc;
 use std::sync::atomic::Ordering::SeqCst;
 
 use rustix::fs::fstat;
 
 use super::deletion::DeletionCheck;
-use super::header::{BODY, Format, Header, RETIRED, allocate, create, damaged};
-use super::{LivenessLock, Segment, SegmentDir};
+use super::header::{BODY, Format, Header, RETIRED, create, damaged};
+use super::space::no_room;
+use super::{LivenessLock, Priority, Segment, SegmentDir};
 use crate::Result;
 use crate::error::Cannot;
-use crate::os::folder::Folder;
-use crate::os::fork::Epoch;
+use crate::os::folder::{FileRef, Folder};
+use crate::os::fork::{Epoch, PrivateFd};
 use crate::os::mapping::{Mapping, View};
+
+pub(super) enum Lookup {
+    Missing,
+    /// Or from before a reboot. It stays open so that no other file can get its inode number.
+    Retired(PrivateFd, FileRef),
+    Found(Segment),
+}
+
+impl Lookup {
+    pub(super) fn found(self) -> Option<Segment> {
+        if let Self::Found(segment) = self { Some(segment) } else { None }
+    }
+}
 
 impl Segment {
     /// Opens the file, or creates it with `length` zero bytes for `initialise` to fill from [`BODY`] on.
+    /// All of them are allocated, whatever the budget says.
     pub fn open(
         dir: &Rc<SegmentDir>,
         file: &OsStr,
@@ -27,19 +43,28 @@ impl Segment {
         length: usize,
         initialise: impl Fn(&Rc<Mapping>),
     ) -> Result<Self> {
-        loop {
-            let folder = dir.spec.open()?;
-            if let Some(segment) = Self::attach(&folder, file, format)? {
-                return Ok(segment);
+        let draft = |folder: &Folder| create(folder, file, format, length, length, &initialise);
+        Self::open_or_publish(dir, file, format, draft)?
+            .ok_or_else(|| no_room(&dir.spec.path.join(file), length))
+    }
+
+    /// As [`Self::open`], but allocates only the first `committed` bytes: see [`Self::commit`]. `None`
+    /// when the budget or the file system has no room for them.
+    pub fn open_sparse(
+        dir: &Rc<SegmentDir>,
+        file: &OsStr,
+        format: &Format,
+        length: usize,
+        committed: usize,
+        priority: Priority,
+        initialise: impl Fn(&Rc<Mapping>),
+    ) -> Result<Option<Self>> {
+        Self::open_or_publish(dir, file, format, |folder| {
+            match dir.allows(committed, priority)? {
+                true => create(folder, file, format, length, committed, &initialise),
+                false => Ok(None),
             }
-            // One at a time, or fifty workers that start together would each allocate a segment.
-            let _creating = folder.lock(dir.timeout)?;
-            if let Some(segment) = Self::attach(&folder, file, format)? {
-                return Ok(segment);
-            }
-            folder.remove(file)?;
-            create(&folder, file, format, length, &initialise)?;
-        }
+        })
     }
 
     /// As [`Self::open`], and grows a file that is shorter.
@@ -59,73 +84,172 @@ impl Segment {
         }
     }
 
+    /// Creates nothing, but upgrades a file of version 1.
     pub fn open_existing(
         dir: &Rc<SegmentDir>,
         file: &OsStr,
         format: &Format,
     ) -> Result<Option<Self>> {
-        dir.spec.open_existing()?.map_or(Ok(None), |folder| Self::attach(&folder, file, format))
+        let Some(folder) = dir.spec.open_existing()? else { return Ok(None) };
+        Self::look_up_upgraded(dir, &folder, file, format).map(Lookup::found)
     }
 
-    /// `None` when the file is missing, retired, or from before a reboot.
-    fn attach(folder: &Folder, file: &OsStr, format: &Format) -> Result<Option<Self>> {
-        let path = folder.path_of(file);
-        let (Some((mapped, stat)), Some((unmapped, again))) =
-            (folder.open(file)?, folder.open(file)?)
-        else {
-            return Ok(None);
-        };
-        if stat.st_ino != again.st_ino {
-            return Self::attach(folder, file, format);
+    /// Never upgrades: see [`Self::is_version_1`]. A file whose upgrade has begun is found too, though
+    /// it is not current.
+    pub fn open_as_found(
+        dir: &Rc<SegmentDir>,
+        file: &OsStr,
+        format: &Format,
+    ) -> Result<Option<Self>> {
+        let Some(folder) = dir.spec.open_existing()? else { return Ok(None) };
+        Self::look_up(dir, &folder, file, format).map(Lookup::found)
+    }
+
+    fn open_or_publish(
+        dir: &Rc<SegmentDir>,
+        file: &OsStr,
+        format: &Format,
+        draft: impl Fn(&Folder) -> Result<Option<PrivateFd>>,
+    ) -> Result<Option<Self>> {
+        loop {
+            let folder = dir.spec.open()?;
+            match Self::look_up_upgraded(dir, &folder, file, format)? {
+                Lookup::Found(segment) => return Ok(Some(segment)),
+                Lookup::Retired(opened, retired) => {
+                    dir.while_in_place(opened, &retired, |folder| folder.remove(file))?;
+                }
+                Lookup::Missing => {
+                    let publish = |draft| dir.publish(&folder, draft, file);
+                    match draft(&folder).and_then(|draft| draft.map(publish).transpose()) {
+                        // The room may have gone to a process that made this very file.
+                        Ok(None) => return Self::open_existing(dir, file, format),
+                        Err(error) if !folder.is_gone() => return Err(error),
+                        _ => {}
+                    }
+                }
+            }
         }
-        let length = stat.st_size as usize;
-        if length < BODY {
-            return Err(damaged(&path, "it is too short for a header"));
+    }
+
+    fn look_up_upgraded(
+        dir: &Rc<SegmentDir>,
+        folder: &Folder,
+        file: &OsStr,
+        format: &Format,
+    ) -> Result<Lookup> {
+        loop {
+            match (Self::look_up(dir, folder, file, format)?, &format.upgrade) {
+                (Lookup::Found(old), Some(upgrade)) if old.is_version_1() => upgrade.run(&old)?,
+                (outcome, _) => return Ok(outcome),
+            }
         }
-        let mapping = Mapping::new(&mapped, length).cannot(|| format!("map {path:?}"))?;
-        let header: View<Header> = mapping.view(0).expect("the length was checked");
-        if !header.is_usable(&path, format, &mapped)? && !mapping.has_faulted() {
-            return Ok(None);
-        }
-        let stated = header.length.load(SeqCst) as usize;
-        if stated > length {
-            let now = fstat(&unmapped).cannot(|| format!("examine {path:?}"))?;
-            return match now.st_size > stat.st_size {
-                true => Self::attach(folder, file, format),
-                false => Err(damaged(&path, "it was cut short")),
+    }
+
+    fn look_up(
+        dir: &Rc<SegmentDir>,
+        folder: &Folder,
+        file: &OsStr,
+        format: &Format,
+    ) -> Result<Lookup> {
+        loop {
+            let (Some((mapped, stat)), Some((unmapped, again))) =
+                (folder.open(file)?, folder.open(file)?)
+            else {
+                return Ok(Lookup::Missing);
             };
+            if stat.st_ino == again.st_ino {
+                return Self::attach(dir, mapped, unmapped, folder.file_ref(file, &stat), format);
+            }
         }
+    }
+
+    /// `mapped` and `unmapped` are the same file, opened twice.
+    pub(super) fn attach(
+        dir: &Rc<SegmentDir>,
+        mapped: PrivateFd,
+        unmapped: PrivateFd,
+        file_ref: FileRef,
+        format: &Format,
+    ) -> Result<Lookup> {
+        let path = file_ref.path();
+        let (mapping, header, length) = map(&mapped, &file_ref)?;
+        if !header.is_usable(path, format, &mapped)? && !mapping.has_faulted() {
+            return Ok(Lookup::Retired(unmapped, file_ref));
+        }
+        let length = length?;
         let liveness = LivenessLock::acquire(unmapped, &header.last_process)
             .cannot(|| format!("lock a byte of {path:?}"))?;
         if mapping.has_faulted() {
-            return Err(damaged(&path, "it was cut short"));
+            return Err(damaged(path, "it was cut short"));
         }
-        Ok(Some(Self {
+        Ok(Lookup::Found(Self {
             header,
             epoch: Epoch::current(),
             deletion: DeletionCheck::new(),
-            length: stated,
+            length,
             me: liveness.id(),
             liveness: Some(Rc::new(liveness)),
             mapping,
-            file: file.to_owned(),
-            file_ref: folder.file_ref(file, &stat),
+            file_ref,
+            dir: dir.clone(),
         }))
     }
 
-    /// Appends zero bytes, which are seen by whoever opens the segment again. The header's length
-    /// commits: a file that is longer than that is harmless.
-    fn grow(&self, length: usize) -> Result<()> {
-        allocate(self.liveness_lock(), self.path(), length)?;
-        self.header.length.fetch_max(length as u64);
-        Ok(())
+    /// The same file and the same [`Self::me`], mapped at the length that it has now.
+    pub fn map_again(&self) -> Result<Self> {
+        let path = self.path();
+        let mapped = self.liveness_lock().reopen().cannot(|| format!("open {path:?} again"))?;
+        let (mapping, header, length) = map(&mapped, &self.file_ref)?;
+        // For its side effect: each mapping of a file on a disk shows that it is in use.
+        header.is_from_before_a_reboot(&mapped).cannot(|| format!("examine {path:?}"))?;
+        Ok(Self {
+            header,
+            epoch: self.epoch,
+            deletion: self.deletion.clone(),
+            length: length?,
+            me: self.me,
+            liveness: self.liveness.clone(),
+            mapping,
+            file_ref: self.file_ref.clone(),
+            dir: self.dir.clone(),
+        })
     }
 
     /// The status commits. If this process dies before the file is removed, the next opener does that.
-    pub fn retire(&self, dir: &Rc<SegmentDir>) -> Result<()> {
-        let Some(folder) = dir.spec.open_existing()? else { return Ok(()) };
-        let _removing = folder.lock(dir.timeout)?;
+    /// Once an upgrade has begun, the removal commits.
+    ///
+    /// False when an upgrade may have carried the content to a new file first: open the name again.
+    pub fn retire(&self) -> Result<bool> {
+        let was_in_place =
+            self.dir.while_in_place(self.liveness_lock(), &self.file_ref, |folder| {
+                self.header.status.store(RETIRED, SeqCst);
+                if self.header.is_being_upgraded() {
+                    folder.remove_leftover_of(&self.file_ref)?;
+                }
+                folder.remove(self.file())
+            })?;
         self.header.status.store(RETIRED, SeqCst);
-        if self.file_ref.is_in_place() { folder.remove(&self.file) } else { Ok(()) }
+        Ok(was_in_place.is_some() || !self.header.is_being_upgraded())
+    }
+}
+
+/// Maps the whole file. The length that its header states is judged last, after the header itself.
+fn map(file: impl AsFd, file_ref: &FileRef) -> Result<(Rc<Mapping>, View<Header>, Result<usize>)> {
+    let path = file_ref.path();
+    let size = || fstat(&file).map(|it| it.st_size as usize).cannot(|| format!("examine {path:?}"));
+    loop {
+        let length = size()?;
+        if length < BODY {
+            return Err(damaged(path, "it is too short for a header"));
+        }
+        let mapping = Mapping::new(&file, length).cannot(|| format!("map {path:?}"))?;
+        let header: View<Header> = mapping.view(0).expect("the length was checked");
+        let stated = header.length.load(SeqCst) as usize;
+        if stated <= length {
+            return Ok((mapping, header, Ok(stated)));
+        }
+        if size()? <= length {
+            return Ok((mapping, header, Err(damaged(path, "it was cut short"))));
+        }
     }
 }

@@ -40,6 +40,11 @@ impl LivenessLock {
         Ok(process == self.id || byte_lock::is_taken(&self.file, process)?)
     }
 
+    /// The file, for mapping.
+    pub fn reopen(&self) -> io::Result<PrivateFd> {
+        Ok(self.file.reopen()?)
+    }
+
     /// Has others take this process for dead from now on.
     pub fn release(&self) {
         let _ = byte_lock::try_set(&self.file, self.id, ByteLock::Unlocked);

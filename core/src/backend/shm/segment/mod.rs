@@ -6,51 +6,52 @@
 //! | Module | Gives |
 //! |---|---|
 //! | [`header`] | The first 64 bytes: format, length, and whether the segment is retired |
-//! | [`lifecycle`] | Creating, opening, growing and retiring the file |
+//! | [`lifecycle`], [`dir`] | Creating, opening and retiring the file |
+//! | [`space`], [`budget`] | Taking memory and giving it back, within the namespace's `max_size` |
+//! | [`upgrade`] | Replacing a file of format version 1 |
 //! | [`liveness`] | Which of the segment's users are alive |
 //! | [`deletion`], [`fault`] | Noticing that the file, or a page of it, is gone |
 //! | [`latch`] | A mutex that survives its holder's death |
 //! | [`event_count`] | Sleeping until something changes |
 //! | [`cache`] | The segments that stay open between requests |
 
+mod budget;
 pub mod cache;
 mod deletion;
+mod dir;
 mod event_count;
 mod fault;
 mod header;
 pub mod latch;
 mod lifecycle;
 mod liveness;
+mod space;
+#[cfg(test)]
+mod tests;
+mod upgrade;
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::path::Path;
 use std::rc::Rc;
 use std::sync::atomic::Ordering::{Acquire, SeqCst};
-use std::time::Duration;
 
-use rustix::fs::{FallocateFlags, fallocate};
-
+pub use self::budget::Priority;
 pub use self::deletion::CHECK_INTERVAL;
 use self::deletion::DeletionCheck;
+pub use self::dir::SegmentDir;
 pub use self::event_count::{EventCount, WaitKey};
 pub use self::header::{BODY, Format};
 use self::header::{Header, LIVE, damaged};
 pub use self::liveness::{LivenessLock, ProcessId};
+pub use self::upgrade::Upgrade;
 use crate::error::Cannot;
 use crate::os::clock::{Moment, WallSecond};
-use crate::os::folder::{DirSpec, FileRef};
+use crate::os::folder::FileRef;
 use crate::os::fork::Epoch;
 use crate::os::mapping::{Mapping, View};
 use crate::os::shared::Shared;
 use crate::runtime::host::host;
 use crate::{Error, Result};
-
-/// Where a namespace's segments are.
-pub struct SegmentDir {
-    pub spec: DirSpec,
-    /// How long to wait behind a process that is stopped in the middle of a write.
-    pub timeout: Duration,
-}
 
 pub struct Segment {
     header: View<Header>,
@@ -60,8 +61,8 @@ pub struct Segment {
     me: ProcessId,
     liveness: Option<Rc<LivenessLock>>,
     mapping: Rc<Mapping>,
-    file: OsString,
     file_ref: FileRef,
+    dir: Rc<SegmentDir>,
 }
 
 impl Segment {
@@ -118,18 +119,13 @@ impl Segment {
         self.length
     }
 
-    /// Frees a retired segment's memory from `offset` on, which idle processes would otherwise keep
-    /// mapped. It then reads as zeros.
-    pub fn release_memory(&self, offset: usize) {
-        let hole = FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE;
-        let length = self.length.saturating_sub(offset);
-        // Where this fails, the last process to unmap the file frees it.
-        let _ = fallocate(self.liveness_lock(), hole, offset as u64, length as u64);
-    }
-
     /// Saves a descriptor, for content that has no latch and never changes its length.
     pub fn without_liveness(self) -> Self {
         Self { liveness: None, ..self }
+    }
+
+    fn has_descriptor(&self) -> bool {
+        self.liveness.is_some()
     }
 
     pub fn liveness_lock(&self) -> &Rc<LivenessLock> {
@@ -162,7 +158,7 @@ impl Segment {
     }
 
     pub fn file(&self) -> &OsStr {
-        &self.file
+        self.file_ref.name()
     }
 
     pub fn file_ref(&self) -> &FileRef {

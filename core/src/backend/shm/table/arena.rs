@@ -52,8 +52,6 @@ pub struct Arena {
 }
 
 impl Cached for Arena {
-    const KEPT: usize = 64;
-
     fn segment(&self) -> &Segment {
         &self.segment
     }

@@ -4,7 +4,7 @@ use crate::backend::shm::segment::latch::Latch;
 use crate::backend::shm::segment::{BODY, Format};
 use crate::os::shared::{Byte, Word32, Word64, shared_struct};
 
-pub const FORMAT: Format = Format { content: *b"table   ", version: 1 };
+pub const FORMAT: Format = Format { content: *b"table   ", version: 1, upgrade: None };
 pub const FIRST_PAGE: usize = BODY + size_of::<Root>();
 
 /// Of buckets, and of blocks.

@@ -183,7 +183,7 @@ impl TableAdmin for ShmTable {
         let Some(arena) = Arena::open_existing(&self.shm, &self.options.name)? else {
             return Ok(());
         };
-        arena.segment.retire(&self.shm.dir)?;
+        arena.segment.retire()?;
         // No writer may be under way when the pages go, and every reader must be turned back.
         let latch = &arena.root.desk.latch;
         if let Some(_latch) = latch.lock_quietly(&arena.segment, SHORT_WAIT)? {
