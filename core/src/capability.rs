@@ -52,10 +52,19 @@ capabilities! {
     JobLookup: "lookup", "lookup of jobs by id";
     DeadLetters: "failed", "list of failed jobs";
     Progress: "progress", "progress of jobs";
+    Priorities: "priority", "priorities of jobs";
+    Groups: "group", "groups of jobs";
+    /// Many jobs are pushed all or none.
+    Batches: "batch", "atomic push of many jobs";
+    JobListing: "list", "list of jobs";
+    Cancellation: "cancel", "cancellation of jobs";
+    Pausing: "pause", "pause for a queue";
+    /// A queue knows its totals and the bytes that it uses, and can be limited in those.
+    QueueStats: "stats", "statistics of a queue";
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Capabilities(u32);
+pub struct Capabilities(u64);
 
 impl Capabilities {
     pub const fn of(list: &[Capability]) -> Self {

@@ -7,6 +7,9 @@ use crate::{Error, Result};
 /// Longer than this is for ever, which keeps every sum of times far from overflow.
 const CENTURY: f64 = 100.0 * 365.25 * 86_400.0;
 
+/// No span is longer.
+pub const LONGEST: Duration = Duration::from_secs(CENTURY as u64);
+
 /// A timeout or a delay: zero or more.
 #[inline]
 pub fn span(argument: &'static str, seconds: Option<f64>) -> Result<Option<Duration>> {

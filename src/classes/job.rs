@@ -61,7 +61,7 @@ impl RsJob {
 
     fn retry(&self, delay: f64) -> Result<()> {
         let delay = time::delay("delay", delay)?;
-        self.job.answer(Answer::Retry { delay, error: ASKED_TO_RETRY.as_bytes() })
+        self.job.answer(Answer::Retry { delay, error: ASKED_TO_RETRY.as_bytes(), trace: b"" })
     }
 
     fn release(&self, delay: f64) -> Result<()> {

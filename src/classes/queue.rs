@@ -78,7 +78,8 @@ impl RsQueue {
         let options = QueueOptions {
             max_attempts: max_attempts.map(|most| most.try_into().unwrap_or(u32::MAX)),
             keep: time::span("keep", Some(keep))?,
-            address: QueueSpec { name, size: Table::check_size(size)? },
+            address: QueueSpec { name, size: Some(Table::check_size(size)? as u64) },
+            backoff: Default::default(),
         };
         let allowed = AllowedClasses::new(allowed)?;
         Ok(Self { queue: open_backend(backend)?.queue(options)?, allowed })
@@ -90,7 +91,7 @@ impl RsQueue {
         let id = id.map_or_else(|| Ok(JobId::random()), JobId::new)?;
         let mut encoded = Scratch::take();
         encode(payload, "payload", &mut encoded)?;
-        self.queue.push(&id, &encoded, delay)?;
+        self.queue.push(&id, &encoded, &queue::Placement::after(delay))?;
         Ok(id)
     }
 
@@ -159,7 +160,7 @@ impl RsQueue {
 
     fn status(&self, id: &[u8]) -> Result<Option<Array>> {
         let Some(status) = self.queue.status(&JobId::new(id)?)? else { return Ok(None) };
-        let JobStatus { state, attempts, progress, message, result, error } = status;
+        let JobStatus { state, attempts, progress, message, result, error, .. } = status;
         Ok(Some(record([
             ("state", state.name().into_zval()),
             ("attempts", attempts.into_zval()),

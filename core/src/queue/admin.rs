@@ -4,7 +4,9 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use super::waiting::{Poll, wait_with};
-use super::{DeadLetters, FailedJob, JobCounts, JobId, JobLookup, JobState, JobStatus, Queue};
+use super::{
+    DeadLetters, FailedJob, JobCounts, JobId, JobLookup, JobState, JobStatus, Queue, QueueStats,
+};
 use crate::capability::Capability;
 use crate::{Error, ErrorKind, Result};
 
@@ -39,6 +41,18 @@ impl Queue {
 
     pub fn requeue(&self, id: &JobId) -> Result<bool> {
         self.dead_letters()?.requeue(id)
+    }
+
+    pub fn cancel(&self, id: &JobId) -> Result<bool> {
+        self.grant(Capability::Cancellation, self.raw().clone().cancellation())?.cancel(id)
+    }
+
+    pub fn set_paused(&self, is_paused: bool) -> Result<()> {
+        self.grant(Capability::Pausing, self.raw().clone().pausing())?.set_paused(is_paused)
+    }
+
+    pub fn stats(&self) -> Result<QueueStats> {
+        self.grant(Capability::QueueStats, self.raw().clone().statistics())?.stats()
     }
 
     /// Waits for the job to be done, and gives its result.
@@ -76,10 +90,10 @@ impl Queue {
     }
 
     fn job_lookup(&self) -> Result<Rc<dyn JobLookup>> {
-        self.info().support.grant(Capability::JobLookup, self.raw().clone().job_lookup())
+        self.grant(Capability::JobLookup, self.raw().clone().job_lookup())
     }
 
     fn dead_letters(&self) -> Result<Rc<dyn DeadLetters>> {
-        self.info().support.grant(Capability::DeadLetters, self.raw().clone().dead_letters())
+        self.grant(Capability::DeadLetters, self.raw().clone().dead_letters())
     }
 }

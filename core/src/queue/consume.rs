@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use super::{Answer, Job, MAX_TEXT, Queue, retry};
+use super::{Answer, Job, MAX_TEXT, Queue};
 use crate::name::{CUT_MARK, Quoted};
 use crate::runtime::host::{CrashGuard, host};
 use crate::{ErrorKind, Result};
@@ -71,8 +71,8 @@ impl Job {
         let outcome = match outcome {
             HandlerOutcome::Returned(result) => self.answer(Answer::Done { result: &result }),
             HandlerOutcome::Threw(error) => {
-                let delay = retry::after_error(self.attempts());
-                self.answer(Answer::Retry { delay, error: &cut_to(MAX_TEXT, &error) })
+                let delay = self.retry_delay();
+                self.answer(Answer::Retry { delay, error: &cut_to(MAX_TEXT, &error), trace: b"" })
             }
             HandlerOutcome::Failed(reason) => {
                 self.answer(Answer::Fail { reason: &cut_to(MAX_TEXT, &reason) })

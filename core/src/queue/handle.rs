@@ -6,15 +6,16 @@ use std::time::Duration;
 
 use super::job::QueueInfo;
 use super::waiting::{Poll, wait_with};
-use super::{Job, JobId, NewJob, QueueProvider, QueueSpec, RawQueue, TakeResult};
-use crate::capability::Support;
+use super::{Backoff, Job, QueueProvider, QueueSpec, RawQueue, TakeResult};
+use crate::capability::{Capability, Support};
 use crate::{Error, Result};
 
 pub struct QueueOptions {
     pub address: QueueSpec,
-    /// As in [`NewJob`], for each job that this object pushes.
+    /// As in [`super::NewJob`], for each job that this object pushes.
     pub max_attempts: Option<u32>,
     pub keep: Option<Duration>,
+    pub backoff: Backoff,
 }
 
 /// The position of a queue in the caller's list, and the job that it gave.
@@ -24,8 +25,9 @@ pub type Popped = (usize, Rc<Job>);
 pub struct Queue {
     info: Rc<QueueInfo>,
     raw: Rc<dyn RawQueue>,
-    max_attempts: Option<u32>,
-    keep: Option<Duration>,
+    pub(super) max_attempts: Option<u32>,
+    pub(super) keep: Option<Duration>,
+    pub(super) backoff: Backoff,
     /// Stays set until it has ended a call: a signal may arrive between two calls.
     is_stopping: Cell<bool>,
     /// The calls that a `stop` must end: those that wait, and those that consume.
@@ -45,6 +47,7 @@ impl Queue {
             raw: provider.raw_queue(options.address)?,
             max_attempts: options.max_attempts,
             keep: options.keep,
+            backoff: options.backoff,
             is_stopping: Cell::new(false),
             callers: Cell::new(0),
             was_reached: Cell::new(false),
@@ -59,10 +62,8 @@ impl Queue {
         &self.info
     }
 
-    #[inline]
-    pub fn push(&self, id: &JobId, payload: &[u8], delay: Duration) -> Result<()> {
-        let (max_attempts, keep) = (self.max_attempts, self.keep);
-        self.raw.push(&NewJob { id, payload, delay, max_attempts, keep })
+    pub(super) fn grant<T>(&self, capability: Capability, part: Option<T>) -> Result<T> {
+        self.info.support.grant(capability, part)
     }
 
     /// `None` on timeout, and after [`Self::stop`]. Waits through an outage of the back end, which

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::time::Duration;
 
-use super::{Answer, Delivery, JobId, JobLease, WORKER_LET_GO};
+use super::{Answer, Backoff, Delivery, JobId, JobLease, WORKER_LET_GO};
 use crate::capability::{Capability, Support};
 use crate::name::{Name, check_length};
 use crate::os::fork::Epoch;
@@ -29,6 +29,7 @@ pub struct Job {
     id: JobId,
     payload: Vec<u8>,
     attempts: u32,
+    backoff: Backoff,
     /// `None` once the delivery is known to have ended. Never borrowed while the user's code runs.
     lease: RefCell<Option<Box<dyn JobLease>>>,
     is_answered: Cell<bool>,
@@ -47,6 +48,7 @@ impl Job {
             id: delivery.id,
             payload: delivery.payload,
             attempts: delivery.attempts,
+            backoff: delivery.backoff,
             lease: RefCell::new(Some(delivery.lease)),
             is_answered: Cell::new(false),
             ttl,
@@ -70,6 +72,11 @@ impl Job {
 
     pub fn attempts(&self) -> u32 {
         self.attempts
+    }
+
+    /// How long the job waits if this attempt throws.
+    pub fn retry_delay(&self) -> Duration {
+        self.backoff.delay(self.attempts)
     }
 
     /// Whether this process still owes an answer, as far as it knows.

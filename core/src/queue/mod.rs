@@ -5,22 +5,35 @@
 
 mod admin;
 mod consume;
+mod extensions;
 mod handle;
 mod id;
 mod job;
+mod listing;
+mod placement;
+mod push;
 mod raw;
 pub mod retry;
 mod status;
 mod waiting;
+mod worker;
 
 pub(crate) use consume::cut_to;
 pub use consume::{ConsumeLimits, HandlerOutcome};
+pub use extensions::{
+    BatchPush, CANCELLED, Cancellation, DeadLetters, JobListing, JobLookup, LeaseExtensions,
+    Pausing, ProgressReport, QueueExtensions, Statistics,
+};
 pub use handle::{Queue, QueueOptions};
 pub use id::JobId;
 pub use job::{Job, MAX_TEXT};
+pub use listing::bad_cursor;
+pub use placement::{Group, Placement, Priority};
+pub use push::{MAX_BATCH_BYTES, MAX_BATCH_JOBS, check_batch};
 pub use raw::{
-    Answer, DeadLetters, Delivery, JobLease, JobLookup, LeaseExtensions, NewJob, ProgressReport,
-    QueueAdmin, QueueExtensions, QueueProvider, QueueSpec, QueueWatch, RawQueue, TakeResult,
-    WORKER_DIED, WORKER_LET_GO, WORKER_STALLED,
+    Answer, Delivery, JobLease, NewJob, QueueAdmin, QueueProvider, QueueSpec, QueueWatch, RawQueue,
+    TakeResult, WORKER_DIED, WORKER_LET_GO, WORKER_STALLED,
 };
-pub use status::{FailedJob, JobCounts, JobState, JobStatus};
+pub use retry::Backoff;
+pub use status::{FailedJob, JobCounts, JobState, JobStatus, ListedJob, QueueStats, Totals};
+pub use worker::worker_name;

@@ -1,29 +1,67 @@
 //! What a back end implements for queues: [`RawQueue`] delivers jobs, and each optional capability
-//! has a small trait of its own.
+//! has a small trait of its own, in `extensions.rs`.
 //!
 //! Each method is one atomic step, never waits for a job and never runs the user's code while it
 //! holds anything: [`super::Queue`] does the waiting, and [`super::Job`] tracks forks and the end
-//! of the object or the request.
+//! of the object or the request. Only a push or a pause creates a queue. To every other call, one
+//! that does not exist is empty.
 //!
 //! # A job's life
 //!
 //! | From | Event | To |
 //! |---|---|---|
-//! | | `push` | ready, or delayed until its time |
+//! | | `push` | ready, delayed until its time, or held back by its group |
+//! | held back | it becomes the head of its group | ready, or delayed until its time |
 //! | ready | `take`, which counts an attempt and clears progress and message | running |
 //! | running | an [`Answer`] | see there |
 //! | running | its worker dies, or its ttl passes | as for [`Answer::Lost`] |
-//! | done | its `keep` passes, or a full queue needs the room | unknown |
-//! | failed | `requeue`, which zeroes attempts and losses and clears the error | ready |
+//! | any but done and failed | `cancel` | failed |
+//! | done | its `keep` passes, and never sooner | unknown |
+//! | failed | `requeue`, which zeroes attempts and losses and clears the error | as if pushed now |
 //!
-//! Jobs are taken in the order in which they became ready. With no daemon, it is the next caller
-//! that notices a due job or a dead worker, and `status` and `counts` must notice as `take` does.
+//! A job that is held back is `Delayed` to `status`, `counts` and `jobs`. With no daemon, it is the
+//! next caller that notices a due job or a dead worker, and every call must notice as `take` does.
+//!
+//! # Order
+//!
+//! `take` gives the ready job of the highest priority. Among equals it gives the one with the
+//! earliest *ready time*, and among those the first pushed. A job keeps its priority for life.
+//!
+//! | After | The ready time is |
+//! |---|---|
+//! | a push, a retry or a release | now plus the delay |
+//! | a requeue | now |
+//! | becoming the head of a group | now, or the time of its push plus its delay if that is later |
+//! | a first loss | what it was, which puts the job first among its equals |
+//!
+//! # Groups
+//!
+//! A group is a FIFO of the jobs with its name that are neither done nor failed. It exists only while
+//! it has one. Its first job, the *head*, lives as any job does. The others are held back, whatever
+//! their priorities and delays.
+//!
+//! - The head stays the head through retries, releases and losses.
+//! - A job leaves its group when it is done, fails, or is cancelled or forgotten. If it was the head,
+//!   the next job becomes the head in the same atomic step.
+//! - But a head that is cancelled while it runs stays the head until its worker lets go: see
+//!   [`super::Cancellation`].
+//! - `requeue` appends the job to its group, behind those that were pushed meanwhile.
+//! - `clear` removes the groups with their jobs.
+//!
+//! # Room
+//!
+//! Ids and results that are still kept take up room, and are never dropped to make some. A push that
+//! would take a queue past its limit is refused with `ErrorKind::Full`, unless its id is known.
+//! Nothing else is refused, and results, messages and errors may take the queue past
+//! [`QueueSpec::size`]. Only where the back end itself has no more memory is a text cut or a result
+//! dropped.
 
 use std::any::Any;
 use std::rc::Rc;
 use std::time::Duration;
 
-use super::{FailedJob, JobCounts, JobId, JobStatus};
+use super::retry::Backoff;
+use super::{Group, JobCounts, JobId, LeaseExtensions, Priority, QueueExtensions};
 use crate::Result;
 use crate::name::Name;
 
@@ -44,14 +82,16 @@ pub trait RawQueue: QueueAdmin + QueueExtensions + Any {
     /// Equal for queues of one back end, however their DSNs were spelled.
     fn namespace(&self) -> &str;
 
-    /// With [`JobLookup`], it changes nothing when the id is known, in whatever state.
-    fn push(&self, job: &NewJob) -> Result<()>;
+    /// With [`super::JobLookup`], it gives false and changes nothing when the id is known, in
+    /// whatever state. Without, it always gives true.
+    fn push(&self, job: &NewJob) -> Result<bool>;
 
     /// With a `ttl`, the delivery ends once that long passes without `progress`.
     fn take(self: Rc<Self>, ttl: Option<Duration>) -> Result<TakeResult>;
 
     /// Starts listening for a job in this queue or in `others`, which have the same namespace.
     /// Called only after a `take` found nothing, and followed by another before the first sleep.
+    /// A group's new head and a `resume` are news too.
     fn watch_for_jobs(self: Rc<Self>, others: &[Rc<dyn RawQueue>]) -> Result<Box<dyn QueueWatch>>;
 }
 
@@ -59,58 +99,17 @@ pub trait RawQueue: QueueAdmin + QueueExtensions + Any {
 pub trait QueueAdmin {
     fn counts(&self) -> Result<JobCounts>;
 
-    /// Removes every job, running ones too. Gives how many were ready, delayed or running.
+    /// Removes every job, running ones too, and zeroes the totals. A pause stays. Gives how many
+    /// jobs were ready, delayed or running.
     fn clear(&self) -> Result<u64>;
 
-    /// As `clear`, and leaves nothing of the queue in the back end.
+    /// As `clear`, and leaves nothing of the queue in the back end, not even a pause.
     fn destroy(&self) -> Result<()>;
 }
 
-/// The way to each optional trait. A type that implements them all gets this for free.
-pub trait QueueExtensions {
-    fn job_lookup(self: Rc<Self>) -> Option<Rc<dyn JobLookup>> {
-        None
-    }
-
-    fn dead_letters(self: Rc<Self>) -> Option<Rc<dyn DeadLetters>> {
-        None
-    }
-}
-
-impl<T: JobLookup + DeadLetters + 'static> QueueExtensions for T {
-    fn job_lookup(self: Rc<Self>) -> Option<Rc<dyn JobLookup>> {
-        Some(self)
-    }
-
-    fn dead_letters(self: Rc<Self>) -> Option<Rc<dyn DeadLetters>> {
-        Some(self)
-    }
-}
-
-/// Finding a job by its id, which a broker cannot do.
-pub trait JobLookup {
-    fn status(&self, id: &JobId) -> Result<Option<JobStatus>>;
-
-    /// Starts listening for the job to become done, failed or unknown. `status` is called again
-    /// before the first sleep.
-    fn watch_for_end(self: Rc<Self>, id: &JobId) -> Result<Box<dyn QueueWatch>>;
-
-    /// False when the job is running or unknown.
-    fn forget(&self, id: &JobId) -> Result<bool>;
-}
-
-/// The jobs that have failed for good.
-pub trait DeadLetters {
-    /// Visits the first to fail first, and reads a page at a time to bound its memory. `visit` may
-    /// run the user's code, so hold no borrow or lock across it.
-    fn failed(&self, limit: usize, visit: &mut dyn FnMut(FailedJob) -> Result<()>) -> Result<()>;
-
-    /// False unless the job had failed.
-    fn requeue(&self, id: &JobId) -> Result<bool>;
-}
-
 /// A worker's right to one job, from `take` to its answer. The right ends early when the job's ttl or
-/// the back end's lease passes, or the queue is cleared: `answer` then gives false and changes nothing.
+/// the back end's lease passes, the job is cancelled, or the queue is cleared: `answer` then gives
+/// false and changes nothing, except that a cancelled job's group moves on.
 ///
 /// It is dropped after `answer` gives `Ok`, and also when the last try to answer fails: the job must
 /// then come back by itself, though this process lives on. A forked child calls no method, and its
@@ -129,25 +128,6 @@ pub trait JobLease: LeaseExtensions {
     }
 }
 
-/// As [`QueueExtensions`], for one delivery.
-pub trait LeaseExtensions {
-    fn progress_report(&mut self) -> Option<&mut dyn ProgressReport> {
-        None
-    }
-}
-
-impl<T: ProgressReport> LeaseExtensions for T {
-    fn progress_report(&mut self) -> Option<&mut dyn ProgressReport> {
-        Some(self)
-    }
-}
-
-/// Reporting progress, under the same rules as [`JobLease::answer`].
-pub trait ProgressReport {
-    /// Restarts the ttl. The message replaces the previous one, also with `None`.
-    fn progress(&mut self, fraction: f64, message: Option<&[u8]>) -> Result<bool>;
-}
-
 /// A subscription, which ends when it is dropped. A forked child only drops it.
 pub trait QueueWatch {
     /// Sleeps until another attempt is worth making: not at all if that became so since the watch
@@ -158,18 +138,26 @@ pub trait QueueWatch {
 /// What `new RsQueue` tells the back end.
 pub struct QueueSpec {
     pub name: Name,
-    /// Bytes of shared memory.
-    pub size: usize,
+    /// The bytes in use past which this object's pushes are refused. It is not stored, so it binds no
+    /// other object. `None` leaves only the back end's own limit.
+    pub size: Option<u64>,
 }
 
+#[derive(Clone, Copy)]
 pub struct NewJob<'a> {
     pub id: &'a JobId,
     pub payload: &'a [u8],
     pub delay: Duration,
+    /// The default, unless the back end declares `Capability::Priorities`.
+    pub priority: Priority,
+    /// `None`, unless the back end declares `Capability::Groups`.
+    pub group: Option<&'a Group>,
     /// At least 1. `None` for no limit.
     pub max_attempts: Option<u32>,
     /// How long the job is remembered once done: zero for not at all, `None` for ever.
     pub keep: Option<Duration>,
+    /// A back end only stores its bytes, and hands them back with each [`Delivery`].
+    pub backoff: &'a Backoff,
 }
 
 pub enum TakeResult {
@@ -185,20 +173,25 @@ pub struct Delivery {
     pub payload: Vec<u8>,
     /// 1 on the first delivery.
     pub attempts: u32,
+    pub backoff: Backoff,
     pub lease: Box<dyn JobLease>,
 }
 
 /// A job that would return, but has used up its attempts, is failed instead.
+///
+/// A `trace` says where an exception was thrown, and is empty for none. It belongs to the error:
+/// whatever replaces or drops that does the same to the trace.
 #[derive(Clone, Copy, Debug)]
 pub enum Answer<'a> {
     /// Sets progress to 1, and drops the payload and the error. An empty result needs no room.
     Done {
         result: &'a [u8],
     },
-    /// Ready after `delay`, behind the jobs that are ready by then.
+    /// Ready after `delay`, behind the jobs of its priority that are ready by then.
     Retry {
         delay: Duration,
         error: &'a [u8],
+        trace: &'a [u8],
     },
     /// The same, but takes the attempt back, so it never fails the job. The error stays.
     Release {
@@ -208,7 +201,7 @@ pub enum Answer<'a> {
         reason: &'a [u8],
     },
     /// The worker ended without an answer. Counts a loss: after the first, the job is ready at
-    /// once and ahead of those that never ran; after more, it waits [`super::retry::after_loss`].
+    /// once with its old ready time; after more, it waits [`super::retry::after_loss`].
     Lost {
         reason: &'a [u8],
     },

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use rsipc_core::name::Name;
-use rsipc_core::queue::{Answer, Job, JobId, JobState, Queue, QueueOptions, QueueSpec};
+use rsipc_core::queue::{Answer, Job, JobId, JobState, Placement, Queue, QueueOptions, QueueSpec};
 
 use crate::namespace::{Namespace, ONCE, PATIENTLY, together};
 
@@ -21,8 +21,13 @@ const HOUR: Duration = Duration::from_secs(3600);
 const ATTEMPTS: u32 = 3;
 
 fn open(namespace: &Namespace) -> Queue {
-    let address = QueueSpec { name: Name::new(b"jobs").unwrap(), size: 1 << 20 };
-    let options = QueueOptions { address, max_attempts: Some(ATTEMPTS), keep: Some(HOUR) };
+    let address = QueueSpec { name: Name::new(b"jobs").unwrap(), size: Some(1 << 20) };
+    let options = QueueOptions {
+        address,
+        max_attempts: Some(ATTEMPTS),
+        keep: Some(HOUR),
+        backoff: Default::default(),
+    };
     namespace.backend().queue(options).unwrap()
 }
 
@@ -100,7 +105,7 @@ impl Model {
             1 => (Answer::Fail { reason: text }, JobState::Failed, attempts),
             2 => (Answer::Release { delay: NOW }, JobState::Ready, attempts - 1),
             3 => (Answer::Release { delay: HOUR }, JobState::Delayed, attempts - 1),
-            _ => (Answer::Retry { delay: NOW, error: text }, retried, attempts),
+            _ => (Answer::Retry { delay: NOW, error: text, trace: b"" }, retried, attempts),
         };
         job.progress(0.5, Some(text)).unwrap();
         job.answer(answer).unwrap();
@@ -139,7 +144,7 @@ pub fn follows_a_model(namespace: &Namespace) {
             choice @ 0..5 => {
                 let (delay, pushed) =
                     if choice == 0 { (HOUR, JobState::Delayed) } else { (NOW, JobState::Ready) };
-                queue.push(&id, &payload(number), delay).unwrap();
+                queue.push(&id, &payload(number), &Placement::after(delay)).unwrap();
                 if state.is_none() {
                     model.put(number, pushed, 0);
                 }
@@ -177,7 +182,9 @@ pub fn gives_each_job_to_one_worker(namespace: &Namespace) {
             return (0..EACH).map(take).collect();
         }
         let numbers = thread * EACH..(thread + 1) * EACH;
-        numbers.clone().for_each(|number| queue.push(&id(number), &payload(number), NOW).unwrap());
+        numbers.clone().for_each(|number| {
+            assert!(queue.push(&id(number), &payload(number), &Placement::default()).unwrap())
+        });
         for number in numbers {
             assert_eq!(queue.await_result(&id(number), PATIENTLY).unwrap(), payload(number));
         }
@@ -194,7 +201,7 @@ pub fn orders_delayed_jobs_by_their_time(namespace: &Namespace) {
     // The job's time is somewhere between the two, and Redis counts in microseconds.
     let push = |number| {
         let (before, delay) = (start.elapsed(), Duration::from_millis(random.u64(1..300)));
-        queue.push(&id(number), b"", delay).unwrap();
+        queue.push(&id(number), b"", &Placement::after(delay)).unwrap();
         (before + delay, start.elapsed() + delay + Duration::from_micros(2))
     };
     let due: Vec<_> = (0..1500).map(push).collect();
@@ -218,7 +225,7 @@ pub fn shows_readers_only_whole_jobs(namespace: &Namespace) {
             let number = round % 20;
             if thread == 0 {
                 queue.forget(&id(number)).unwrap();
-                queue.push(&id(number), &payload(number), NOW).unwrap();
+                queue.push(&id(number), &payload(number), &Placement::default()).unwrap();
                 let job = queue.pop(ONCE, None).unwrap().unwrap();
                 job.answer(Answer::Fail { reason: &payload(number + 1) }).unwrap();
                 continue;

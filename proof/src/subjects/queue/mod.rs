@@ -10,7 +10,9 @@ use std::time::Duration;
 use fastrand::Rng;
 use rsipc_core::backend::Backend;
 use rsipc_core::name::Name;
-use rsipc_core::queue::{Answer, Job, JobId, JobState, NewJob, Queue, QueueOptions, QueueSpec};
+use rsipc_core::queue::{
+    Answer, Job, JobId, JobState, NewJob, Placement, Queue, QueueOptions, QueueSpec,
+};
 use rsipc_core::runtime::wait::Deadline;
 use rsipc_core::{ErrorKind, Result};
 
@@ -90,8 +92,17 @@ fn result(id: Id) -> Vec<u8> {
 
 fn push(queue: &Queue, id: Id, delay: Duration) -> Result<Reply> {
     let (keep, max_attempts) = ((id > LARGE).then_some(Duration::ZERO), Some(MAX_ATTEMPTS));
-    let job = NewJob { id: &job_id(id)?, payload: &payload(id), delay, max_attempts, keep };
-    queue.raw().push(&job).map(|()| Reply::Done)
+    let job = NewJob {
+        id: &job_id(id)?,
+        payload: &payload(id),
+        delay,
+        priority: Default::default(),
+        group: None,
+        max_attempts,
+        keep,
+        backoff: &Default::default(),
+    };
+    queue.raw().push(&job).map(|_| Reply::Done)
 }
 
 /// The state, the attempts, and 1 if there is a result.
@@ -106,9 +117,9 @@ fn status(queue: &Queue, id: Id) -> Result<Reply> {
 fn stuff(queue: &Queue) -> Result<Reply> {
     for length in [8000, 800, 0] {
         for _ in 0..SIZE / 100 {
-            match queue.push(&JobId::random(), &vec![0; length], TTL * 10_000) {
+            match queue.push(&JobId::random(), &vec![0; length], &Placement::after(TTL * 10_000)) {
                 Err(error) if error.kind() == ErrorKind::Full => break,
-                outcome => outcome?,
+                outcome => drop(outcome?),
             }
         }
     }
@@ -139,15 +150,16 @@ fn drain(queue: &Queue) -> Result<Reply> {
 fn fill_up(queue: &Queue) -> Result<Reply> {
     queue.failed(usize::MAX, &mut |job| queue.forget(&job.id).map(drop))?;
     let payload = pattern(0, LARGEST_PAYLOAD);
-    queue.push(&JobId::random(), &payload, Duration::ZERO)?;
+    queue.push(&JobId::random(), &payload, &Placement::default())?;
     let job = queue.pop(Some(Duration::ZERO), None)?;
     Ok(unless_wrong(job.is_some_and(|job| job.payload() == payload), "payload", Reply::Done))
 }
 
 impl Jobs {
     fn open(&self, name: &[u8], size: usize) -> Result<Rc<Queue>> {
-        let address = QueueSpec { name: Name::new(name)?, size };
-        let options = QueueOptions { address, max_attempts: None, keep: None };
+        let address = QueueSpec { name: Name::new(name)?, size: Some(size as u64) };
+        let options =
+            QueueOptions { address, max_attempts: None, keep: None, backoff: Default::default() };
         self.backend.queue(options).map(Rc::new)
     }
 
@@ -179,7 +191,9 @@ impl Jobs {
         let outcome = namespace::answering(|| match op {
             Op::Progress => job.progress(0.5, Some(b"half")),
             Op::Finish => job.answer(Answer::Done { result: &result(id_of(&job)) }),
-            Op::Retry => job.answer(Answer::Retry { delay: Duration::ZERO, error: b"again" }),
+            Op::Retry => {
+                job.answer(Answer::Retry { delay: Duration::ZERO, error: b"again", trace: b"" })
+            }
             Op::Release => job.answer(Answer::Release { delay: Duration::ZERO }),
             _ => job.answer(Answer::Fail { reason: b"no" }),
         });

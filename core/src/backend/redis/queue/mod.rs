@@ -22,7 +22,7 @@ use crate::name::Name;
 use crate::os::random;
 use crate::queue::{
     DeadLetters, Delivery, FailedJob, JobCounts, JobId, JobLookup, JobState, JobStatus, NewJob,
-    QueueAdmin, QueueWatch, RawQueue, TakeResult,
+    QueueAdmin, QueueExtensions, QueueWatch, RawQueue, TakeResult,
 };
 use crate::{Error, ErrorKind, Result};
 
@@ -56,15 +56,16 @@ impl RawQueue for RedisQueue {
         self.redis.namespace()
     }
 
-    fn push(&self, job: &NewJob) -> Result<()> {
+    fn push(&self, job: &NewJob) -> Result<bool> {
         let call = self.keys.call(&scripts::PUSH).arg(job.id.as_bytes()).arg(job.payload);
         let call = call.arg(micros(Some(job.delay))).arg(job.max_attempts.unwrap_or(0));
         let call = call.arg(micros(job.keep)).durable();
         let mut tries = (0..MOST_TRIES_FOR_ROOM).map(|_| self.redis.run_once(&call));
-        if tries.find_map(Result::transpose).transpose()? != Some(true) {
+        let Some(outcome @ 1..) = tries.find_map(Result::<Option<u8>>::transpose).transpose()?
+        else {
             return Err(self.full());
-        }
-        self.redis.await_replicas(self.keys.waiting()).map_err(unconfirmed)
+        };
+        self.redis.await_replicas(self.keys.waiting()).map_err(unconfirmed).map(|()| outcome == 1)
     }
 
     fn take(self: Rc<Self>, ttl: Option<Duration>) -> Result<TakeResult> {
@@ -90,7 +91,13 @@ impl RawQueue for RedisQueue {
             unconfirmed: None,
         };
         ticket.start_renewing()?;
-        Ok(TakeResult::Job(Delivery { id, payload, attempts, lease: Box::new(ticket) }))
+        Ok(TakeResult::Job(Delivery {
+            id,
+            payload,
+            attempts,
+            backoff: Default::default(),
+            lease: Box::new(ticket),
+        }))
     }
 
     fn watch_for_jobs(self: Rc<Self>, others: &[Rc<dyn RawQueue>]) -> Result<Box<dyn QueueWatch>> {
@@ -98,6 +105,16 @@ impl RawQueue for RedisQueue {
         let keys = others.chain([&*self]).map(|queue: &Self| queue.keys.waiting());
         let topics: Vec<_> = keys.map(|key| (key, key)).collect();
         Ok(Box::new(self.redis.listen(&topics)?))
+    }
+}
+
+impl QueueExtensions for RedisQueue {
+    fn job_lookup(self: Rc<Self>) -> Option<Rc<dyn JobLookup>> {
+        Some(self)
+    }
+
+    fn dead_letters(self: Rc<Self>) -> Option<Rc<dyn DeadLetters>> {
+        Some(self)
     }
 }
 
@@ -133,6 +150,7 @@ impl JobLookup for RedisQueue {
             message,
             result,
             error,
+            trace: None,
         }))
     }
 

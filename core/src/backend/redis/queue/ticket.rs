@@ -61,7 +61,7 @@ impl JobLease for RedisJobLease {
     fn answer(&mut self, answer: Answer) -> Result<bool> {
         let (kind, delay, text) = match answer {
             Answer::Done { result } => ("done", Duration::ZERO, result),
-            Answer::Retry { delay, error } => ("retry", delay, error),
+            Answer::Retry { delay, error, .. } => ("retry", delay, error),
             Answer::Release { delay } => ("release", delay, &b""[..]),
             Answer::Fail { reason } => ("fail", Duration::ZERO, reason),
             Answer::Lost { reason } => ("lost", Duration::ZERO, reason),

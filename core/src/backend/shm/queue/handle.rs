@@ -26,9 +26,13 @@ pub struct ShmQueue {
     pub shm: Rc<Shm>,
 }
 
+fn length_for(spec: &QueueSpec) -> usize {
+    spec.size.unwrap_or(8 << 20) as usize
+}
+
 impl ShmQueue {
     pub fn open(shm: Rc<Shm>, address: QueueSpec) -> Result<Self> {
-        let QueueSpec { name, size } = &address;
+        let (name, size) = (&address.name, &length_for(&address));
         let arena = shm.queues.at_least(name, *size, None, || Arena::open(&shm, name, *size))?;
         Ok(Self { arena: RefCell::new(arena), address, shm })
     }
@@ -47,7 +51,7 @@ impl ShmQueue {
 
     #[cold]
     fn reopen(&self, stale: &Rc<Arena>) -> Result<Rc<Arena>> {
-        let QueueSpec { name, size } = &self.address;
+        let (name, size) = (&self.address.name, &length_for(&self.address));
         let open = || Arena::open(&self.shm, name, *size);
         self.arena.replace(self.shm.queues.at_least(name, *size, Some(stale), open)?);
         self.current()

@@ -18,25 +18,25 @@ pub fn blocks_of_new(job: &NewJob) -> u32 {
 }
 
 impl<'a> Writer<'a> {
-    /// False when the queue is full.
+    /// Whether the id was new. `None` when the queue is full.
     #[inline]
-    pub fn push(&self, new: &NewJob) -> Result<bool> {
+    pub fn push(&self, new: &NewJob) -> Result<Option<bool>> {
         let hash = self.arena.hash(new.id);
         match self.find(new.id, hash)? {
             Some(job) if self.is_forgotten(job)? => self.remove(job)?,
-            Some(_) => return Ok(true),
+            Some(_) => return Ok(Some(false)),
             None => {}
         }
         let blocks = blocks_of_new(new);
         if self.needed_blocks().saturating_add(blocks) > self.arena.allowance {
-            return Ok(false);
+            return Ok(None);
         }
         self.extend_index()?;
         self.make_room(blocks)?;
         let job = self.build(new, hash)?;
         self.enter_in_index(job)?;
         self.line_up(job, new.delay)?;
-        Ok(true)
+        Ok(Some(true))
     }
 
     /// In blocks that stay free until the commit, so these stores need no undoing.

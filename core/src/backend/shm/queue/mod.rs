@@ -38,8 +38,8 @@ use super::survey::Survey;
 use crate::backend::file_name;
 use crate::inventory::QueueReport;
 use crate::queue::{
-    DeadLetters, FailedJob, JobCounts, JobId, JobLookup, JobStatus, NewJob, QueueAdmin, QueueWatch,
-    RawQueue, TakeResult,
+    DeadLetters, FailedJob, JobCounts, JobId, JobLookup, JobStatus, NewJob, QueueAdmin,
+    QueueExtensions, QueueWatch, RawQueue, TakeResult,
 };
 use crate::{Error, ErrorKind, Result};
 
@@ -48,9 +48,9 @@ impl RawQueue for ShmQueue {
         &self.shm.namespace
     }
 
-    fn push(&self, job: &NewJob) -> Result<()> {
+    fn push(&self, job: &NewJob) -> Result<bool> {
         self.write(Wait::Interruptibly, |writer, arena| {
-            Ok(if writer.push(job)? { Ok(()) } else { Err(self.refusal(arena, job)) })
+            Ok(writer.push(job)?.ok_or_else(|| self.refusal(arena, job)))
         })?
     }
 
@@ -65,6 +65,16 @@ impl RawQueue for ShmQueue {
         let others =
             others.iter().filter_map(|other| (other.clone() as Rc<dyn Any>).downcast().ok());
         Interest::JobInAny(others.chain([self]).collect()).watch()
+    }
+}
+
+impl QueueExtensions for ShmQueue {
+    fn job_lookup(self: Rc<Self>) -> Option<Rc<dyn JobLookup>> {
+        Some(self)
+    }
+
+    fn dead_letters(self: Rc<Self>) -> Option<Rc<dyn DeadLetters>> {
+        Some(self)
     }
 }
 

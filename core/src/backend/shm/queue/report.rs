@@ -100,6 +100,7 @@ impl Reader<'_> {
             message: self.remark(&head.message)?,
             result: if is_done { self.read(self.text(&head.value))? } else { None },
             error: self.remark(&head.error)?,
+            trace: None,
         };
         let is_settled =
             state != JobState::Running || !self.awaits_result(job) && self.lapse(job)?.is_none();

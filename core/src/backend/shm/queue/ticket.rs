@@ -50,6 +50,7 @@ pub fn take(queue: Rc<ShmQueue>, ttl: Option<Duration>) -> Result<TakeResult> {
             id,
             payload,
             attempts: job.head.attempts.read(),
+            backoff: Default::default(),
             lease: ticket,
         }))
     })

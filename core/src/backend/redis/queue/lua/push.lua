@@ -7,7 +7,7 @@ if redis.call('HEXISTS', JOBS, 'j' .. id) == 1 or find_done(id) then
   redis.call('DEL', CLOCK)
   note_time()
   drop_unused_clock()
-  return 1
+  return 2
 end
 
 local job = {
