@@ -12,7 +12,7 @@ ini_set('error_log', '/dev/null');
 function isFree(string $dsn, string $name, float $timeout = 0): bool
 {
     $mutex = str_starts_with($dsn, 'sysv') ? new RsSemaphore($name, backend: $dsn) : new RsLock($name, backend: $dsn);
-    return $mutex->tryAcquire($timeout) && $mutex->release();
+    return $mutex->tryAcquire($timeout);
 }
 
 /** Holds, and does not call rsipc again before send(). Then it notices, and after another it releases. */
