@@ -11,15 +11,15 @@ final class RsSharedTable implements Countable, IteratorAggregate
 {
     /**
      * @param string $name 1 to 1,024 bytes
-     * @param int $size bytes of shared memory. A smaller table is grown, contents and open objects
-     *     intact, and a larger one is used as it is, so a deploy can raise this. Redis ignores it.
+     * @param int|string|null $size the most memory that it may take: bytes, or text such as '64M'. With null it
+     *     grows up to the namespace's max_size, or with $evict to a quarter of that. Redis ignores it.
      * @param bool $evict when full, this object's writes drop little-used entries instead of throwing
      * @param list<class-string>|bool $allowedClasses as for unserialize()
      * @param ?string $backend a DSN; null for the INI setting rsipc.backend
      */
     public function __construct(
         string $name,
-        int $size = 16777216,
+        int|string|null $size = null,
         bool $evict = false,
         array|bool $allowedClasses = true,
         #[SensitiveParameter] ?string $backend = null,
@@ -90,6 +90,11 @@ final class RsSharedTable implements Countable, IteratorAggregate
     {
     }
 
+    /** Deletes a present value that is === $expected, as for compareAndSet(). */
+    public function compareAndDelete(string $key, mixed $expected): bool
+    {
+    }
+
     /**
      * Stores and gives $callback($current ?? null), with no lost update. It may run more than once.
      * A $ttl restarts the expiry; null leaves it.
@@ -123,7 +128,17 @@ final class RsSharedTable implements Countable, IteratorAggregate
     {
     }
 
-    public function clear(): void
+    /** With a prefix, each key goes atomically, but not all at once. */
+    public function clear(string $prefix = ''): void
+    {
+    }
+
+    /**
+     * The keys that start with $prefix, as getIterator() gives them. Decodes no value.
+     *
+     * @return Iterator<int, string>
+     */
+    public function keys(string $prefix = ''): Iterator
     {
     }
 
@@ -141,7 +156,14 @@ final class RsSharedTable implements Countable, IteratorAggregate
     {
     }
 
-    /** @return array{entries: int, size: ?int, used: ?int, evictions: ?int, maxValueSize: int} */
+    /**
+     * size is what is allocated now, and used runs from 0 to limit. What a back end cannot know is null.
+     *
+     * @return array{
+     *     entries: int, size: ?int, used: ?int, evictions: ?int, maxValueSize: int, limit: ?int, hits: ?int,
+     *     misses: ?int
+     * }
+     */
     public function stats(): array
     {
     }

@@ -1,9 +1,9 @@
 <?php
 
 /**
- * What RsSharedTable::getIterator() gives. It cannot be constructed directly.
+ * What RsSharedTable::getIterator() and keys() give. It cannot be constructed directly.
  *
- * @implements Iterator<string, mixed>
+ * @implements Iterator<string|int, mixed>
  */
 final class RsSharedTableIterator implements Iterator
 {
@@ -11,7 +11,7 @@ final class RsSharedTableIterator implements Iterator
     {
     }
 
-    public function key(): ?string
+    public function key(): mixed
     {
     }
 

@@ -19,7 +19,10 @@
  *         permits: int,
  *     }>}>,
  *     atomics: list<array{name: string, value: int}>,
- *     tables: list<array{name: string, entries: int, size: ?int, used: ?int, evictions: ?int, maxValueSize: int}>,
+ *     tables: list<array{
+ *         name: string, entries: int, size: ?int, used: ?int, evictions: ?int, maxValueSize: int, limit: ?int,
+ *         hits: ?int, misses: ?int,
+ *     }>,
  *     queues: list<array{name: string, ready: int, delayed: int, running: int, failed: int, oldestReadyAt: ?float}>,
  *     servers: list<array{address: string, version: string, evictionPolicy: ?string, maxMemory: ?int}>,
  *     unreadable: list<array{

@@ -29,7 +29,8 @@ assertBetween(1000, $size / 100, $room);
 assertThrows(RsFullException::class, fn () => $table->set("a$room", str_repeat('x', 100)));
 assertTrue($stored == iterator_to_array($table), 'everything is kept');
 assertSame([$room, 0], [count($table), $table->stats()['evictions']]);
-assertSame($size, $table->stats()['used']);
+assertBetween(0.95 * $size, $size, $table->stats()['used']);
+assertBetween(0.9 * $size, $size, $table->stats()['size']);
 
 // A value of the same size replaces another even now.
 $table->setMany($stored);
@@ -45,7 +46,7 @@ $grow = fn () => (new RsSharedTable('t', 4 * $size, backend: $dsn))->set('grown'
 spawn($grow)->result();
 assertSame([true, $stored], [$table->pull('grown'), $table->getMany(array_keys($stored))]);
 assertBetween(2 * $room, INF, count(fillUp($table, 'b')));
-assertSame(4 * $size, (new RsSharedTable('t', $size, backend: $dsn))->stats()['size']);
+assertSame(4 * $size, (new RsSharedTable('t', $size, backend: $dsn))->stats()['limit']);
 
 $cache = new RsSharedTable('cache', $size, evict: true, backend: $dsn);
 $cache->setMany(['hot' => 'read often', 'cold' => 'never read']);

@@ -14,7 +14,7 @@ array_map(unlink(...), glob(folderOf($dsn) . '/*'));
 // A newcomer that asks for less has made the table anew.
 spawn(fn () => (new RsSharedTable('t', 64 << 10, backend: $dsn))->set('new', 1))->result();
 eventually(fn () => $table->has('new') && $atomic->get() === 5);
-assertSame([['new' => 1], 1 << 20], [iterator_to_array($table), $table->stats()['size']]);
+assertSame([['new' => 1], 1 << 20], [iterator_to_array($table), $table->stats()['limit']]);
 assertSame(2, substr_count(file_get_contents($log), 'RemoveIPC'));
 echo "ok\n";
 ?>

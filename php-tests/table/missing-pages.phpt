@@ -28,35 +28,31 @@ spawn(function () use ($folder) {
             $table = new RsSharedTable('t', 8 << 20, backend: $dsn);
             $value = $table->get('key');
             say('reading');
-            try {
-                while (($seen = $table->get('key')) === $value) {
-                    continue;
-                }
-                return $seen;
-            } catch (RsBackendException $refusal) {
-                return $refusal->getMessage();
+            while (($seen = $table->get('key')) === $value) {
+                continue;
             }
+            return $seen;
         })->expect('reading')->stop();
         $table->destroy();
         $fillUp();
-        // It finds the key gone, or has no room to make the table anew.
-        $seen = $reader->resume()->result();
-        assertTrue($seen === null || str_contains($seen, 'No space left'), substr("$seen", 0, 200));
+        assertSame(null, $reader->resume()->result());
         unlink("$folder/ballast");
     }
 
-    // A writer that meets a hole commits nothing, and does not keep the latch.
+    // A table that cannot grow refuses. One whose pages were taken away gives no wrong value.
     $table->set('key', 'old');
-    runCommand(['fallocate', '--punch-hole', '--offset', '128K', '--length', '7M', "$folder/shm/t.table"]);
     $fillUp();
-    assertThrows(RsBackendException::class, fn () => $table->set('key', $value), 'lost a page', 't.table');
+    assertThrows(RsFullException::class, fn () => $table->set('key', $value), 'file system is full');
+    assertSame('old', $table->get('key'));
     unlink("$folder/ballast");
-    assertSame(['old', true], spawn(function () use ($dsn) {
-        $table = new RsSharedTable('t', 8 << 20, backend: $dsn);
-        return [$table->get('key'), $table->add('other', 1)];
-    })->result());
     $table->set('key', $value);
-    assertSame([$value, 1], [$table->get('key'), $table->get('other')]);
+    runCommand(['fallocate', '--punch-hole', '--offset', '256K', '--length', '3M', "$folder/shm/t.table"]);
+    $fillUp();
+    assertThrows(RsBackendException::class, fn () => $table->get('key'), 'lost a page', 't.table');
+    $table->destroy();
+    unlink("$folder/ballast");
+    $table->set('key', $value);
+    assertSame($value, $table->get('key'));
 }, under: ['unshare', '--mount'])->result();
 echo "ok\n";
 ?>

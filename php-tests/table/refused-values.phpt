@@ -75,6 +75,7 @@ $doubled = array_fill(0, 1000, array_fill(0, 1000, str_repeat('x', 1 << 20)));
 assertThrows(ValueError::class, fn () => $table->set('k', $doubled), 'too large');
 assertThrows(ValueError::class, fn () => $table->set('k', [new stdClass(), $doubled]), 'too large');
 
+$table = new RsSharedTable('limited', '16M', backend: shmDsn());
 $largest = $table->stats()['maxValueSize'];
 assertBetween(510_000, 16 << 20, $largest);
 $table->set('k', $fits = str_repeat('x', $largest - 8));

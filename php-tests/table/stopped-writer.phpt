@@ -1,54 +1,42 @@
 --TEST--
-Behind a writer that is stopped in mid-write, reads go on and other writes time out with nothing changed
+A writer that is stopped at any moment holds up no reader and no other writer, not even of its own key
 --FILE--
 <?php
 
 require __DIR__ . '/../support/bootstrap.php';
 
 $dsn = shmDsn();
-$table = new RsSharedTable('t', backend: "$dsn?timeout=0.05");
-$table->setMany(['mine' => 0, 'large' => '']);
+$table = new RsSharedTable('t', backend: "$dsn?timeout=0.001");
 $writer = spawn(function () use ($dsn) {
     $table = new RsSharedTable('t', backend: $dsn);
-    $value = str_repeat('x', 1 << 20);
+    $value = str_repeat('x', 100_000);
     $table->set('large', $value);
     say('writing');
-    while (true) {
-        $table->set('large', $value);
+    // New keys keep the index busy growing and shedding tombstones.
+    for ($i = 0; true; $i++) {
+        $i % 50 ? $table->set("new:$i", $i) : $table->set('large', $value);
+        $table->delete('new:' . $i - 1000);
     }
 })->expect('writing');
 
-$stored = 0;
-eventually(function () use ($writer, $table, &$stored) {
+$keys = array_map(fn (int $i) => "key:$i", range(1, 200));
+for ($round = 1; $round <= 100; $round++) {
     $writer->stop();
-    try {
-        $stored = $table->increment('mine');
-    } catch (RsTimeoutException) {
-        return true;
+    assertSame($round, $table->increment('mine'));
+    assertSame(100_000, strlen($table->get('large')));
+    $table->set('large', str_repeat('y', 100_000));
+    foreach ($keys as $key) {
+        assertTrue($round % 2 ? $table->add($key, $round) : $table->delete($key), "$key in round $round");
     }
+    assertSame(count($table), iterator_count($table->keys()));
     $writer->resume();
-    return false;
-}, 'the writer to be stopped in mid-write');
-
-foreach ([fn () => $table->set('mine', -1), fn () => $table->delete('mine'), fn () => $table->clear()] as $write) {
-    $start = now();
-    assertThrows(RsTimeoutException::class, $write, 'stopped', 'Nothing was changed');
-    assertBetween(0.05, INF, now() - $start, 'seconds waited');
+    usleep(mt_rand(0, 500));
 }
-assertSame([$stored, 1 << 20], [$table->get('mine'), strlen($table->get('large'))]);
-assertSame([2, 2, 2], [count($table), iterator_count($table), rsipc_inspect($dsn)['tables'][0]['entries']]);
 
-// One that waits runs its signal handlers, and goes on when the writer dies.
-$waiter = spawn(function () use ($dsn) {
-    pcntl_async_signals(true);
-    pcntl_signal(SIGUSR1, fn () => say('handled'));
-    $table = new RsSharedTable('t', backend: "$dsn?timeout=" . PATIENCE);
-    say('waiting');
-    return $table->increment('mine');
-})->expect('waiting')->awaitSleep();
-$waiter->signal(SIGUSR1)->expect('handled');
-$writer->kill();
-assertSame($stored + 1, $waiter->result());
+$writer->stop();
+$table->clear();
+$table->set('after', 1);
+assertSame(['after' => 1], iterator_to_array($table));
 echo "ok\n";
 ?>
 --EXPECT--

@@ -6,7 +6,6 @@ use rsipc_core::name::Name;
 use rsipc_core::queue::{
     self, ConsumeLimits, HandlerOutcome, JobCounts, JobId, JobStatus, QueueOptions, QueueSpec,
 };
-use rsipc_core::table::Table;
 use rsipc_core::value::ArrayKey;
 use rsipc_core::{Error, Result, time};
 
@@ -78,7 +77,7 @@ impl RsQueue {
         let options = QueueOptions {
             max_attempts: max_attempts.map(|most| most.try_into().unwrap_or(u32::MAX)),
             keep: time::span("keep", Some(keep))?,
-            address: QueueSpec { name, size: Some(Table::check_size(size)? as u64) },
+            address: QueueSpec { name, size: Some(rsipc_core::size::limit(size)?) },
             backoff: Default::default(),
         };
         let allowed = AllowedClasses::new(allowed)?;

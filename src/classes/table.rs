@@ -12,7 +12,7 @@ use rsipc_core::{Error, Result, time};
 use super::table_iterator::TableIterator;
 use crate::engine::values::{AllowedClasses, Scratch, decode, decode_scratch, encode, entries};
 use crate::engine::{
-    Array, ArrayOrBool, Callable, Class, Function, Instance, Interface, Output, Registration,
+    Array, ArrayOrBool, Callable, Class, Function, Instance, Interface, Output, Registration, Size,
     ZendHashTable, Zval, argument_type_error, functions, open_backend, record,
 };
 
@@ -43,7 +43,7 @@ impl Class for RsSharedTable {
         functions! {
             constructor __construct(
                 name: &[u8],
-                size: i64 = 16777216,
+                size: Option<Size> = null,
                 evict: bool = false,
                 allowedClasses: ArrayOrBool = true,
                 backend: Option<&[u8]> = null,
@@ -63,6 +63,7 @@ impl Class for RsSharedTable {
                 field: Option<&[u8]> = null,
             ) => |it: &Self, key, by, ttl, field| it.table.increment(key, by, field, lifespan(ttl)?);
             method compareAndSet(key: &[u8], expected: &Zval, value: &Zval) => Self::compare_and_set;
+            method compareAndDelete(key: &[u8], expected: &Zval) => Self::compare_and_delete;
             method update(key: &[u8], callback: Callable, ttl: Option<f64> = null) => Self::update;
             method remember(
                 key: &[u8],
@@ -73,9 +74,11 @@ impl Class for RsSharedTable {
             method touch(key: &[u8], ttl: Option<f64>)
                 => |it: &Self, key, ttl| it.table.touch(key, lifespan(ttl)?);
             method ttl(key: &[u8]) => Self::ttl;
-            method clear() => |it: &Self| it.table.clear();
+            method clear(prefix: &[u8] = "") => |it: &Self, prefix| it.table.clear(prefix);
+            method keys(prefix: &[u8] = "")
+                => |it: &Self, prefix| TableIterator::new(it.clone(), Some(prefix)).map(Instance);
             method count() => |it: &Self| it.table.count();
-            method getIterator() => |it: &Self| Ok(Instance(TableIterator::over(it.clone())));
+            method getIterator() => |it: &Self| TableIterator::new(it.clone(), None).map(Instance);
             method stats() => |it: &Self| it.table.stats().map(|stats| record(describe(stats)));
             method destroy() => |it: &Self| it.table.destroy();
         }
@@ -85,13 +88,16 @@ impl Class for RsSharedTable {
 impl RsSharedTable {
     fn new(
         name: &[u8],
-        size: i64,
+        size: Option<Size>,
         evict: bool,
         allowed_classes: ArrayOrBool,
         backend: Option<&[u8]>,
     ) -> Result<Self> {
         let (name, allowed) = (Name::new(name)?, AllowedClasses::new(allowed_classes)?);
-        Ok(Self { table: open_backend(backend)?.table(name, size, evict)?, allowed })
+        Ok(Self {
+            table: open_backend(backend)?.table(name, size.map(Size::bytes).transpose()?, evict)?,
+            allowed,
+        })
     }
 
     #[inline]
@@ -160,6 +166,11 @@ impl RsSharedTable {
         self.table.compare_and_set(key, |stored| identical(stored, expected), value)
     }
 
+    fn compare_and_delete(&self, key: &[u8], expected: &Zval) -> Result<bool> {
+        let expected = encoded(expected, "expected")?;
+        self.table.compare_and_delete(key, |stored| identical(stored, &expected))
+    }
+
     fn update(&self, key: &[u8], callback: Callable, ttl: Option<f64>) -> Result<Zval> {
         let expiry = if ttl.is_some() { Expiry::Restart(lifespan(ttl)?) } else { Expiry::Keep };
         self.table.update(key, expiry, |stored, next| {
@@ -197,13 +208,16 @@ impl RsSharedTable {
 }
 
 /// As `stats()` gives them.
-pub fn describe(stats: TableStats) -> [(&'static str, Zval); 5] {
+pub fn describe(stats: TableStats) -> [(&'static str, Zval); 8] {
     [
         ("entries", stats.entries.into_zval()),
         ("size", stats.size.into_zval()),
         ("used", stats.used.into_zval()),
         ("evictions", stats.evictions.into_zval()),
         ("maxValueSize", stats.max_value_size.into_zval()),
+        ("limit", stats.limit.into_zval()),
+        ("hits", stats.hits.into_zval()),
+        ("misses", stats.misses.into_zval()),
     ]
 }
 

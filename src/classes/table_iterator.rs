@@ -1,4 +1,4 @@
-//! What `RsSharedTable::getIterator()` gives.
+//! What `RsSharedTable::getIterator()` and `keys()` give.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -13,6 +13,9 @@ use crate::engine::{Class, Function, Interface, Output, Registration, Zval, func
 /// Reading and decoding can run the user's code, which may move this iterator: neither holds a borrow.
 pub struct TableIterator {
     source: RsSharedTable,
+    /// Set for a list of keys, whose entries have no value.
+    prefix: Option<Vec<u8>>,
+    position: Cell<u64>,
     rest: Cell<Option<Entries>>,
     /// `None` until it is asked for, and `Some(None)` at the end.
     present: RefCell<Option<Option<Rc<Entry>>>>,
@@ -32,8 +35,8 @@ impl Class for TableIterator {
     fn methods() -> Vec<Function> {
         functions! {
             method current() => Self::current;
-            method key() => |it: &Self| Ok(it.entry()?.map(|entry| entry.key.clone()));
-            method next() => |it: &Self| it.entry().map(|_| drop(it.present.take()));
+            method key() => Self::key;
+            method next() => Self::next;
             method rewind() => Self::rewind;
             method valid() => |it: &Self| Ok(it.entry()?.is_some());
         }
@@ -41,8 +44,10 @@ impl Class for TableIterator {
 }
 
 impl TableIterator {
-    pub fn over(source: RsSharedTable) -> Self {
-        Self { rest: Cell::new(Some(source.table.entries())), present: RefCell::new(None), source }
+    pub fn new(source: RsSharedTable, prefix: Option<&[u8]>) -> Result<Self> {
+        let (position, rest, present) = Default::default();
+        let iterator = Self { source, prefix: prefix.map(Vec::from), position, rest, present };
+        iterator.rewind().map(|()| iterator)
     }
 
     fn entry(&self) -> Result<Option<Rc<Entry>>> {
@@ -58,13 +63,36 @@ impl TableIterator {
     }
 
     fn current(&self) -> Result<Zval> {
-        let decoded = self.entry()?.map(|entry| decode(&entry.value, &self.source.allowed));
-        Ok(decoded.transpose()?.into_zval())
+        let current = self.entry()?.map(|entry| match self.prefix {
+            Some(_) => Ok(entry.key.clone().into_zval()),
+            None => decode(&entry.value, &self.source.allowed),
+        });
+        Ok(current.transpose()?.into_zval())
+    }
+
+    fn key(&self) -> Result<Zval> {
+        let key = self.entry()?.map(|entry| match self.prefix {
+            Some(_) => self.position.get().into_zval(),
+            None => entry.key.clone().into_zval(),
+        });
+        Ok(key.into_zval())
+    }
+
+    fn next(&self) -> Result<()> {
+        self.entry()?;
+        self.present.take();
+        self.position.set(self.position.get() + 1);
+        Ok(())
     }
 
     fn rewind(&self) -> Result<()> {
-        self.rest.set(Some(self.source.table.entries()));
+        let without_value = |key: Result<_>| key.map(|key| Entry { key, value: Vec::new() });
+        self.rest.set(Some(match &self.prefix {
+            Some(prefix) => Box::new(self.source.table.keys(prefix)?.map(without_value)),
+            None => self.source.table.entries(),
+        }));
         self.present.take();
+        self.position.take();
         Ok(())
     }
 }

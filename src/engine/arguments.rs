@@ -3,8 +3,9 @@
 use std::ptr::null_mut;
 
 use ext_php_rs::types::ZendHashTable;
-use rsipc_core::Error;
+use rsipc_core::name::Quoted;
 use rsipc_core::value::Number;
+use rsipc_core::{Error, size};
 
 use super::Zval;
 use super::exceptions::pending_exception;
@@ -168,6 +169,39 @@ impl<'a> Argument<'a> for ArrayOrBool<'a> {
             // Coerced, the name of one class would allow them all.
             IS_STRING => None,
             _ => Argument::parse(value, position).map(Self::Bool),
+        }
+    }
+}
+
+/// The argument `$size`: bytes, or text such as `64M`.
+#[derive(Clone, Copy)]
+pub enum Size<'a> {
+    Bytes(i64),
+    Text(&'a [u8]),
+}
+
+impl Size<'_> {
+    pub fn bytes(self) -> rsipc_core::Result<u64> {
+        let text = match self {
+            Self::Bytes(bytes) => return size::limit(bytes),
+            Self::Text(text) => text,
+        };
+        let bytes = str::from_utf8(text).ok().and_then(size::parse).ok_or_else(|| {
+            let given = Quoted(text);
+            Error::invalid("size", format!("must be bytes, or a size such as \"64M\", not {given}"))
+        })?;
+        size::limit(bytes.try_into().unwrap_or(i64::MAX))
+    }
+}
+
+impl<'a> Argument<'a> for Size<'a> {
+    const TYPE: Type = Type::INT.or(Type::STRING);
+
+    #[inline]
+    fn parse(value: &'a mut Zval, position: u32) -> Option<Self> {
+        match type_of(value) {
+            IS_STRING | ffi::IS_OBJECT => Argument::parse(value, position).map(Self::Text),
+            _ => Argument::parse(value, position).map(Self::Bytes),
         }
     }
 }

@@ -49,6 +49,7 @@ macro_rules! functions {
         }),*]
     };
     (@omitted) => { unreachable!("the count was checked") };
+    (@omitted "") => { &[] };
     (@omitted null) => { None };
     (@omitted $default:literal) => { $default.into() };
     (@call constructor, $call:ident, $target:expr, $($argument:ident),*) => {

@@ -24,7 +24,7 @@ mod settings;
 pub mod values;
 mod zval;
 
-pub use arguments::ArrayOrBool;
+pub use arguments::{ArrayOrBool, Size};
 pub use call::{Receiver, This};
 pub use callable::Callable;
 pub use catching::{catch, reason_for};

@@ -31,7 +31,7 @@ final class Overview
             $rows['ATOMIC'][] = [$atomic['name'], $atomic['value']];
         }
         foreach ($inventory['tables'] as $table) {
-            $fill = $table['size'] ? round(100 * (int) $table['used'] / $table['size']) . '%' : null;
+            $fill = $table['limit'] ? round(100 * (int) $table['used'] / $table['limit']) . '%' : null;
             $size = Text::mebibytes($table['size']);
             $rows['TABLE'][] = [$table['name'], $table['entries'], $fill, $size, $table['evictions']];
         }

@@ -34,8 +34,8 @@ impl Backend {
         self.locks.open(spec)
     }
 
-    pub fn table(&self, name: Name, size: i64, evict: bool) -> Result<Table> {
-        let spec = TableSpec { name, size: Table::check_size(size)?, evict };
+    pub fn table(&self, name: Name, size: Option<u64>, evict: bool) -> Result<Table> {
+        let spec = TableSpec { name, size, evict };
         let provider = self.support.grant(Capability::Tables, self.providers.tables.clone())?;
         Table::open(provider, self.locks.clone(), spec)
     }

@@ -157,6 +157,22 @@ pub struct Byte(AtomicU8);
 // SAFETY: an atomic integer.
 unsafe impl Shared for Byte {}
 
+/// The start of `bytes` as a `T`. `None` when they are too few, or misaligned.
+#[inline]
+pub fn cast<T: Shared>(bytes: &[Byte]) -> Option<&T> {
+    cast_slice(bytes.get(..size_of::<T>())?)?.first()
+}
+
+/// As many `T` as fit. `None` when `bytes` are misaligned.
+#[inline]
+pub fn cast_slice<T: Shared>(bytes: &[Byte]) -> Option<&[T]> {
+    let start = bytes.as_ptr().cast::<T>();
+    // SAFETY: they are aligned and within `bytes`, and a `Shared` type takes any bytes, changing or not.
+    start
+        .is_aligned()
+        .then(|| unsafe { std::slice::from_raw_parts(start, bytes.len() / size_of::<T>()) })
+}
+
 /// Fills the start of `target`, which must be long enough.
 #[inline]
 #[cfg_attr(feature = "probe", track_caller)]

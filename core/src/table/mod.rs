@@ -4,13 +4,12 @@ mod optimistic;
 mod raw;
 mod remember;
 
-use std::ops::RangeInclusive;
 use std::rc::Rc;
 use std::time::Duration;
 
 pub use optimistic::increment_by_replacing;
 pub use raw::{
-    Entries, Entry, Expiry, KeyExpiry, Lifetime, RawTable, ReadModifyWrite, TableAdmin,
+    Entries, Entry, Expiry, KeyExpiry, Keys, Lifetime, RawTable, ReadModifyWrite, TableAdmin,
     TableProvider, TableSpec, TableStats, ValueVisitor,
 };
 pub use remember::Remembered;
@@ -34,17 +33,6 @@ pub struct Table {
 
 impl Table {
     pub const MAX_KEY: usize = 4096;
-    pub const DEFAULT_SIZE: i64 = 16 << 20;
-    pub const SIZES: RangeInclusive<i64> = 64 << 10..=64 << 30;
-
-    /// A queue's too.
-    pub fn check_size(size: i64) -> Result<usize> {
-        if !Self::SIZES.contains(&size) {
-            let (min, max) = Self::SIZES.into_inner();
-            return Err(Error::invalid("size", format!("must be between {min} and {max} bytes")));
-        }
-        Ok(size as usize)
-    }
 
     /// For a key in the array that `argument` names.
     pub fn check_among(argument: &'static str, key: &[u8]) -> Result<()> {
@@ -135,8 +123,10 @@ impl Table {
         self.raw.touch(checked(key)?, ttl)
     }
 
-    pub fn clear(&self) -> Result<()> {
-        self.raw.clear()
+    /// With a prefix, each key goes atomically, but not all at once.
+    pub fn clear(&self, prefix: &[u8]) -> Result<()> {
+        check_length("prefix", prefix, 0, Self::MAX_KEY)?;
+        if prefix.is_empty() { self.raw.clear() } else { self.raw.clone().clear_prefix(prefix) }
     }
 
     pub fn count(&self) -> Result<u64> {
@@ -146,6 +136,11 @@ impl Table {
     /// Each key that is present throughout comes exactly once. The iterator outlives this object.
     pub fn entries(&self) -> Entries {
         self.raw.clone().entries()
+    }
+
+    /// As [`Self::entries`], for the keys that start with `prefix`.
+    pub fn keys(&self, prefix: &[u8]) -> Result<Keys> {
+        check_length("prefix", prefix, 0, Self::MAX_KEY).map(|()| self.raw.clone().keys(prefix))
     }
 
     pub fn stats(&self) -> Result<TableStats> {

@@ -25,15 +25,36 @@ impl Table {
     pub fn compare_and_set(
         &self,
         key: &[u8],
-        mut is_expected: impl FnMut(&[u8]) -> Result<bool>,
+        is_expected: impl FnMut(&[u8]) -> Result<bool>,
         value: &[u8],
+    ) -> Result<bool> {
+        self.compare_and(key, is_expected, |it| {
+            self.raw.replace(key, Some(it), value, Expiry::Keep)
+        })
+    }
+
+    /// The same, but deletes.
+    pub fn compare_and_delete(
+        &self,
+        key: &[u8],
+        is_expected: impl FnMut(&[u8]) -> Result<bool>,
+    ) -> Result<bool> {
+        self.compare_and(key, is_expected, |current| self.raw.delete_if_equal(key, current))
+    }
+
+    /// `change` gives false when the key no longer has the bytes that it is shown.
+    fn compare_and(
+        &self,
+        key: &[u8],
+        mut is_expected: impl FnMut(&[u8]) -> Result<bool>,
+        change: impl Fn(&[u8]) -> Result<bool>,
     ) -> Result<bool> {
         let mut current = Vec::new();
         retry(key, self.timeout, || {
             if !(self.get(key, &mut current)? && is_expected(&current)?) {
                 return Ok(Some(false));
             }
-            Ok(self.raw.replace(key, Some(&current), value, Expiry::Keep)?.then_some(true))
+            Ok(change(&current)?.then_some(true))
         })
     }
 

@@ -11,8 +11,8 @@ use crate::value::Number;
 #[derive(Clone, Debug)]
 pub struct TableSpec {
     pub name: Name,
-    /// Bytes of shared memory, within [`super::Table::SIZES`].
-    pub size: usize,
+    /// The most bytes that it may take, within [`crate::size::LIMITS`].
+    pub size: Option<u64>,
     /// When the table is full, this object's writes drop little-used entries.
     pub evict: bool,
 }
@@ -62,6 +62,9 @@ pub trait ReadModifyWrite {
         expiry: Expiry,
     ) -> Result<bool>;
 
+    /// Deletes only if the key's value is `expected`, byte for byte.
+    fn delete_if_equal(&self, key: &[u8], expected: &[u8]) -> Result<bool>;
+
     /// As `get`, and deletes.
     fn pull(&self, key: &[u8], value: &mut Vec<u8>) -> Result<bool>;
 
@@ -88,10 +91,16 @@ pub trait KeyExpiry {
 pub trait TableAdmin {
     fn clear(&self) -> Result<()>;
 
+    /// Atomic for each key, not as a whole.
+    fn clear_prefix(self: Rc<Self>, prefix: &[u8]) -> Result<()>;
+
     fn count(&self) -> Result<u64>;
 
     /// Each key that is present throughout comes exactly once. Anything may run between two steps.
     fn entries(self: Rc<Self>) -> Entries;
+
+    /// As `entries`, for the keys that start with `prefix`.
+    fn keys(self: Rc<Self>, prefix: &[u8]) -> Keys;
 
     fn stats(&self) -> Result<TableStats>;
 
@@ -101,6 +110,8 @@ pub trait TableAdmin {
 
 /// Takes a key and its value.
 pub type ValueVisitor<'a> = dyn FnMut(&[u8], &[u8]) -> Result<()> + 'a;
+
+pub type Keys = Box<dyn Iterator<Item = Result<Vec<u8>>>>;
 
 pub type Entries = Box<dyn Iterator<Item = Result<Entry>>>;
 
@@ -129,9 +140,14 @@ pub enum Expiry {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TableStats {
     pub entries: u64,
+    /// Bytes that are allocated now.
     pub size: Option<u64>,
+    /// Bytes of the entries, with their share of the overhead. From 0 to `limit`.
     pub used: Option<u64>,
+    pub limit: Option<u64>,
     pub evictions: Option<u64>,
+    pub hits: Option<u64>,
+    pub misses: Option<u64>,
     /// The most bytes of an encoded value.
     pub max_value_size: u64,
 }

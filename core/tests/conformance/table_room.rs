@@ -1,7 +1,6 @@
 //! What a back end does whose tables have a size: refusing, evicting, reusing room and growing.
 
-use rsipc_core::ErrorKind;
-use rsipc_core::table::Table;
+use rsipc_core::{ErrorKind, size};
 
 use crate::namespace::{Namespace, failure};
 use crate::tables::{Contents, LONG, contents, expire, get, open, random_key, random_value};
@@ -11,7 +10,7 @@ suite!([TableLimit]:
     forgets_only_what_it_counts_as_evicted,
 );
 
-const SMALLEST: i64 = *Table::SIZES.start();
+const SMALLEST: u64 = *size::LIMITS.start();
 /// With its share of the overhead, in the smallest table.
 const LARGEST_BATCH: u64 = 22_000;
 
@@ -43,7 +42,7 @@ pub fn follows_a_map_while_full(namespace: &Namespace) {
                     }
                     assert_eq!(failure(outcome), Some(ErrorKind::Full), "step {step}");
                     let stats = table.stats().unwrap();
-                    assert!(stats.used.unwrap() + LARGEST_BATCH > size as u64, "at {stats:?}");
+                    assert!(stats.used.unwrap() + LARGEST_BATCH > size, "at {stats:?}");
                     refusals += 1;
                 }
             }

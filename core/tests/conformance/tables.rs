@@ -24,8 +24,8 @@ const BRIEF: Duration = Duration::from_millis(1);
 
 pub type Contents = BTreeMap<Vec<u8>, Vec<u8>>;
 
-pub fn open(namespace: &Namespace, size: i64, evict: bool) -> Table {
-    namespace.backend().table(Name::new(b"table").unwrap(), size, evict).unwrap()
+pub fn open(namespace: &Namespace, size: u64, evict: bool) -> Table {
+    namespace.backend().table(Name::new(b"table").unwrap(), Some(size), evict).unwrap()
 }
 
 pub fn encoded(item: Item<'_>) -> Vec<u8> {
@@ -122,7 +122,7 @@ pub fn follows_a_map(namespace: &Namespace) {
             assert!(contents(table) == values.collect(), "step {step}");
         }
         if step % 2500 == 2499 {
-            if step < 5000 { table.clear() } else { table.destroy() }.unwrap();
+            if step < 5000 { table.clear(b"") } else { table.destroy() }.unwrap();
             model.clear();
         }
     }
@@ -175,7 +175,7 @@ pub fn reads_whole_values_and_each_key_once_beside_writers(namespace: &Namespace
 
 pub fn gives_up_a_swap_that_is_always_overtaken(namespace: &Namespace) {
     let name = Name::new(b"table").unwrap();
-    let table = namespace.hasty_backend().table(name, 1 << 20, false).unwrap();
+    let table = namespace.hasty_backend().table(name, Some(1 << 20), false).unwrap();
     let mut writes = 0;
     table.set(b"key", &encoded(Item::Int(writes)), None).unwrap();
     let overtake = |_: &[u8]| {

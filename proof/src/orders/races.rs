@@ -83,10 +83,10 @@ pub fn of_tables() -> Vec<Race<Keys>> {
         use_of: |_, _| None,
     };
     vec![
-        race("reused blocks", &[Set(0, 20), Set(0, 30)], &[Get(0)]),
-        race("split", &[Set(1, 20)], &[Get(0), Get(table::COUNTER)]),
+        race("reused extents", &[Set(0, 20), Set(0, 30)], &[Get(0)]),
+        race("insertion", &[Set(1, 20)], &[Get(0), Get(table::COUNTER)]),
         race("count", &[Pull(0)], &[Count]),
-        Race { preemptions: 1, ..race("clearing", &[Clear, Set(0, 20)], &[Get(0)]) },
+        race("one new key", &[Add(1, 20)], &[Add(1, 30)]),
         race("increments", &[Increment], &[Increment]),
     ]
 }

@@ -34,7 +34,8 @@ final class Contents
             });
         }
         foreach ($inventory['tables'] as $table) {
-            if ($table['size'] && !$table['evictions'] && (int) $table['used'] > self::NEARLY_FULL * $table['size']) {
+            $limit = $table['limit'];
+            if ($limit && !$table['evictions'] && (int) $table['used'] > self::NEARLY_FULL * $limit) {
                 $fix = 'Construct it with a larger $size, or with evict: true';
                 $findings[] = new Finding('room', "the table \"{$table['name']}\" is nearly full", $fix);
             }

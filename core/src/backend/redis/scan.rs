@@ -18,7 +18,7 @@ const KEYS_PER_STEP: usize = 1000;
 const MOST_ROUNDS: usize = 3;
 
 pub struct Scan {
-    pattern: String,
+    pattern: Vec<u8>,
     /// The hashes of the keys given so far.
     seen: HashSet<u128>,
     seed: u64,
@@ -33,10 +33,10 @@ pub struct Scan {
 }
 
 impl Scan {
-    pub fn new(start: &str) -> Self {
-        let escape = |c| "*?[]\\".contains(c).then_some('\\').into_iter().chain([c]);
+    pub fn new(start: impl AsRef<[u8]>) -> Self {
+        let escape = |&c| b"*?[]\\".contains(&c).then_some(b'\\').into_iter().chain([c]);
         Self {
-            pattern: start.chars().flat_map(escape).chain(['*']).collect(),
+            pattern: start.as_ref().iter().flat_map(escape).chain([b'*']).collect(),
             seen: HashSet::new(),
             seed: random::token()[0],
             rounds: 0,

@@ -5,6 +5,7 @@ mod handover;
 mod locks;
 mod queue;
 mod segment;
+mod storage;
 mod survey;
 mod table;
 
@@ -18,7 +19,7 @@ use self::queue::{OpenHall, ShmQueue};
 use self::segment::SegmentDir;
 use self::segment::cache::Cache;
 use self::survey::Survey;
-use self::table::{Arena, ShmTable};
+use self::table::{ShmTable, TableFile};
 use super::{Driver, Providers};
 use crate::Result;
 use crate::atomic::{AtomicProvider, RawAtomic};
@@ -65,7 +66,7 @@ pub struct Shm {
     /// The folder's path as text.
     namespace: String,
     locks: Rc<LockTables>,
-    tables: Cache<Arena>,
+    tables: Rc<Cache<TableFile>>,
     atomics: Cache<AtomicSegment>,
     queues: Cache<queue::Arena>,
     hall: OpenHall,
@@ -94,7 +95,7 @@ impl Shm {
             namespace: dir.spec.path.display().to_string(),
             locks: Rc::new(LockTables::new(dir.clone(), dsn)?),
             dir,
-            tables: Cache::default(),
+            tables: Rc::default(),
             atomics: Cache::default(),
             queues: Cache::default(),
             hall: OpenHall::default(),
@@ -110,7 +111,7 @@ impl LockProvider for Shm {
 
 impl TableProvider for Shm {
     fn raw_table(self: Rc<Self>, spec: TableSpec) -> Result<Rc<dyn RawTable>> {
-        Ok(Rc::new(ShmTable::open(self, spec)?))
+        Ok(Rc::new(ShmTable::open(self.dir.clone(), self.tables.clone(), spec)?))
     }
 
     fn timeout(&self) -> Duration {

@@ -7,11 +7,11 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use fastrand::Rng;
-use rsipc_core::Result;
 use rsipc_core::backend::Backend;
 use rsipc_core::name::Name;
 use rsipc_core::table::{Entry, Table};
 use rsipc_core::value::{Item, Number, ValueReader, ValueWriter};
+use rsipc_core::{ErrorKind, Result};
 
 use super::{Scenario, Subject, pattern, unless_wrong};
 use crate::history::{Reply, Turn};
@@ -22,7 +22,7 @@ pub type Key = u8;
 /// The one key that holds an integer. Those below it hold strings.
 pub const COUNTER: Key = 3;
 
-const SIZE: i64 = *Table::SIZES.start();
+const SIZE: u64 = *rsipc_core::size::LIMITS.start();
 
 /// Stands for a string. Its last digit is the length in hundreds of bytes, roughly.
 pub type Value = u32;
@@ -42,9 +42,18 @@ pub enum Op {
     Count,
     Clear,
     Destroy,
+    /// Raises the limit.
     Grow,
+    /// Adds another key with that many kilobytes, under a limit that is higher still.
+    Ballast(u16),
+    /// Adds other keys until the table is full, and overwrites one of them.
+    Pack,
+    /// Deletes all that `Crowd`, `Ballast` and `Pack` added.
+    Unload,
+    /// Which sweeps, and finds dead writers.
+    Stats,
     /// Adds that many other keys, with a ttl.
-    Crowd(u8),
+    Crowd(u16),
     /// Writes more than fits, evicting.
     Flood,
     /// Whether the count agrees with a scan.
@@ -82,8 +91,8 @@ fn decode(bytes: &[u8]) -> Result<Reply> {
 }
 
 impl Keys {
-    fn open(&self, size: i64, evict: bool) -> Result<Table> {
-        self.backend.table(Name::new(b"it")?, size, evict)
+    fn open(&self, size: u64, evict: bool) -> Result<Table> {
+        self.backend.table(Name::new(b"it")?, Some(size), evict)
     }
 
     fn flood(&self) -> Result<()> {
@@ -108,17 +117,25 @@ fn scan(table: &Table) -> Result<Reply> {
     Ok(unless_wrong(keys.len() == entries.len(), "repeat of a key", Reply::Numbers(numbers)))
 }
 
+fn pack(table: &Table) -> Result<()> {
+    let set = |number: u8| table.set(&[b'p', b'p', number], &[number; 2000], None);
+    match (0..=u8::MAX).try_for_each(set) {
+        Err(error) if error.kind() == ErrorKind::Full => set(0),
+        outcome => outcome,
+    }
+}
+
 fn fill_up(table: &Table) -> Result<Reply> {
-    table.entries().try_for_each(|entry| table.delete(&entry?.key).map(drop))?;
+    table.keys(b"")?.try_for_each(|key| table.delete(&key?).map(drop))?;
     let stats = table.stats()?;
-    let largest = |key: u8| pattern(key.into(), stats.max_value_size as usize);
+    let largest = |key: u8| vec![key + 1; stats.max_value_size as usize];
     let mut is_right = (stats.entries, stats.used) == (0, Some(0));
     (0..2).try_for_each(|key| table.set(&[key; Table::MAX_KEY], &largest(key), None))?;
     for key in 0..2 {
         let mut value = Vec::new();
         is_right &= table.pull(&[key; Table::MAX_KEY], &mut value)? && value == largest(key);
     }
-    Ok(unless_wrong(is_right, "account of blocks", Reply::Done))
+    Ok(unless_wrong(is_right, "account of room", Reply::Done))
 }
 
 impl Subject for Keys {
@@ -157,14 +174,26 @@ impl Subject for Keys {
             Op::Touch(key, expires) => table.touch(&[key], expires.then_some(TTL)).map(Reply::Flag),
             Op::Scan => scan(table),
             Op::Count => Ok(Reply::Number(table.count()? as i64)),
-            Op::Clear => table.clear().map(done),
+            Op::Clear => table.clear(b"").map(done),
             Op::Destroy => table.destroy().map(done),
-            Op::Grow => self.open(SIZE * 2, false).map(|_| Reply::Done),
+            Op::Grow => self.open(SIZE * 4, false).map(|_| Reply::Done),
             Op::Crowd(count) => {
-                let (keys, value) = (Vec::from_iter((0..count).map(|it| [b'c', it])), bytes_of(0));
+                let (keys, value) = (Vec::from_iter((0..count).map(u16::to_le_bytes)), bytes_of(0));
                 let entries = Vec::from_iter(keys.iter().map(|key| (&key[..], &value[..])));
                 table.set_many(&entries, Some(TTL)).map(done)
             }
+            Op::Ballast(kilobytes) => {
+                let (table, value) =
+                    (self.open(SIZE * 80, false)?, vec![0; usize::from(kilobytes) << 10]);
+                table.set(format!("b{kilobytes}").as_bytes(), &value, None).map(done)
+            }
+            Op::Pack => pack(table).map(done),
+            Op::Unload => table
+                .keys(b"")?
+                .filter(|key| !key.as_ref().is_ok_and(|key| key.len() == 1))
+                .try_for_each(|key| table.delete(&key?).map(drop))
+                .map(done),
+            Op::Stats => table.stats().map(|_| Reply::Done),
             Op::Flood => self.flood().map(done),
             Op::Tally => Ok(Reply::Flag(table.count()? == table.entries().count() as u64)),
             Op::FillUp => fill_up(table),
@@ -189,7 +218,7 @@ impl Subject for Keys {
             5 => Op::Count,
             6 => [Op::Clear, Op::Destroy][chance.usize(..2)],
             7 => Op::Grow,
-            8 => Op::Crowd(chance.u8(..12)),
+            8 => Op::Crowd(chance.u16(..12)),
             9 | 10 => Op::Lapse,
             _ => Self::errand(chance)[0],
         }

@@ -12,7 +12,6 @@ struct Entry {
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct State {
     entries: [Option<Entry>; COUNTER as usize + 1],
-    exists: bool,
     has_others: bool,
     is_flooded: bool,
     has_lapsed: bool,
@@ -23,19 +22,20 @@ impl State {
         let meets = |wanted: fn(&Op) -> bool| wanted(turn.op) || turn.overlaps(wanted);
         let is_flooding = meets(|op| *op == Op::Flood);
         let mut state = self.clone();
-        state.is_flooded |= is_flooding;
-        state.has_others |= is_flooding || meets(|op| matches!(op, Op::Crowd(_)));
+        state.is_flooded |= meets(|op| matches!(op, Op::Flood | Op::Pack));
+        state.has_others |=
+            state.is_flooded || meets(|op| matches!(op, Op::Crowd(_) | Op::Ballast(_)));
 
         let mut outcomes = Vec::new();
-        // Readers go on behind a stopped writer, unless it is making or removing the file.
+        // A stopped process holds up nobody, unless it has the last of the room or is removing the file.
         let is_read = matches!(turn.op, Op::Get(_) | Op::Scan | Op::Count | Op::Tally);
-        if !turn.is_alone() && (!is_read || !self.exists || meets(|op| *op == Op::Destroy)) {
+        let is_removing = turn.overlaps(|op| matches!(op, Op::Clear | Op::Destroy));
+        if !turn.is_alone() && !is_read && (state.is_flooded || is_removing) {
             outcomes.push((Reply::Timeout, state.clone()));
         }
         if state.is_flooded && !is_read && *turn.op != Op::FillUp {
             outcomes.push((Reply::Full, state.clone()));
         }
-        state.exists |= *turn.op != Op::Lapse;
         // A touch that began in time brings back an entry that was seen to expire meanwhile.
         for (_, op) in turn.beside.iter().filter(|_| is_read && self.has_lapsed) {
             if let Op::Touch(key, _) = op {
@@ -84,25 +84,35 @@ impl State {
                 return Reply::Flag(entry.map(|entry| entry.expires = expires).is_some());
             }
             Op::Scan => return self.scan(turn),
-            // Expired entries are counted out by a scan, which is not atomic.
-            Op::Count if self.has_others || self.has_lapsed && turn.was_interrupted() => {
-                return if let Reply::Number(_) = turn.reply {
-                    turn.reply.clone()
-                } else {
-                    Reply::Done
-                };
-            }
-            Op::Count => return Reply::Number(self.entries.iter().flatten().count() as i64),
+            Op::Count => return self.count(turn),
             Op::Tally => return Reply::Flag(true),
-            Op::Clear | Op::FillUp => self.entries = Default::default(),
-            Op::Destroy => (self.entries, self.exists) = Default::default(),
+            Op::Clear | Op::Destroy | Op::FillUp => self.entries = Default::default(),
             Op::Lapse => {
                 self.has_lapsed = true;
                 self.entries = self.entries.map(|entry| entry.filter(|entry| !entry.expires));
             }
-            Op::Grow | Op::Crowd(_) | Op::Flood => {}
+            Op::Grow
+            | Op::Crowd(_)
+            | Op::Flood
+            | Op::Ballast(_)
+            | Op::Pack
+            | Op::Unload
+            | Op::Stats => {}
         }
         Reply::Done
+    }
+
+    /// Exact, but for the keys that were changed during the count. One of those may be counted twice.
+    fn count(&self, turn: &Turn<Op>) -> Reply {
+        let is_changing =
+            |key: &Key| turn.was_interrupted() && turn.overlaps(|op| may_change(op, *key));
+        let (changing, settled): (Vec<_>, Vec<_>) = (0..=COUNTER).partition(is_changing);
+        let least = settled.iter().flat_map(|key| self.entries[usize::from(*key)]).count() as i64;
+        let most = if self.has_others { i64::MAX } else { least + 2 * changing.len() as i64 };
+        match *turn.reply {
+            Reply::Number(count) => Reply::Number(count.clamp(least, most)),
+            _ => Reply::Number(least),
+        }
     }
 
     /// Exact for each key that nobody changed during the scan.
@@ -142,5 +152,6 @@ fn may_change(op: &Op, key: Key) -> bool {
         Op::Increment => key == COUNTER,
         Op::Clear | Op::Destroy | Op::Flood | Op::FillUp | Op::Lapse => true,
         Op::Get(_) | Op::Scan | Op::Count | Op::Grow | Op::Crowd(_) | Op::Tally => false,
+        Op::Ballast(_) | Op::Pack | Op::Unload | Op::Stats => false,
     }
 }

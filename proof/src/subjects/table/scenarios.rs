@@ -14,26 +14,44 @@ pub fn all() -> Vec<Scenario<Op>> {
             .meanwhile(&[Crowd(12)])
             .meanwhile(&[Clear, Set(1, 42), Set(0, 52)])
             .meanwhile(&[Destroy, Set(0, 52)]),
-        Scenario::new("splitting", &[Crowd(6)]).before(&filled).meanwhile(&[Get(2), Scan, Tally]),
-        Scenario::new("expiry", &[Touch(0, true), Touch(2, false), SetTimed(1, 40), Lapse, Count])
+        Scenario::new("rebuilding", &[Crowd(14)]).before(&filled).meanwhile(&[
+            Set(0, 42),
+            Pull(1),
+            Add(1, 50),
+            Scan,
+            Tally,
+        ]),
+        Scenario::new("overtaken by a rebuild", &[Set(0, 42), Add(1, 50), Pull(2)])
+            .before(&[Set(0, 12), Set(2, 20)])
+            .meanwhile(&[Crowd(40), Unload, Set(0, 52)]),
+        Scenario::new("bursting", &[Crowd(480)])
+            .before(&[Set(0, 12), Grow, Crowd(280)])
+            .rival(&[Get(0)])
+            .meanwhile(&[Set(0, 52), Add(1, 50), Tally]),
+        Scenario::new("expiry", &[Touch(0, true), Touch(2, false), SetTimed(1, 40), Lapse, Stats])
             .before(&filled)
             .meanwhile(&[Scan, Count])
             .meanwhile(&[Lapse, Add(2, 50), Count]),
         Scenario::new("evicting", &[Flood]).before(&filled).meanwhile(&[Scan, Tally]),
-        Scenario::new("growing", &[Grow, Set(0, 42)]).before(&filled).meanwhile(&[
-            Set(1, 52),
-            Grow,
-            Get(0),
-        ]),
-        Scenario::new("outgrown", &[Get(0), Set(1, 40)]).before(&filled).meanwhile(&[
-            Grow,
-            Flood,
-            Set(0, 52),
-        ]),
+        Scenario::new("growing", &[Grow, Ballast(70), Set(0, 42)])
+            .before(&[Set(0, 12), Ballast(3800)])
+            .rival(&[Get(0)])
+            .meanwhile(&[Set(1, 52), Ballast(71), Get(0)]),
+        Scenario::new("outgrown", &[Get(0), Set(1, 40)])
+            .before(&[Set(0, 12), Ballast(3800)])
+            .rival(&[Get(0)])
+            .meanwhile(&[Ballast(200), Set(0, 52)]),
+        Scenario::new("shrinking", &[Unload, Stats])
+            .before(&[Set(0, 12), Grow, Pack])
+            .rival(&[Get(0)])
+            .meanwhile(&[Set(1, 52), Ballast(10), Get(0)]),
+        Scenario::new("full", &[Set(0, 22), Add(1, 49)])
+            .before(&[Set(0, 12), Pack])
+            .meanwhile(&[Set(0, 32), Get(0)]),
         Scenario::new("clearing", &[Clear, Add(0, 40), Destroy])
             .before(&filled)
             .meanwhile(&[Scan, Count, Increment]),
-        Scenario::new("recovery", &[Increment])
+        Scenario::new("recovery", &[Increment, Pull(0), Stats])
             .before(&[Set(0, 10), Increment])
             .rival(&[Set(0, 40), Set(1, 50)])
             .meanwhile(&[Scan, Count]),

@@ -21,7 +21,7 @@ use crate::Result;
 use crate::inventory::TableReport;
 use crate::name::Name;
 use crate::table::{
-    Entries, Expiry, KeyExpiry, Lifetime, RawTable, ReadModifyWrite, TableAdmin, TableStats,
+    Entries, Expiry, KeyExpiry, Keys, Lifetime, RawTable, ReadModifyWrite, TableAdmin, TableStats,
     ValueVisitor, increment_by_replacing,
 };
 use crate::value::{self, Number};
@@ -32,6 +32,7 @@ const ESCAPED: &AsciiSet = &CONTROLS.add(b'%').add(b':').add(b'{').add(b'}');
 const KEYS_PER_UNLINK: usize = 250;
 
 static REPLACE: Script = Script::new(include_str!("replace.lua"));
+static DELETE_IF_EQUAL: Script = Script::new(include_str!("delete_if_equal.lua"));
 static PERSIST: Script = Script::new(include_str!("persist.lua"));
 
 pub struct RedisTable {
@@ -59,6 +60,18 @@ impl RedisTable {
     fn read(&self, command: &str, key: &[u8], value: &mut Vec<u8>) -> Result<bool> {
         let found: Option<Vec<u8>> = self.redis.call(&self.call(command, key))?;
         Ok(found.map(|found| *value = found).is_some())
+    }
+
+    fn unlink_all(&self, prefix: &[u8]) -> Result<()> {
+        // On a Cluster, the keys of one command must share a slot.
+        let is_cluster = matches!(self.redis.settings.topology, Topology::Cluster { .. });
+        let at_once = if is_cluster { 1 } else { KEYS_PER_UNLINK };
+        let mut scan = Scan::new(self.key(prefix));
+        while let Some(keys) = scan.step(&self.redis)? {
+            let unlink = |keys: &[Vec<u8>]| Call::keyless("UNLINK").arg(keys);
+            self.redis.batches::<()>(keys.chunks(at_once).map(unlink))?;
+        }
+        Ok(())
     }
 
     fn write(&self, key: &[u8], value: &[u8], ttl: Option<Duration>) -> Call {
@@ -116,6 +129,10 @@ impl ReadModifyWrite for RedisTable {
         self.redis.call(&with_expiry(call, expiry))
     }
 
+    fn delete_if_equal(&self, key: &[u8], expected: &[u8]) -> Result<bool> {
+        self.redis.call(&Call::script(&DELETE_IF_EQUAL, &[self.key(key)]).arg(expected))
+    }
+
     fn pull(&self, key: &[u8], value: &mut Vec<u8>) -> Result<bool> {
         self.read("GETDEL", key, value)
     }
@@ -153,15 +170,25 @@ impl KeyExpiry for RedisTable {
 
 impl TableAdmin for RedisTable {
     fn clear(&self) -> Result<()> {
-        // On a Cluster, the keys of one command must share a slot.
-        let is_cluster = matches!(self.redis.settings.topology, Topology::Cluster { .. });
-        let at_once = if is_cluster { 1 } else { KEYS_PER_UNLINK };
-        let mut scan = Scan::new(&self.stem);
-        while let Some(keys) = scan.step(&self.redis)? {
-            let unlink = |keys: &[Vec<u8>]| Call::keyless("UNLINK").arg(keys);
-            self.redis.batches::<()>(keys.chunks(at_once).map(unlink))?;
-        }
-        Ok(())
+        self.unlink_all(b"")
+    }
+
+    fn clear_prefix(self: Rc<Self>, prefix: &[u8]) -> Result<()> {
+        self.unlink_all(prefix)
+    }
+
+    fn keys(self: Rc<Self>, prefix: &[u8]) -> Keys {
+        let mut scan = Scan::new(self.key(prefix));
+        let mut found = Vec::new().into_iter();
+        Box::new(std::iter::from_fn(move || {
+            while found.len() == 0 {
+                found = match scan.step(&self.redis).transpose()? {
+                    Ok(keys) => keys.into_iter(),
+                    Err(error) => return Some(Err(error)),
+                };
+            }
+            found.next().map(|key: Vec<u8>| Ok(key[self.stem.len()..].to_vec()))
+        }))
     }
 
     fn count(&self) -> Result<u64> {
@@ -199,7 +226,16 @@ fn start_of_all(redis: &Redis) -> String {
 
 fn stats(entries: u64) -> TableStats {
     let max_value_size = value::MAX_SIZE as u64;
-    TableStats { entries, size: None, used: None, evictions: None, max_value_size }
+    TableStats {
+        entries,
+        size: None,
+        used: None,
+        limit: None,
+        evictions: None,
+        hits: None,
+        misses: None,
+        max_value_size,
+    }
 }
 
 fn check_size(argument: &'static str, value: &[u8]) -> Result<()> {

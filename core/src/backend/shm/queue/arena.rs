@@ -17,7 +17,6 @@ use crate::os::mapping::{Mapping, View};
 use crate::os::random;
 use crate::os::shared::{Word32, prefetch};
 use crate::queue::JobId;
-use crate::table::Table;
 use crate::{Error, Result};
 
 pub const SUFFIX: &str = ".queue";
@@ -62,7 +61,7 @@ impl Arena {
     }
 
     pub fn over(segment: Segment) -> Result<Self> {
-        if !Table::SIZES.contains(&(segment.length() as i64)) {
+        if !crate::size::LIMITS.contains(&(segment.length() as u64)) {
             return Err(segment.damaged("no queue has such a size"));
         }
         let pages = (segment.length() - FIRST_PAGE) / size_of::<Page>();

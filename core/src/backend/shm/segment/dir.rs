@@ -28,6 +28,15 @@ impl SegmentDir {
         Ok(Self { spec, timeout: dsn.take_timeout()?, budget: Budget::take_from(dsn)? })
     }
 
+    /// Why [`Self::allows`] refuses, and what to do about it. It lacks its full stop.
+    pub fn lack_of_room(&self) -> String {
+        let (path, max_size) = (&self.spec.path, self.max_size().unwrap_or(0));
+        format!(
+            "The namespace {path:?} has reached its max_size of {max_size} bytes, or its file system \
+             is full. Raise max_size in the DSN, enlarge that file system (Docker: --shm-size)"
+        )
+    }
+
     pub fn max_size(&self) -> Result<u64> {
         self.budget.max_size(&self.spec)
     }

@@ -157,6 +157,11 @@ impl Segment {
         self.mapping.slice(offset, count).ok_or_else(|| self.damaged("a size is out of bounds"))
     }
 
+    /// How long to wait behind a process that is stopped.
+    pub fn timeout(&self) -> std::time::Duration {
+        self.dir.timeout
+    }
+
     pub fn file(&self) -> &OsStr {
         self.file_ref.name()
     }

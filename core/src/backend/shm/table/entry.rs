@@ -1,134 +1,97 @@
-//! An entry's content, which runs through a list of blocks.
+//! An entry: a blob of some fields, the key and the value. It never changes once it is linked.
 
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
-use super::arena::{Arena, Checked, check};
-use super::layout::{BlockId, Head, blocks_for};
-use crate::os::shared::{Byte, Word32, copy_in, copy_out, equals};
+use crate::backend::shm::storage::{BlobCursor, Checked, Extent, Heap, NEVER, check};
+use crate::os::clock::Moment;
+use crate::os::shared::{Word32, Word64, shared_struct};
 use crate::table::Table;
+use crate::value;
 
-/// The most reads that count in an entry's favour.
-pub const MAX_USES: u32 = 3;
+/// The rough clock is never this far behind.
+const CLOCK_LAG: Duration = Duration::from_millis(100);
 
+shared_struct! {
+    pub struct EntryFields: 16 bytes {
+        /// A moment, or [`NEVER`].
+        expiry: Word64,
+        key_length: Word32,
+        value_length: Word32,
+    }
+}
+
+#[inline]
+pub fn expiry_after(ttl: Option<Duration>) -> u64 {
+    ttl.map_or(NEVER, |ttl| (Moment::now() + ttl).0)
+}
+
+/// Bytes of the blob.
+#[inline]
+pub fn length_of(key: usize, value: usize) -> usize {
+    size_of::<EntryFields>() + key + value
+}
+
+#[inline(always)]
+pub fn write(heap: &Heap, blob: Extent<'_>, key: &[u8], value: &[u8], expiry: u64) -> Checked<()> {
+    let mut cursor = BlobCursor::new(heap, blob)?;
+    let fields: &EntryFields = cursor.fields()?;
+    fields.expiry.store(expiry, Relaxed);
+    fields.key_length.store(key.len() as u32, Relaxed);
+    fields.value_length.store(value.len() as u32, Relaxed);
+    cursor.write(key)?;
+    cursor.write(value)
+}
+
+/// An entry that is being read, first its key and then its value. Each method confirms what it read.
 #[derive(Clone, Copy)]
-pub struct Stored<'a> {
-    pub block: BlockId,
-    pub head: &'a Head,
+pub struct EntryReader<'a> {
+    cursor: BlobCursor<'a>,
+    pub expiry: u64,
+    key_length: usize,
+    pub value_length: usize,
 }
 
-/// A position in an entry's content.
-pub struct Cursor<'a> {
-    arena: &'a Arena,
-    /// What is left of the present block.
-    rest: &'a [Byte],
-    link: &'a Word32,
-}
+impl<'a> EntryReader<'a> {
+    #[inline(always)]
+    pub fn new(heap: &'a Heap, blob: Extent<'a>) -> Checked<Self> {
+        let mut cursor = BlobCursor::new(heap, blob)?;
+        let fields: &EntryFields = cursor.fields()?;
+        let expiry = fields.expiry.load(Relaxed);
+        let key_length = fields.key_length.load(Relaxed) as usize;
+        let value_length = fields.value_length.load(Relaxed) as usize;
+        cursor.confirm()?;
+        check(key_length <= Table::MAX_KEY && value_length <= value::MAX_SIZE)?;
+        Ok(Self { cursor, expiry, key_length, value_length })
+    }
 
-impl<'a> Cursor<'a> {
+    /// Reads the precise clock only for what is about to expire.
     #[inline]
-    pub fn new(arena: &'a Arena, head: &'a Head) -> Self {
-        Self { arena, rest: &head.content, link: &head.link }
-    }
-
-    /// Moves on by `length` bytes, and shows `visit` each piece of them with its offset.
-    #[inline(always)]
-    fn advance(&mut self, length: usize, mut visit: impl FnMut(&[Byte], usize)) -> Checked<()> {
-        let mut done = 0;
-        while length - done > self.rest.len() {
-            std::hint::cold_path();
-            visit(self.rest, done);
-            done += self.rest.len();
-            let tail = self.arena.tail(self.link.load(Relaxed))?;
-            (self.rest, self.link) = (&tail.content, &tail.link);
-        }
-        let (piece, rest) = self.rest.split_at(length - done);
-        visit(piece, done);
-        self.rest = rest;
-        Ok(())
+    pub fn is_live(&self, roughly_now: Moment) -> bool {
+        self.expiry > (roughly_now + CLOCK_LAG).0 || self.expiry > Moment::now().0
     }
 
     #[inline(always)]
-    pub fn write(&mut self, bytes: &[u8]) -> Checked<()> {
-        self.advance(bytes.len(), |piece, at| copy_in(piece, &bytes[at..][..piece.len()]))
+    pub fn has_key(&mut self, key: &[u8]) -> Checked<bool> {
+        let is_equal = self.key_length == key.len() && self.cursor.matches(key)?;
+        self.cursor.confirm().map(|()| is_equal)
     }
 
-    /// Replaces the contents of `bytes`.
+    pub fn key(mut self) -> Checked<Vec<u8>> {
+        let mut key = Vec::new();
+        self.cursor.read(self.key_length, &mut key)?;
+        self.cursor.confirm().map(|()| key)
+    }
+
+    /// After [`Self::has_key`] gave true, as for the next.
     #[inline(always)]
-    pub fn read(&mut self, length: usize, bytes: &mut Vec<u8>) -> Checked<()> {
-        bytes.clear();
-        bytes.reserve(length);
-        self.advance(length, |piece, _| copy_out(piece, bytes))
+    pub fn read_value(mut self, value: &mut Vec<u8>) -> Checked<()> {
+        self.cursor.read(self.value_length, value)?;
+        self.cursor.confirm()
     }
 
-    #[inline(always)]
-    pub fn matches(&mut self, bytes: &[u8]) -> Checked<bool> {
-        let mut is_equal = true;
-        self.advance(bytes.len(), |piece, at| {
-            is_equal &= equals(piece, &bytes[at..][..piece.len()]);
-        })?;
-        Ok(is_equal)
-    }
-}
-
-impl<'a> Stored<'a> {
-    #[inline(always)]
-    pub fn has_key(self, arena: &Arena, key: &[u8]) -> Checked<bool> {
-        Ok(self.head.key_length.load(Relaxed) as usize == key.len()
-            && Cursor::new(arena, self.head).matches(key)?)
-    }
-
-    pub fn read_key(self, arena: &Arena, key: &mut Vec<u8>) -> Checked<()> {
-        Cursor::new(arena, self.head).read(self.lengths(arena)?.0, key)
-    }
-
-    #[inline(always)]
-    pub fn read_value(self, arena: &Arena, value: &mut Vec<u8>) -> Checked<()> {
-        let (mut cursor, length) = self.value(arena)?;
-        cursor.read(length, value)
-    }
-
-    pub fn has_value(self, arena: &Arena, value: &[u8]) -> Checked<bool> {
-        let (mut cursor, length) = self.value(arena)?;
-        Ok(length == value.len() && cursor.matches(value)?)
-    }
-
-    #[inline(always)]
-    fn value(self, arena: &'a Arena) -> Checked<(Cursor<'a>, usize)> {
-        let (key, value) = self.lengths(arena)?;
-        let mut cursor = Cursor::new(arena, self.head);
-        cursor.advance(key, |_, _| ())?;
-        Ok((cursor, value))
-    }
-
-    #[inline]
-    pub fn blocks(self, arena: &Arena) -> Checked<u32> {
-        self.lengths(arena).map(|(key, value)| blocks_for(key + value))
-    }
-
-    #[inline]
-    fn lengths(self, arena: &Arena) -> Checked<(usize, usize)> {
-        let key = self.head.key_length.load(Relaxed) as usize;
-        let value = self.head.value_length.load(Relaxed) as usize;
-        check(key <= Table::MAX_KEY && value <= arena.max_value)?;
-        Ok((key, value))
-    }
-
-    #[inline]
-    pub fn hash(self) -> u32 {
-        self.head.hash.load(Relaxed)
-    }
-
-    #[inline]
-    pub fn expiry(self) -> u64 {
-        self.head.expiry.load(Relaxed)
-    }
-
-    /// Stores nothing once the count is at its top, so readers of a hot key share its cache line.
-    #[inline]
-    pub fn note_use(self) {
-        let uses = self.head.uses.load(Relaxed);
-        if uses < MAX_USES {
-            self.head.uses.store(uses + 1, Relaxed);
-        }
+    pub fn has_value(mut self, value: &[u8]) -> Checked<bool> {
+        let is_equal = self.value_length == value.len() && self.cursor.matches(value)?;
+        self.cursor.confirm().map(|()| is_equal)
     }
 }

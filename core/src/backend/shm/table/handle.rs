@@ -1,197 +1,303 @@
-//! One table object's way into its segment: following growth, destruction and forks, and retrying.
+//! One table object's way into its file: creating it on the first write, and following growth,
+//! clearing and forks.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
+use std::sync::atomic::Ordering::Relaxed;
 
-use super::arena::{Arena, Checked, Nonsense};
-use super::chain::Reading;
-use super::entry::Stored;
-use super::room::Room;
-use super::writer::{Slot, Writer};
-use crate::backend::shm::Shm;
+use super::collector::EntryCollector;
+use super::entry::EntryReader;
+use super::file::{TableFile, max_value_size};
+use super::version_1;
+use super::writer::{HashedKey, TableWriter};
+use crate::backend::file_name;
+use crate::backend::shm::segment::cache::Cache;
+use crate::backend::shm::segment::{Format, Priority, Segment, SegmentDir};
+use crate::backend::shm::storage::{
+    Ceiling, Checked, Corrupt, FIRST_LENGTH, Heap, HeapWriter, IndexLookup, Limit, PAGE,
+    WriteError, WriteResult,
+};
 use crate::os::clock::Moment;
 use crate::table::TableSpec;
 use crate::{Error, ErrorKind, Result};
 
-/// A reader that is overtaken this often borrows the latch, or a large and busy value could starve it.
-const TRIES_WITHOUT_LATCH: u32 = 8;
+pub const SUFFIX: &str = ".table";
+pub const FORMAT: Format =
+    Format { content: *b"table   ", version: 2, upgrade: Some(version_1::UPGRADE) };
 
-/// Why a write did not happen.
-pub enum Setback {
-    /// Release the latch, and start again.
-    Retry,
-    Nonsense,
-    Failed(Error),
+/// An evicting table without a size takes this share of `max_size`.
+const CACHE_SHARE: u64 = 4;
+/// A value this short fits the smallest table.
+const ALWAYS_FITS: usize = 8 << 10;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum IfMissing {
+    Create,
+    Skip,
 }
-
-impl From<Nonsense> for Setback {
-    fn from(_: Nonsense) -> Self {
-        Self::Nonsense
-    }
-}
-
-impl From<Error> for Setback {
-    fn from(error: Error) -> Self {
-        Self::Failed(error)
-    }
-}
-
-pub type Attempt<T> = std::result::Result<T, Setback>;
 
 pub struct ShmTable {
-    arena: RefCell<Rc<Arena>>,
+    /// `None` while there is no such table.
+    file: RefCell<Option<Rc<TableFile>>>,
     /// For the old and the new value of an increment.
     pub scratch: Cell<[Vec<u8>; 2]>,
-    pub options: TableSpec,
-    pub shm: Rc<Shm>,
+    spec: TableSpec,
+    dir: Rc<SegmentDir>,
+    cache: Rc<Cache<TableFile>>,
 }
 
 impl ShmTable {
-    pub fn open(shm: Rc<Shm>, options: TableSpec) -> Result<Self> {
-        let TableSpec { name, size, .. } = &options;
-        let arena = shm.tables.at_least(name, *size, None, || Arena::open(&shm, name, *size))?;
-        Ok(Self { arena: RefCell::new(arena), scratch: Cell::default(), options, shm })
+    /// Creates nothing. A table that exists is opened now, so that its errors come at once.
+    pub fn open(dir: Rc<SegmentDir>, cache: Rc<Cache<TableFile>>, spec: TableSpec) -> Result<Self> {
+        let file = RefCell::new(cache.get(&spec.name));
+        let table = Self { file, scratch: Cell::default(), spec, dir, cache };
+        let cached = table.file.borrow().clone();
+        match cached {
+            Some(file) => table.announce_size(&file),
+            None => drop(table.reopen(IfMissing::Skip)?),
+        }
+        Ok(table)
     }
 
-    /// Not a borrow, since a signal handler may use this object during a wait.
+    /// With the rough time.
     #[inline(always)]
-    pub fn current(&self) -> Result<(Rc<Arena>, Moment)> {
-        loop {
-            let now = Moment::roughly();
-            let arena = self.arena.borrow().clone();
-            if arena.segment.is_current(now) {
-                return Ok((arena, now));
-            }
-            self.reopen(&arena)?;
+    fn current(&self, if_missing: IfMissing) -> Result<Option<(Rc<TableFile>, Moment)>> {
+        let now = Moment::roughly();
+        if let Some(file) = &*self.file.borrow()
+            && file.heap.segment.is_current(now)
+        {
+            return Ok(Some((file.clone(), now)));
         }
+        Ok(self.reopen(if_missing)?.map(|file| (file, Moment::roughly())))
     }
 
     #[cold]
-    fn reopen(&self, stale: &Rc<Arena>) -> Result<()> {
-        let TableSpec { name, size, .. } = &self.options;
-        let open = || Arena::open(&self.shm, name, *size);
-        self.arena.replace(self.shm.tables.at_least(name, *size, Some(stale), open)?);
+    fn reopen(&self, if_missing: IfMissing) -> Result<Option<Rc<TableFile>>> {
+        self.file.take().inspect(|stale| stale.flush_reads());
+        let (dir, name) = (&self.dir, &self.spec.name);
+        let open = || {
+            let file = file_name::encode(name, SUFFIX);
+            let segment = match if_missing {
+                IfMissing::Skip => Segment::open_existing(dir, &file, &FORMAT)?,
+                IfMissing::Create => {
+                    let (length, priority) = (FIRST_LENGTH, Priority::NewData);
+                    Segment::open_sparse(
+                        dir,
+                        &file,
+                        &FORMAT,
+                        length,
+                        PAGE,
+                        priority,
+                        Heap::initialise,
+                    )?
+                    .ok_or_else(|| self.full(Ceiling::Namespace, Limit(0)))
+                    .map(Some)?
+                }
+            };
+            segment.map(TableFile::over).transpose()
+        };
+        let is_current = |file: &Rc<TableFile>| file.heap.segment.is_current(Moment::roughly());
+        let file = match self.cache.get(name).filter(is_current) {
+            None => open()?.map(|file| self.cache.insert(name, file)),
+            cached => cached,
+        };
+        self.file.replace(file.clone());
+        Ok(file.inspect(|file| self.announce_size(file)))
+    }
+
+    #[inline]
+    fn announce_size(&self, file: &TableFile) {
+        if let Some(size) = self.spec.size.filter(|&it| it > file.root.largest_size.load(Relaxed)) {
+            file.root.largest_size.fetch_max(size);
+        }
+    }
+
+    /// What makes no sense in a segment that has grown or was retired is only a reason to open it again.
+    #[cold]
+    fn recover(&self, file: &TableFile) -> Result<()> {
+        if file.heap.segment.is_unchanged() {
+            return Err(file.damaged());
+        }
+        self.file.take();
         Ok(())
     }
 
-    /// Nonsense in a segment that has grown or was destroyed is only a reason to open it again.
-    #[cold]
-    pub fn recover_from_nonsense(&self, arena: &Rc<Arena>) -> Result<()> {
-        if arena.segment.is_unchanged() { Err(arena.damaged()) } else { self.reopen(arena) }
-    }
-
-    /// Repeats `read` until no write overtakes it. `None` when the table is empty.
-    #[inline]
+    /// Gives what `read` makes of the file. `None` when there is no such table.
+    #[inline(always)]
     pub fn read<T>(
         &self,
-        mut read: impl FnMut(&Arena, Moment) -> Checked<Reading<T>>,
+        mut read: impl FnMut(&TableFile, Moment) -> Checked<T>,
     ) -> Result<Option<T>> {
-        let (mut tries, mut faults) = (0, 0);
+        let mut faults = 0;
         loop {
-            let (arena, now) = self.current()?;
-            let _writer =
-                if tries < TRIES_WITHOUT_LATCH { None } else { Writer::try_begin(&arena) };
-            let reading = read(&arena, now);
-            if arena.segment.must_read_again(&mut faults)? {
-                continue;
-            }
-            match reading {
-                Ok(Reading::Valid(seen)) => return Ok(Some(seen)),
-                Ok(Reading::Empty) => return Ok(None),
-                Ok(Reading::Overtaken) => tries += 1,
-                Err(Nonsense) => self.recover_from_nonsense(&arena)?,
+            let Some((file, now)) = self.current(IfMissing::Skip)? else { return Ok(None) };
+            match read(&file, now) {
+                _ if file.heap.segment.must_read_again(&mut faults)? => {}
+                Ok(seen) => return Ok(Some(seen)),
+                Err(Corrupt) => self.recover(&file)?,
             }
         }
     }
 
-    /// What `look` makes of the key's entry. `None` when it is absent.
-    #[inline]
+    /// What `read` makes of the key's entry. `None` when it is absent. A read that `is_use` protects
+    /// the entry from eviction, and counts as a hit or a miss.
+    #[inline(always)]
     pub fn look_up<T>(
         &self,
         key: &[u8],
-        mut look: impl FnMut(&Arena, Stored<'_>) -> Checked<T>,
+        is_use: bool,
+        mut read: impl FnMut(EntryReader<'_>) -> Checked<T>,
     ) -> Result<Option<T>> {
-        let seen = self.read(|arena, now| {
-            let hash = arena.hash(key);
-            arena.read(hash, |mut place, _| match place.seek(arena, hash, key)? {
-                Some(entry) if entry.is_live(now) => look(arena, entry).map(Some),
-                _ => Ok(None),
-            })
-        });
+        let seen = self.read(
+            #[inline(always)]
+            |file, now| {
+                let collector = EntryCollector { file, spared_hash: None };
+                let mut pins = None;
+                let pin = |blob| {
+                    pins.insert(Box::new(HeapWriter::new(&file.heap, &collector, Limit(0))))
+                        .pin(blob)
+                };
+                let examine =
+                    |entry: EntryReader<'_>| entry.is_live(now).then(|| read(entry)).transpose();
+                let seen = match file.find(key, file.heap.hash(key), pin, examine)? {
+                    IndexLookup::Found(entry, seen @ Some(_)) if is_use => {
+                        seen.inspect(|_| entry.note_use())
+                    }
+                    IndexLookup::Found(_, seen) => seen,
+                    IndexLookup::Missing(_) => None,
+                };
+                if is_use {
+                    file.count_read(seen.is_some());
+                }
+                Ok(seen)
+            },
+        );
         seen.map(Option::flatten)
     }
 
-    /// Runs `write` under the latch.
-    #[inline]
-    pub fn write<T>(&self, mut write: impl FnMut(&Writer<'_>) -> Attempt<T>) -> Result<T> {
+    /// Runs `write` for a key whose value will have up to `length` bytes. It is run again, on a new
+    /// mapping, if it fails with nothing changed because the file has grown or was replaced.
+    #[inline(always)]
+    pub fn write<T>(
+        &self,
+        if_missing: IfMissing,
+        key: &[u8],
+        length: usize,
+        mut write: impl FnMut(&mut TableWriter<'_>, HashedKey<'_>) -> WriteResult<T>,
+    ) -> Result<Option<T>> {
         loop {
-            let (arena, _) = self.current()?;
-            let latch = arena.root.desk.latch.lock(&arena.segment, self.shm.dir.timeout)?;
-            let outcome = match latch.map_or(Ok(None), |latch| Writer::begin(&arena, latch)) {
-                Ok(Some(writer)) => write(&writer).inspect_err(|setback| {
-                    if matches!(setback, Setback::Retry) {
-                        writer.give_way();
-                    }
-                }),
-                Ok(None) => Err(Setback::Retry),
-                Err(Nonsense) => Err(Setback::Nonsense),
-            };
-            arena.segment.confirm()?;
+            let Some((file, now)) = self.current(if_missing)? else { return Ok(None) };
+            let limit = self.limit(Some(&file))?;
+            self.check_length(length, limit)?;
+            let key = HashedKey { bytes: key, hash: file.heap.hash(key) };
+            let collector = EntryCollector { file: &file, spared_hash: Some(key.hash) };
+            let mut writer = TableWriter::new(&collector, limit, self.spec.evict, now);
+            let outcome = writer.storage().do_upkeep().and_then(|()| write(&mut writer, key));
+            drop(writer);
+            file.heap.segment.confirm()?;
             match outcome {
-                Ok(done) => return Ok(done),
-                Err(Setback::Failed(error)) => return Err(error),
-                Err(Setback::Nonsense) => self.recover_from_nonsense(&arena)?,
-                Err(Setback::Retry) if arena.segment.is_unchanged() => {}
-                Err(Setback::Retry) => self.reopen(&arena)?,
+                Ok(done) => return Ok(Some(done)),
+                Err(error) => self.recover_from(error, &file, limit)?,
             }
         }
     }
 
-    /// Stores a value, after making what room this object may.
-    #[inline(always)]
-    pub fn put<'a>(
-        &self,
-        writer: &Writer<'a>,
-        mut slot: Slot<'a, '_>,
-        value: &[u8],
-        expiry: u64,
-    ) -> Attempt<()> {
-        self.check_size(writer.arena, value)?;
-        if !writer.has_room(&slot, value)? {
-            self.require(writer.arena, writer.make_room(&mut slot, value, self.options.evict)?)?;
+    #[cold]
+    fn recover_from(&self, error: WriteError, file: &TableFile, limit: Limit) -> Result<()> {
+        match error {
+            WriteError::Failed(error) => Err(error),
+            WriteError::Corrupt => self.recover(file),
+            _ if !file.heap.segment.is_unchanged() => self.recover(file),
+            WriteError::Full(ceiling) => Err(self.full(ceiling, limit)),
+            WriteError::Stalled => {
+                let message = format!(
+                    "Timed out writing to the table {}: other writes kept overtaking this one, or a \
+                     process that is stopped has the last of its room. Nothing was changed",
+                    self.spec.name
+                );
+                Err(Error::new(ErrorKind::Timeout, message))
+            }
         }
-        Ok(writer.put(&slot, value, expiry)?)
     }
 
-    #[inline]
-    pub fn check_size(&self, arena: &Arena, value: &[u8]) -> Result<()> {
-        if value.len() <= arena.max_value {
+    /// A size counts as the largest that any object had, so that old and new code can run side by
+    /// side while it is being raised.
+    #[inline(always)]
+    pub fn limit(&self, file: Option<&TableFile>) -> Result<Limit> {
+        let max_size = self.dir.max_size()?;
+        Ok(Limit(match self.spec.size {
+            Some(size) => {
+                max_size.min(size.max(file.map_or(0, |file| file.root.largest_size.load(Relaxed))))
+            }
+            None if self.spec.evict => max_size / CACHE_SHARE,
+            None => max_size,
+        }))
+    }
+
+    #[inline(always)]
+    pub fn check_length(&self, length: usize, limit: Limit) -> Result<()> {
+        if length <= ALWAYS_FITS || length <= max_value_size(limit) {
             return Ok(());
         }
-        Err(self.too_large(arena, value.len()))
+        Err(self.too_large(length, limit))
     }
 
     #[cold]
-    fn too_large(&self, arena: &Arena, length: usize) -> Error {
-        let (name, size, max) = (&self.options.name, arena.segment.length(), arena.max_value);
+    fn too_large(&self, length: usize, limit: Limit) -> Error {
+        let (name, size, max) = (&self.spec.name, limit.0, max_value_size(limit));
         let message = format!(
-            "A value of {length} bytes is too large for the table {name}, whose {size} bytes allow \
-             at most {max}. Raise $size"
+            "A value of {length} bytes is too large for the table {name}, whose limit of {size} bytes \
+             allows at most {max}. Raise {}",
+            self.setting_behind(limit)
         );
         Error::new(ErrorKind::Full, message)
     }
 
-    pub fn require(&self, arena: &Arena, room: Room) -> Attempt<()> {
-        match room {
-            Room::Enough => Ok(()),
-            Room::NotYet => Err(Setback::Retry),
-            Room::Lacking => {
-                let (name, size) = (&self.options.name, arena.segment.length());
-                let message = format!(
-                    "The table {name} is full: it has {size} bytes. Raise $size, or pass evict: true"
-                );
-                Err(Error::new(ErrorKind::Full, message).into())
+    #[cold]
+    fn full(&self, ceiling: Ceiling, limit: Limit) -> Error {
+        let name = &self.spec.name;
+        let or_evict = if self.spec.evict { "" } else { ", or pass evict: true" };
+        let message = match ceiling {
+            Ceiling::Own => format!(
+                "The table {name} is full: its limit is {} bytes. Raise {}{or_evict}",
+                limit.0,
+                self.setting_behind(limit)
+            ),
+            Ceiling::Namespace => {
+                format!("The table {name} cannot grow. {}{or_evict}", self.dir.lack_of_room())
             }
+        };
+        Error::new(ErrorKind::Full, message)
+    }
+
+    fn setting_behind(&self, limit: Limit) -> &'static str {
+        let is_max_size = self.dir.max_size().is_ok_and(|max_size| max_size == limit.0);
+        if is_max_size { "max_size in the DSN" } else { "$size" }
+    }
+
+    pub fn evicts(&self) -> bool {
+        self.spec.evict
+    }
+
+    /// Retiring the file commits: calls that are under way in it count as having come first.
+    pub fn remove_file(&self) -> Result<()> {
+        let file = file_name::encode(&self.spec.name, SUFFIX);
+        while let Some(segment) = Segment::open_as_found(&self.dir, &file, &FORMAT)? {
+            if !segment.retire()? {
+                continue;
+            }
+            match segment.is_version_1() {
+                true => version_1::discard(&segment),
+                false => Heap::over(segment)?.discard(),
+            }
+            break;
         }
+        Ok(())
+    }
+}
+
+impl Drop for ShmTable {
+    fn drop(&mut self) {
+        self.file.get_mut().iter().for_each(|file| file.flush_reads());
     }
 }

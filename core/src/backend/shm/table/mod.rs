@@ -1,75 +1,78 @@
-//! Tables: a chained hash table over blocks of one size, with one writer at a time and readers that
-//! take no lock.
+//! Tables: immutable entries in the storage layer's heap, found through its lock-free index.
 //!
-//! A write builds its entry in free blocks and commits by storing one link ([`writer`], [`ledger`]).
-//! A reader copies, then confirms that no entry left the chain meanwhile ([`chain`]). Nothing is ever
-//! moved or rehashed in bulk, so a write's cost does not depend on the size of the table.
+//! A write builds a new entry and commits by swapping it into the index ([`writer`]). A read copies,
+//! then confirms that the entry's memory was not reused meanwhile. Neither takes a latch, so a process
+//! that is stopped holds up nobody. Clearing replaces the whole file.
 
-mod arena;
-mod chain;
+mod collector;
 mod entry;
-mod expiry;
+mod file;
 mod handle;
-mod layout;
-mod ledger;
-mod room;
 mod scan;
-mod shape;
+mod version_1;
 mod writer;
 
 use std::rc::Rc;
 use std::time::Duration;
 
-pub use self::arena::Arena;
-use self::arena::{Nonsense, SUFFIX};
-use self::entry::Stored;
-use self::expiry::expiry_after;
+use self::entry::expiry_after;
+pub use self::file::TableFile;
+use self::file::empty_stats;
 pub use self::handle::ShmTable;
-use self::layout::{FIRST_PAGE, FORMAT, NEVER};
-use self::scan::Scan;
-use self::writer::SHORT_WAIT;
+use self::handle::{FORMAT, IfMissing, SUFFIX};
+use self::scan::KeyScan;
 use super::segment::Segment;
+use super::storage::{Limit, NEVER};
 use super::survey::Survey;
 use crate::Result;
 use crate::inventory::TableReport;
 use crate::os::clock::Moment;
 use crate::table::{
-    Entries, Expiry, KeyExpiry, Lifetime, RawTable, ReadModifyWrite, TableAdmin, TableStats,
+    Entries, Entry, Expiry, KeyExpiry, Keys, Lifetime, RawTable, ReadModifyWrite, TableAdmin,
+    TableStats,
 };
 use crate::value::{self, Number};
 
 impl RawTable for ShmTable {
     fn get(&self, key: &[u8], value: &mut Vec<u8>) -> Result<bool> {
-        let found = self.look_up(key, |arena, entry| {
-            entry.note_use();
-            entry.read_value(arena, value)
-        });
-        Ok(found?.is_some())
+        Ok(self.look_up(key, true, |entry| entry.read_value(value))?.is_some())
     }
 
     fn set(&self, key: &[u8], value: &[u8], ttl: Option<Duration>) -> Result<()> {
-        self.write(|writer| self.put(writer, writer.slot(key)?, value, expiry_after(ttl)))
+        let outcome = self.write(
+            IfMissing::Create,
+            key,
+            value.len(),
+            #[inline(always)]
+            |writer, key| writer.set(key, value, expiry_after(ttl), None),
+        );
+        outcome.map(drop)
     }
 
     /// A table that is too full for all of them gets none.
     fn set_many(&self, entries: &[(&[u8], &[u8])], ttl: Option<Duration>) -> Result<()> {
-        self.write(|writer| {
-            for (_, value) in entries {
-                self.check_size(writer.arena, value)?;
-            }
-            if !self.options.evict {
-                self.require(writer.arena, writer.make_room_for_all(entries)?)?;
-            }
+        let Some(longest) = entries.iter().map(|(_, value)| value.len()).max() else {
+            return Ok(());
+        };
+        if self.evicts() {
+            self.check_length(longest, self.present_limit()?)?;
+            return entries.iter().try_for_each(|(key, value)| self.set(key, value, ttl));
+        }
+        let mut left = entries;
+        let outcome = self.write(IfMissing::Create, b"", longest, |writer, _| {
             let expiry = expiry_after(ttl);
-            for (key, value) in entries {
-                self.put(writer, writer.slot(key)?, value, expiry)?;
+            for built in writer.build_all(left, expiry)? {
+                let (key, value) = left[0];
+                writer.set(writer.hashed(key), value, expiry, built)?;
+                left = &left[1..];
             }
             Ok(())
-        })
+        });
+        outcome.map(drop)
     }
 
     fn delete(&self, key: &[u8]) -> Result<bool> {
-        self.take(key, None)
+        self.remove_if(key, |_| Ok(true))
     }
 }
 
@@ -81,25 +84,34 @@ impl ReadModifyWrite for ShmTable {
         value: &[u8],
         expiry: Expiry,
     ) -> Result<bool> {
-        self.write(|writer| {
-            let slot = writer.slot(key)?;
-            let kept = match (slot.live(), expected) {
-                (None, None) => NEVER,
-                (Some(entry), Some(expected)) if entry.has_value(writer.arena, expected)? => {
-                    entry.expiry()
-                }
-                _ => return Ok(false),
-            };
-            let expiry = match expiry {
-                Expiry::Keep => kept,
-                Expiry::Restart(ttl) => expiry_after(ttl),
-            };
-            self.put(writer, slot, value, expiry).map(|()| true)
-        })
+        let if_missing = if expected.is_none() { IfMissing::Create } else { IfMissing::Skip };
+        let is_stored = self.write(if_missing, key, value.len(), |writer, key| {
+            writer.retry(|writer| {
+                let current = writer.look_up(key, |entry| match expected {
+                    Some(expected) => entry.has_value(expected),
+                    None => Ok(false),
+                })?;
+                let kept = match (current.live, expected) {
+                    (None, None) => NEVER,
+                    (Some((expiry, true)), _) => expiry,
+                    _ => return Ok(Some(false)),
+                };
+                let expiry = match expiry {
+                    Expiry::Keep => kept,
+                    Expiry::Restart(ttl) => expiry_after(ttl),
+                };
+                Ok(writer.put(&current, key, value, expiry)?.then_some(true))
+            })
+        });
+        Ok(is_stored? == Some(true))
+    }
+
+    fn delete_if_equal(&self, key: &[u8], expected: &[u8]) -> Result<bool> {
+        self.remove_if(key, |entry| entry.has_value(expected))
     }
 
     fn pull(&self, key: &[u8], value: &mut Vec<u8>) -> Result<bool> {
-        self.take(key, Some(value))
+        self.remove_if(key, |entry| entry.read_value(value).map(|()| true))
     }
 
     fn increment(
@@ -109,26 +121,24 @@ impl ReadModifyWrite for ShmTable {
         field: Option<&[u8]>,
         ttl: Option<Duration>,
     ) -> Result<Number> {
-        let [mut current, mut next] = self.scratch.take();
-        let sum = self.write(|writer| {
-            let slot = writer.slot(key)?;
-            let live = slot.live();
-            if let Some(entry) = live {
-                entry.note_use();
-                entry.read_value(writer.arena, &mut current)?;
-            }
-            let sum = value::add(live.map(|_| &current[..]), field, by, &mut next)?;
-            let expiry = live.map_or_else(|| expiry_after(ttl), Stored::expiry);
-            self.put(writer, slot, &next, expiry).map(|()| sum)
+        let [mut old, mut new] = self.scratch.take();
+        let sum = self.write(IfMissing::Create, key, 0, |writer, key| {
+            writer.retry(|writer| {
+                let current = writer.look_up(key, |entry| entry.read_value(&mut old))?;
+                let sum = value::add(current.live.map(|_| &old[..]), field, by, &mut new)?;
+                self.check_length(new.len(), writer.limit())?;
+                let expiry = current.live.map_or_else(|| expiry_after(ttl), |(expiry, ())| expiry);
+                Ok(writer.put(&current, key, &new, expiry)?.then_some(sum))
+            })
         });
-        self.scratch.set([current, next]);
-        sum
+        self.scratch.set([old, new]);
+        Ok(sum?.expect("the table is created if it is missing"))
     }
 }
 
 impl KeyExpiry for ShmTable {
     fn lifetime(&self, key: &[u8]) -> Result<Option<Lifetime>> {
-        Ok(self.look_up(key, |_, entry| Ok(entry.expiry()))?.and_then(|expiry| match expiry {
+        Ok(self.look_up(key, false, |entry| Ok(entry.expiry))?.and_then(|expiry| match expiry {
             NEVER => Some(Lifetime::Endless),
             _ => Some(Moment(expiry).since(Moment::now()))
                 .filter(|left| !left.is_zero())
@@ -136,96 +146,111 @@ impl KeyExpiry for ShmTable {
         }))
     }
 
+    /// Entries never change, so this writes a copy, for which even a full table has room.
     fn touch(&self, key: &[u8], ttl: Option<Duration>) -> Result<bool> {
-        self.write(|writer| {
-            let slot = writer.slot(key)?;
-            let Some(entry) = slot.live() else { return Ok(false) };
-            writer.set_expiry(&slot.place, entry, expiry_after(ttl))?;
-            Ok(true)
-        })
+        let mut value = Vec::new();
+        let is_touched = self.write(IfMissing::Skip, key, 0, |writer, key| {
+            writer.commit_to_writes();
+            writer.retry(|writer| {
+                let current = writer.look_up(key, |entry| entry.read_value(&mut value))?;
+                if current.live.is_none() {
+                    return Ok(Some(false));
+                }
+                Ok(writer.put(&current, key, &value, expiry_after(ttl))?.then_some(true))
+            })
+        });
+        Ok(is_touched? == Some(true))
     }
 }
 
 impl TableAdmin for ShmTable {
     fn clear(&self) -> Result<()> {
-        self.write(|writer| {
-            writer.arena.forget_everything();
-            Ok(())
-        })
+        self.remove_file()
+    }
+
+    fn clear_prefix(self: Rc<Self>, prefix: &[u8]) -> Result<()> {
+        self.clone().keys(prefix).try_for_each(|key| self.delete(&key?).map(drop))
     }
 
     fn count(&self) -> Result<u64> {
-        Ok(self.stats()?.entries)
+        Ok(self.read(|file, _| file.count())?.map_or(0, |(entries, _)| entries))
+    }
+
+    fn keys(self: Rc<Self>, prefix: &[u8]) -> Keys {
+        Box::new(KeyScan::new(self, prefix))
     }
 
     fn entries(self: Rc<Self>) -> Entries {
-        Box::new(Scan::new(self))
+        Box::new(KeyScan::new(self.clone(), b"").filter_map(move |key| {
+            let entry = key.and_then(|key| {
+                let mut value = Vec::new();
+                let found = self.look_up(&key, false, |entry| entry.read_value(&mut value))?;
+                Ok(found.map(|()| Entry { key, value }))
+            });
+            entry.transpose()
+        }))
     }
 
     fn stats(&self) -> Result<TableStats> {
-        let mut faults = 0;
-        loop {
-            let (arena, _) = self.current()?;
-            let stats = match arena.sweep_all() {
-                Ok(true) => arena.stats_by_ledger(),
-                Ok(false) => arena.stats(),
-                Err(nonsense) => Err(nonsense),
-            };
-            match stats {
-                _ if arena.segment.must_read_again(&mut faults)? => {}
-                Ok(stats) if arena.segment.is_unchanged() => return Ok(stats),
-                _ => self.recover_from_nonsense(&arena)?,
-            }
-        }
+        let limit = self.present_limit()?;
+        let size = self.write(IfMissing::Skip, b"", 0, |writer, _| {
+            writer.storage().tidy()?;
+            Ok(writer.storage().heap().segment.allocated_bytes()?)
+        })?;
+        let stats = self.read(|file, _| {
+            file.flush_reads();
+            file.stats(limit, size.unwrap_or(0))
+        });
+        Ok(stats?.unwrap_or_else(|| empty_stats(limit)))
     }
 
     fn destroy(&self) -> Result<()> {
-        let Some(arena) = Arena::open_existing(&self.shm, &self.options.name)? else {
-            return Ok(());
-        };
-        arena.segment.retire()?;
-        // No writer may be under way when the pages go, and every reader must be turned back.
-        let latch = &arena.root.desk.latch;
-        if let Some(_latch) = latch.lock_quietly(&arena.segment, SHORT_WAIT)? {
-            arena.forget_everything();
-            arena.segment.release_memory(FIRST_PAGE);
-        }
-        Ok(())
+        self.remove_file()
     }
 }
 
 impl ShmTable {
-    fn take(&self, key: &[u8], mut value: Option<&mut Vec<u8>>) -> Result<bool> {
-        self.write(|writer| {
-            let slot = writer.slot(key)?;
-            let live = slot.live();
-            if let (Some(entry), Some(value)) = (live, &mut value) {
-                entry.read_value(writer.arena, value)?;
-            }
-            if let Some(entry) = slot.entry {
-                writer.remove(&slot.place, entry)?;
-            }
-            Ok(live.is_some())
-        })
+    fn present_limit(&self) -> Result<Limit> {
+        self.read(|file, _| Ok(self.limit(Some(file))))?.unwrap_or_else(|| self.limit(None))
+    }
+
+    /// Removes a live entry that `is_wanted`, and one that has expired.
+    #[inline]
+    fn remove_if(
+        &self,
+        key: &[u8],
+        mut is_wanted: impl FnMut(entry::EntryReader<'_>) -> super::storage::Checked<bool>,
+    ) -> Result<bool> {
+        let is_removed = self.write(IfMissing::Skip, key, 0, |writer, key| {
+            writer.retry(|writer| {
+                let current = writer.look_up(key, &mut is_wanted)?;
+                if matches!(current.live, Some((_, false))) {
+                    return Ok(Some(false));
+                }
+                Ok(writer.remove(&current)?.then_some(current.live.is_some()))
+            })
+        });
+        Ok(is_removed? == Some(true))
     }
 }
 
+/// Upgrades nothing, and changes nothing.
 pub fn report(survey: &mut Survey) -> Result<Vec<TableReport>> {
-    let shm = survey.shm;
+    let dir = &survey.shm.dir;
     let reports = survey.each(SUFFIX, &FORMAT, |name, segment| {
-        let mut arena = Arena::over(segment)?;
-        loop {
-            match arena.stats() {
+        let mut next = Some(segment);
+        while let Some(segment) = next {
+            if segment.is_version_1() {
+                return Ok(Some(TableReport { name, stats: version_1::stats(&segment)? }));
+            }
+            let (size, file) = (segment.allocated_bytes()?, TableFile::over(segment)?);
+            match file.stats(file.heap.last_limit(), size) {
                 Ok(stats) => return Ok(Some(TableReport { name, stats })),
-                Err(Nonsense) if arena.segment.is_unchanged() => return Err(arena.damaged()),
-                Err(Nonsense) => {
-                    match Segment::open_existing(&shm.dir, arena.segment.file(), &FORMAT)? {
-                        Some(segment) => arena = Arena::over(segment)?,
-                        None => return Ok(None),
-                    }
-                }
+                Err(_) if file.heap.segment.is_unchanged() => return Err(file.damaged()),
+                Err(_) => next = Segment::open_as_found(dir, file.heap.segment.file(), &FORMAT)?,
             }
         }
+        Ok(None)
     });
     Ok(reports?.into_iter().flatten().collect())
 }

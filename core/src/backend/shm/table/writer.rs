@@ -1,196 +1,249 @@
-//! Changing a table, which one process does at a time. Each change commits with one store.
+//! Changing entries: look the key up, build the new entry where nobody sees it, and link it.
+//!
+//! The index's compare-and-swap commits. Before it a survivor finds the old entry, and after it the
+//! new. If the key has changed since it was looked up, the write starts again.
 
-use std::sync::atomic::Ordering::{Relaxed, Release};
-use std::time::Duration;
+use super::collector::EntryCollector;
+use super::entry::{self, EntryFields, EntryReader};
+use crate::backend::shm::storage::{
+    BlobRequest, Checked, Demand, HeapWriter, IndexLookup, Limit, Pending, Pool, WriteError,
+    WriteResult,
+};
+use crate::os::clock::{self, Moment};
+use crate::runtime::wait::Deadline;
 
-use super::arena::{Arena, Checked, check};
-use super::chain::Place;
-use super::entry::{Cursor, Stored};
-use super::layout::{GROUP, NEVER, NO_BLOCK, blocks_for};
-use crate::backend::shm::segment::latch::LatchGuard;
-use crate::os::clock::Moment;
-use crate::os::shared::fence;
+/// Conflicts after which a write naps between its tries, and starts to watch the clock.
+const EAGER_TRIES: u32 = 64;
+const NAP: std::time::Duration = std::time::Duration::from_micros(50);
+/// A value up to this share of the limit can be overwritten in a full table.
+const OVERWRITABLE_SHARE: u64 = 36;
 
-/// What the index grows towards, as far as the pages allow.
-const BUCKETS_PER_ENTRY: u32 = 2;
-
-/// How long those who can do without the latch wait for it.
-pub const SHORT_WAIT: Duration = Duration::from_millis(5);
-
-/// The latch of a table that is live, mapped in full, and has no write half done.
-pub struct Writer<'a> {
-    pub arena: &'a Arena,
-    latch: LatchGuard<'a>,
-}
-
-/// Where a key's entry is or would be. Any change to the table puts it out of date.
-pub struct Slot<'a, 'k> {
-    pub key: &'k [u8],
+#[derive(Clone, Copy)]
+pub struct HashedKey<'k> {
+    pub bytes: &'k [u8],
     pub hash: u32,
-    pub place: Place<'a>,
-    /// It may have expired.
-    pub entry: Option<Stored<'a>>,
 }
 
-impl<'a> Slot<'a, '_> {
-    #[inline]
-    pub fn live(&self) -> Option<Stored<'a>> {
-        self.entry.filter(|entry| entry.expiry() == NEVER || entry.is_live(Moment::roughly()))
-    }
+/// What a key had when it was looked up.
+pub struct Current<'a, T> {
+    lookup: IndexLookup<'a, usize>,
+    /// The expiry of an entry that has not expired, and what was read from it.
+    pub live: Option<(u64, T)>,
 }
 
-impl<'a> Writer<'a> {
-    /// `None` when the segment must be opened again.
-    #[inline]
-    pub fn begin(arena: &'a Arena, latch: LatchGuard<'a>) -> Checked<Option<Self>> {
-        let is_ready =
-            !latch.is_inherited && arena.segment.is_unchanged() && arena.shape().buckets() != 0;
-        if is_ready { Ok(Some(Self { arena, latch })) } else { Self::repair(arena, latch) }
-    }
+pub struct TableWriter<'a> {
+    writer: HeapWriter<'a>,
+    collector: &'a EntryCollector<'a>,
+    limit: Limit,
+    evicts: bool,
+    is_committed: bool,
+    roughly_now: Moment,
+}
 
-    /// For those who can do without the latch, and so need not know why they did not get it.
-    /// Runs none of the user's code.
-    #[cold]
-    pub fn try_begin(arena: &'a Arena) -> Option<Self> {
-        let latch = arena.root.desk.latch.lock_quietly(&arena.segment, SHORT_WAIT).ok()??;
-        Self::begin(arena, latch).ok()?
-    }
-
-    /// Each step may be repeated, so this process too may die anywhere.
-    #[cold]
-    fn repair(arena: &'a Arena, latch: LatchGuard<'a>) -> Checked<Option<Self>> {
-        let repaired = arena.segment.is_unchanged().then(|| match arena.shape().buckets() {
-            0 => arena.start_afresh(),
-            _ => arena.settle_ledger().and_then(|()| arena.finish_split()),
-        });
-        if let Some(Ok(())) = repaired {
-            return Ok(Some(Self { arena, latch }));
-        }
-        latch.leave_unrepaired();
-        repaired.transpose().map(|_| None)
-    }
-
-    pub fn give_way(self) {
-        self.latch.give_way();
+impl<'a> TableWriter<'a> {
+    #[inline(always)]
+    pub fn new(
+        collector: &'a EntryCollector<'a>,
+        limit: Limit,
+        evicts: bool,
+        roughly_now: Moment,
+    ) -> Self {
+        let writer = HeapWriter::new(&collector.file.heap, collector, limit);
+        Self { writer, collector, limit, evicts, is_committed: false, roughly_now }
     }
 
     #[inline(always)]
-    pub fn slot<'k>(&self, key: &'k [u8]) -> Checked<Slot<'a, 'k>> {
-        let (hash, shape) = (self.arena.hash(key), self.arena.shape());
-        check(shape.buckets() != 0)?;
-        let mut place = Place::start(self.arena, shape.bucket_of(hash))?;
-        let entry = place.seek(self.arena, hash, key)?;
-        Ok(Slot { key, hash, place, entry })
+    pub fn storage(&mut self) -> &mut HeapWriter<'a> {
+        &mut self.writer
     }
 
-    /// The entry is built in free blocks, so until the commit a survivor finds the old one, and
-    /// those blocks still free. There must be room.
+    /// From now on, passes the limit rather than fail.
+    pub fn commit_to_writes(&mut self) {
+        self.is_committed = true;
+    }
+
+    pub fn limit(&self) -> Limit {
+        self.limit
+    }
+
+    pub fn hashed<'k>(&self, bytes: &'k [u8]) -> HashedKey<'k> {
+        HashedKey { bytes, hash: self.writer.heap().hash(bytes) }
+    }
+
     #[inline(always)]
-    pub fn put(&self, slot: &Slot<'a, '_>, value: &[u8], expiry: u64) -> Checked<()> {
-        let arena = self.arena;
-        let mut ledger = arena.ledger()?;
-        let new = ledger.allocate(arena, blocks_for(slot.key.len() + value.len()))?;
-        let (next, uses) = match slot.entry {
-            Some(old) => (old.head.next.load(Relaxed), old.head.uses.load(Relaxed).max(1)),
-            None => (slot.place.link.load(Relaxed), 1),
+    pub fn look_up<T>(
+        &mut self,
+        key: HashedKey<'_>,
+        mut read: impl FnMut(EntryReader<'a>) -> Checked<T>,
+    ) -> Checked<Current<'a, T>> {
+        let (mut live, now) = (None, self.roughly_now);
+        let examine = |entry: EntryReader<'a>| {
+            live = if entry.is_live(now) { Some((entry.expiry, read(entry)?)) } else { None };
+            Ok(entry.value_length)
         };
-        new.head.uses.store(uses, Relaxed);
-        new.head.next.store(next, Relaxed);
-        new.head.hash.store(slot.hash, Relaxed);
-        new.head.key_length.store(slot.key.len() as u32, Relaxed);
-        new.head.value_length.store(value.len() as u32, Relaxed);
-        new.head.expiry.store(expiry, Relaxed);
-        let mut content = Cursor::new(arena, new.head);
-        content.write(slot.key)?;
-        content.write(value)?;
-        if let Some(old) = slot.entry {
-            ledger.free(arena, old)?;
+        let lookup =
+            self.collector.file.find(key.bytes, key.hash, |it| self.writer.pin(it), examine)?;
+        Ok(Current { live: live.filter(|_| matches!(lookup, IndexLookup::Found(..))), lookup })
+    }
+
+    /// Repeats `attempt`, which gives `None` after a conflict.
+    #[inline(always)]
+    pub fn retry<T>(
+        &mut self,
+        mut attempt: impl FnMut(&mut Self) -> WriteResult<Option<T>>,
+    ) -> WriteResult<T> {
+        let (mut tries, mut deadline) = (0, None);
+        loop {
+            if let Some(outcome) = attempt(self)? {
+                return Ok(outcome);
+            }
+            tries += 1;
+            if tries >= EAGER_TRIES {
+                self.back_off(&mut deadline)?;
+            }
         }
-        arena.expect_expiry(slot.place.number, expiry)?;
-        arena.commit(&slot.place, new.block, ledger);
-        if slot.entry.is_none() { self.extend_index(ledger.entries) } else { Ok(()) }
     }
 
-    /// `place` leads to `entry`, and afterwards to the one that followed it.
-    pub fn remove(&self, place: &Place<'a>, entry: Stored<'a>) -> Checked<()> {
-        let mut ledger = self.arena.ledger()?;
-        ledger.free(self.arena, entry)?;
-        self.arena.commit(place, entry.head.next.load(Relaxed), ledger);
-        Ok(())
-    }
-
-    pub fn set_expiry(&self, place: &Place<'a>, entry: Stored<'a>, expiry: u64) -> Checked<()> {
-        self.arena.expect_expiry(place.number, expiry)?;
-        entry.head.expiry.store(expiry, Release);
-        Ok(())
-    }
-
-    fn extend_index(&self, entries: u32) -> Checked<()> {
-        let wanted = (entries * BUCKETS_PER_ENTRY).min(self.arena.capacity);
-        // An index that is behind, as after growth, catches up a little with each new entry.
-        let missing = wanted.saturating_sub(self.arena.shape().buckets());
-        (0..missing.min(2 * BUCKETS_PER_ENTRY)).try_for_each(|_| self.arena.split())
-    }
-}
-
-/// All of these need the latch.
-impl Arena {
-    /// One store empties a table of any size. The next writer starts afresh.
-    pub fn forget_everything(&self) {
-        self.root.shape.store(self.shape().cleared().0, Release);
-        fence(Release);
-    }
-
-    /// The shape commits. Before that the table has no buckets, and is empty.
-    fn start_afresh(&self) -> Checked<()> {
-        self.reset_ledger();
-        self.bucket(0)?.first.store(NO_BLOCK, Relaxed);
-        self.reset_hint(0)?;
-        self.root.shape.store(self.shape().with_another_bucket().0, Release);
-        Ok(())
-    }
-
-    /// A new bucket takes over the end of a chain. The shape commits: before it nobody looks at the
-    /// new bucket, and after it the old chain merely runs on into entries that are not its own.
-    fn split(&self) -> Checked<()> {
-        let shape = self.shape().with_another_bucket();
-        let Some((new, old)) = shape.last_split() else { return Ok(()) };
-        if new.is_multiple_of(GROUP) {
-            self.reset_hint(new / GROUP)?;
+    #[cold]
+    fn back_off(&mut self, deadline: &mut Option<Deadline>) -> WriteResult<()> {
+        let timeout = self.writer.heap().segment.timeout();
+        if deadline.get_or_insert_with(|| Deadline::after(Some(timeout))).has_passed() {
+            return Err(WriteError::Stalled);
         }
-        let cut = self.start_of_share(old, new)?;
-        let mut earliest = NEVER;
-        cut.each(self, |_, entry| {
-            earliest = earliest.min(entry.expiry());
-            Ok(())
+        clock::nap(NAP);
+        self.roughly_now = Moment::roughly();
+        Ok(())
+    }
+
+    /// False, with nothing changed, after a conflict.
+    #[inline(always)]
+    pub fn put<T>(
+        &mut self,
+        current: &Current<'a, T>,
+        key: HashedKey<'_>,
+        value: &[u8],
+        expiry: u64,
+    ) -> WriteResult<bool> {
+        let new = self.build(self.demand(current, value), key, value, expiry)?;
+        let is_linked = self.link(current, key, new)?;
+        if !is_linked {
+            self.writer.discard(new);
+        }
+        Ok(is_linked)
+    }
+
+    /// False, with nothing changed, after a conflict.
+    #[inline]
+    pub fn remove<T>(&mut self, current: &Current<'a, T>) -> WriteResult<bool> {
+        match &current.lookup {
+            IndexLookup::Found(entry, _) => entry.remove(&mut self.writer),
+            IndexLookup::Missing(_) => Ok(true),
+        }
+    }
+
+    /// Copies the value once, however many conflicts there are. `built` is the entry, if it exists.
+    #[inline(always)]
+    pub fn set(
+        &mut self,
+        key: HashedKey<'_>,
+        value: &[u8],
+        expiry: u64,
+        mut built: Option<Pending<'a>>,
+    ) -> WriteResult<()> {
+        self.retry(
+            #[inline(always)]
+            |this| {
+                let current = this.look_up(key, |_| Ok(()))?;
+                let new = match built {
+                    Some(new) => new,
+                    None => *built.insert(this.build(
+                        this.demand(&current, value),
+                        key,
+                        value,
+                        expiry,
+                    )?),
+                };
+                Ok(this.link(&current, key, new)?.then_some(()))
+            },
+        )
+    }
+
+    /// Builds every entry for which there might be no room later, so that a table that is too full
+    /// for all of them gets none. The others replace as much as they take.
+    pub fn build_all(
+        &mut self,
+        entries: &[(&[u8], &[u8])],
+        expiry: u64,
+    ) -> WriteResult<Vec<Option<Pending<'a>>>> {
+        let mut keys = std::collections::HashSet::new();
+        let build = |&(key, value): &(_, &[u8])| {
+            let key = self.hashed(key);
+            let current = self.look_up(key, |_| Ok(()))?;
+            let is_safe = replaces_as_much(&current, value)
+                && entry::length_of(key.bytes.len(), value.len()) as u64
+                    <= self.limit.0 / OVERWRITABLE_SHARE;
+            let is_repeated = !keys.insert(key.bytes);
+            let demand = self.demand(&current, value);
+            (is_repeated || !is_safe).then(|| self.build(demand, key, value, expiry)).transpose()
+        };
+        let built = entries.iter().map(build).collect::<WriteResult<_>>()?;
+        self.commit_to_writes();
+        Ok(built)
+    }
+
+    #[inline(always)]
+    fn demand<T>(&self, current: &Current<'a, T>, value: &[u8]) -> Demand {
+        match () {
+            () if self.evicts => Demand::Evicting,
+            () if self.is_committed => Demand::Essential,
+            () if replaces_as_much(current, value) => Demand::Upkeep,
+            () => Demand::NewData,
+        }
+    }
+
+    #[inline(always)]
+    fn build(
+        &mut self,
+        demand: Demand,
+        key: HashedKey<'_>,
+        value: &[u8],
+        expiry: u64,
+    ) -> WriteResult<Pending<'a>> {
+        let new = self.writer.allocate(&BlobRequest {
+            pool: Pool::Data,
+            demand,
+            length: entry::length_of(key.bytes.len(), value.len()),
+            contiguous: size_of::<EntryFields>(),
+            hash: key.hash,
+            expiry,
         })?;
-        self.expect_expiry(new, earliest)?;
-        self.bucket(new)?.first.store(cut.link.load(Relaxed), Relaxed);
-        self.root.shape.store(shape.0, Release);
-        cut.end_chain();
-        Ok(())
+        entry::write(self.writer.heap(), new.blob, key.bytes, value, expiry)?;
+        Ok(new)
     }
 
-    fn finish_split(&self) -> Checked<()> {
-        if let Some((new, old)) = self.shape().last_split() {
-            self.start_of_share(old, new)?.end_chain();
+    #[inline(always)]
+    fn link<T>(
+        &mut self,
+        current: &Current<'a, T>,
+        key: HashedKey<'_>,
+        new: Pending<'a>,
+    ) -> WriteResult<bool> {
+        let demand = if self.is_committed { Demand::Essential } else { Demand::NewData };
+        match &current.lookup {
+            IndexLookup::Found(old, _) => old.replace(&mut self.writer, new),
+            IndexLookup::Missing(vacant) => match vacant.insert(&mut self.writer, new, demand) {
+                Err(WriteError::Full(_))
+                    if self.collector.thin_leaf(&mut self.writer, key.hash, self.evicts)? =>
+                {
+                    Ok(false)
+                }
+                outcome => outcome,
+            },
         }
-        Ok(())
-    }
-
-    /// The link in the bucket `old` from which the entries belong to `new`.
-    fn start_of_share(&self, old: u32, new: u32) -> Checked<Place<'_>> {
-        let mut place = Place::start(self, old)?;
-        while let Some(entry) = place.entry(self)?.filter(|entry| entry.hash() & (old ^ new) == 0) {
-            place.pass(entry)?;
-        }
-        Ok(place)
     }
 }
 
-impl Place<'_> {
-    fn end_chain(&self) {
-        self.link.store(NO_BLOCK, Release);
-        self.bucket.turn_readers_back();
-    }
+#[inline(always)]
+fn replaces_as_much<T>(current: &Current<'_, T>, value: &[u8]) -> bool {
+    matches!(current.lookup, IndexLookup::Found(_, length) if length >= value.len())
 }

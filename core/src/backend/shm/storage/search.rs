@@ -1,0 +1,284 @@
+//! Finding a hole, by ever dearer means: the current chunk, the next few, growth, and then eviction
+//! or a search of the whole heap. A chunk that another process has locked is passed over.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use super::chunk::{Chunk, Wanted, chunk_count, lap};
+use super::growth::{self, Limit};
+use super::heap::Extent;
+use super::layout::{GRANULE, Pool, granules_for};
+use super::sweep::{self, HOPELESS_SWEEPS, with_lock};
+use super::writer::{BlobRequest, Demand, HeapWriter};
+use super::{Ceiling, WriteError, WriteResult};
+use crate::os::clock::{self, Moment};
+
+/// Descriptors that are looked at before the heap grows. The hand goes on from there next time, so
+/// the heap grows by a small share at most before any free room is found.
+const WINDOW: usize = 64;
+/// Chunks that may be walked in vain in one window.
+const FUTILE_WALKS: u32 = 3;
+/// While the heap can grow, a chunk is worth a walk once this share of it is free.
+const WORTHWHILE_SHARE: u32 = 8;
+/// How long a refusal to grow is believed by those who have other means.
+const REFUSAL_LIFETIME: Duration = Duration::from_millis(100);
+/// Chunks that are evicted from in the hope of a large hole, before small ones will do.
+const SWEEPS_FOR_A_LARGE_HOLE: u32 = 2;
+const NAP: Duration = Duration::from_micros(200);
+
+/// A hole, in a chunk that the writer has locked.
+type Hole<'a> = (Chunk<'a>, Extent<'a>);
+
+#[derive(Clone, Copy)]
+pub struct Refusal {
+    ceiling: Ceiling,
+    limit: Limit,
+    until: Moment,
+}
+
+/// Where room is short, settles for a hole with `contiguous` bytes of content.
+#[inline]
+pub fn find_hole<'a>(
+    writer: &mut HeapWriter<'a>,
+    request: &BlobRequest,
+    wanted: Wanted,
+    contiguous: usize,
+) -> WriteResult<Hole<'a>> {
+    let (heap, pool) = (writer.heap(), request.pool);
+    let current = &heap.local.current[pool as usize];
+    if current.get() != 0 {
+        let chunk = Chunk::new(heap, current.get())?;
+        let was_held = writer.holds(chunk);
+        if was_held || writer.try_lock(chunk) {
+            if chunk.pool() == Some(pool)
+                && let Some(hole) = chunk.next_hole(wanted)?
+            {
+                return Ok((chunk, hole));
+            }
+            if !was_held {
+                writer.unlock(chunk);
+            }
+        }
+    }
+    let modest = Wanted { least: granules_for(contiguous).min(wanted.least), ..wanted };
+    let (chunk, hole) = Search { writer, pool, wanted, modest }.run(request.demand)?;
+    current.set(chunk.number);
+    heap.hints.current[pool as usize].store(chunk.number, Relaxed);
+    Ok((chunk, hole))
+}
+
+struct Search<'w, 'a> {
+    writer: &'w mut HeapWriter<'a>,
+    pool: Pool,
+    wanted: Wanted,
+    /// What will do when the heap cannot grow.
+    modest: Wanted,
+}
+
+impl<'a> Search<'_, 'a> {
+    #[cold]
+    fn run(mut self, demand: Demand) -> WriteResult<Hole<'a>> {
+        if let Some(found) = self.nearby(self.wanted)? {
+            return Ok(found);
+        }
+        let ordinary = if demand == Demand::Evicting { demand } else { Demand::NewData };
+        let ceiling = match self.grow_unless_refused(ordinary) {
+            Err(WriteError::Full(ceiling)) => ceiling,
+            outcome => return outcome,
+        };
+        if demand == Demand::Optional {
+            return Err(WriteError::Full(ceiling));
+        }
+        let deadline = Moment::now() + self.writer.heap().segment.timeout();
+        loop {
+            if demand == Demand::Evicting
+                && let Some(found) = self.evict()?
+            {
+                return Ok(found);
+            }
+            if let Some(found) = self.everywhere()? {
+                return Ok(found);
+            }
+            match self.grow(ordinary).or_else(|error| match error {
+                WriteError::Full(_) if demand != ordinary => self.grow(demand),
+                _ => Err(error),
+            }) {
+                Err(WriteError::Full(_)) if self.may_others_have_room(demand)? => {}
+                outcome => return outcome,
+            }
+            if Moment::now() >= deadline {
+                return Err(WriteError::Stalled);
+            }
+            clock::nap(NAP);
+        }
+    }
+
+    /// The chunk that others use, those that fell empty, and the next window of the hand.
+    fn nearby(&mut self, wanted: Wanted) -> WriteResult<Option<Hole<'a>>> {
+        let (heap, pool, now) = (self.writer.heap(), self.pool, Moment::roughly());
+        let is_worthwhile = |chunk: Chunk<'_>| {
+            chunk.free_granules() >= wanted.least.max(chunk.granules() / WORTHWHILE_SHARE)
+        };
+        let mut futile = 0;
+        let hints = &*heap.hints;
+        for hint in [&hints.current[pool as usize]].into_iter().chain(&hints.emptied) {
+            let number = hint.load(Relaxed);
+            if number != 0 && number < chunk_count(heap)? && futile < FUTILE_WALKS {
+                let chunk = Chunk::new(heap, number)?;
+                if chunk.pool() == Some(pool) && is_worthwhile(chunk) {
+                    match self.walk(chunk, wanted, |_| Ok(true))? {
+                        None => futile += 1,
+                        found => return Ok(found),
+                    }
+                }
+            }
+        }
+
+        let (hand, mut futile) = (&hints.search_hand[pool as usize], 0);
+        let (mut found, mut next) = (None, 0);
+        for chunk in lap(heap, hand.load(Relaxed))?.take(WINDOW) {
+            next = chunk.number + 1;
+            if chunk.pool() == Some(pool) && (is_worthwhile(chunk) || chunk.may_hold_expired(now)) {
+                found = self.walk(chunk, wanted, |writer| {
+                    if chunk.may_hold_expired(now) {
+                        sweep::sweep(writer, chunk, None)?;
+                    }
+                    Ok(is_worthwhile(chunk))
+                })?;
+                futile += 1;
+                if found.is_some() || futile == FUTILE_WALKS {
+                    break;
+                }
+            }
+        }
+        hand.store(next, Relaxed);
+        Ok(found)
+    }
+
+    /// Locks the chunk, and searches all of it if `prepare` says so.
+    fn walk(
+        &mut self,
+        chunk: Chunk<'a>,
+        wanted: Wanted,
+        prepare: impl FnOnce(&mut HeapWriter<'a>) -> WriteResult<bool>,
+    ) -> WriteResult<Option<Hole<'a>>> {
+        let pool = self.pool;
+        with_lock(self.writer, chunk, |writer| {
+            if chunk.pool() != Some(pool) || !prepare(writer)? {
+                return Ok(None);
+            }
+            chunk.rewind();
+            Ok(chunk.next_hole(wanted)?.map(|hole| (chunk, hole)))
+        })
+    }
+
+    fn grow_unless_refused(&mut self, demand: Demand) -> WriteResult<Hole<'a>> {
+        let (heap, limit, now) = (self.writer.heap(), self.writer.limit(), Moment::roughly());
+        let refusal = &heap.local.refusals[usize::from(self.pool.is_index())];
+        if let Some(refusal) = refusal.get().filter(|it| it.limit == limit && now < it.until) {
+            return Err(WriteError::Full(refusal.ceiling));
+        }
+        self.grow(demand).inspect_err(|error| {
+            if let &WriteError::Full(ceiling) = error {
+                refusal.set(Some(Refusal { ceiling, limit, until: now + REFUSAL_LIFETIME }));
+            }
+        })
+    }
+
+    fn grow(&mut self, demand: Demand) -> WriteResult<Hole<'a>> {
+        let chunk = growth::grow(self.writer, self.pool, demand, self.modest)?;
+        self.writer.heap().local.refusals[usize::from(self.pool.is_index())].take();
+        Ok((chunk, chunk.next_hole(self.modest)?.ok_or(WriteError::Corrupt)?))
+    }
+
+    /// `None` when nothing is left to evict in the chunks that can be locked.
+    fn evict(&mut self) -> WriteResult<Option<Hole<'a>>> {
+        let heap = self.writer.heap();
+        let (mut sweeps, mut fruitless) = (0, 0);
+        while fruitless <= HOPELESS_SWEEPS + chunk_count(heap)?
+            && let Some(chunk) = sweep::advance_eviction_hand(heap)?
+        {
+            let wanted = if sweeps < SWEEPS_FOR_A_LARGE_HOLE { self.wanted } else { self.modest };
+            let mut has_evicted = false;
+            let found = self.walk(chunk, wanted, |writer| {
+                has_evicted = sweep::evict(writer, chunk, fruitless)?;
+                Ok(true)
+            })?;
+            if found.is_some() {
+                return Ok(found);
+            }
+            (sweeps, fruitless) = (sweeps + 1, if has_evicted { 0 } else { fruitless + 1 });
+        }
+        Ok(None)
+    }
+
+    /// Also collects all that has expired or leaked on its way, and releases other pools' empty chunks.
+    fn everywhere(&mut self) -> WriteResult<Option<Hole<'a>>> {
+        let (heap, now, modest) = (self.writer.heap(), Moment::now(), self.modest);
+        let hand = &heap.hints.search_hand[self.pool as usize];
+        for is_thorough in [false, true] {
+            if is_thorough {
+                sweep::find_dead_writers(self.writer)?;
+            }
+            for chunk in lap(heap, hand.load(Relaxed))? {
+                let is_mine = chunk.pool() == Some(self.pool);
+                if sweep::is_due(chunk, now) && (is_mine || is_thorough) {
+                    with_lock(self.writer, chunk, |writer| {
+                        sweep::sweep(writer, chunk, None).map(|_| None::<()>)
+                    })?;
+                }
+                if !is_mine {
+                    growth::release(self.writer, chunk)?;
+                } else if chunk.free_granules() >= modest.least
+                    && let found @ Some(_) = self.walk(chunk, modest, |_| Ok(true))?
+                {
+                    hand.store(chunk.number, Relaxed);
+                    return Ok(found);
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// Whether a chunk that another process has locked could make the difference.
+    fn may_others_have_room(&self, demand: Demand) -> WriteResult<bool> {
+        let (heap, now) = (self.writer.heap(), Moment::now());
+        Ok(lap(heap, 0)?.any(|chunk| {
+            let holder = chunk.descriptor.lock.load(Relaxed);
+            let is_promising = demand == Demand::Evicting
+                || chunk.free_granules() >= self.modest.least
+                || sweep::is_due(chunk, now);
+            let is_theirs = holder != 0 && holder != heap.segment.me();
+            is_theirs && chunk.pool().is_none_or(|pool| pool == self.pool && is_promising)
+        }))
+    }
+}
+
+/// Refuses new data that would take the room which was added for overwrites.
+#[cold]
+pub fn leave_reserve(writer: &mut HeapWriter<'_>, request: &BlobRequest) -> WriteResult<()> {
+    let heap = writer.heap();
+    let (allowance, granules) = (&heap.local.allowance, granules_for(request.length));
+    let size = u64::from(granules) * GRANULE as u64;
+    if request.pool.is_index() {
+        return Ok(());
+    }
+    if let Some(left) = allowance.get().checked_sub(size) {
+        allowance.set(left);
+        return Ok(());
+    }
+    for is_tidy in [false, true] {
+        if is_tidy {
+            writer.tidy()?;
+        }
+        let reserved = u64::from(heap.root.reserved.load(Relaxed)) * GRANULE as u64;
+        if let Some(spare) = heap.usage()?.free_bytes.checked_sub(reserved + size) {
+            // Other processes draw on the same room.
+            allowance.set(spare.min(reserved) / 8);
+            return Ok(());
+        }
+    }
+    // If the heap can grow, it can do so again for overwrites, and needs no reserve.
+    let wanted = Wanted { least: 1, most: granules };
+    growth::grow(writer, request.pool, Demand::NewData, wanted).map(|chunk| writer.unlock(chunk))
+}

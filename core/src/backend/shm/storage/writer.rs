@@ -1,0 +1,341 @@
+//! One call's changes to a heap: the chunks that it has locked, and the blobs that it has allocated.
+//!
+//! A blob that is allocated but not yet linked looks like garbage. It is safe because an audit needs
+//! the chunk's lock, which the writer keeps to its end.
+
+use std::cell::Cell;
+use std::sync::atomic::Ordering::{Relaxed, Release};
+
+use smallvec::SmallVec;
+
+use super::chunk::{Chunk, Wanted};
+use super::growth::{self, Limit};
+use super::heap::{Extent, Heap};
+use super::layout::{CHUNK_GRANULES, ExtentHeader, GRANULE, Pool, Tag, granules_for};
+use super::search::{self, Refusal};
+use super::sweep::{self, Collector};
+use super::{Checked, WriteResult};
+use crate::os::shared::Word32;
+
+/// While the heap can grow, a blob is not cut into pieces smaller than a quarter of it, within these
+/// bounds in granules.
+const SMALLEST_PIECE: (u32, u32) = (64, 512);
+/// Allocations for each step of upkeep.
+const UPKEEP_INTERVAL: u64 = 256;
+
+/// How far an allocation goes to find room.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Demand {
+    /// Gives up when there is no room nearby and the heap cannot grow.
+    Optional,
+    /// Then searches everywhere, and takes holes of any size.
+    NewData,
+    /// Then evicts.
+    Evicting,
+    /// As `NewData`, and then uses the room that new data must leave. For what replaces as much.
+    Upkeep,
+    /// As `Upkeep`, and passes the [`Limit`] if it must.
+    Essential,
+}
+
+#[derive(Clone, Copy)]
+pub struct BlobRequest {
+    pub pool: Pool,
+    pub demand: Demand,
+    /// Bytes of content.
+    pub length: usize,
+    /// How many of them, from the start, must lie in one piece. At most a page.
+    pub contiguous: usize,
+    /// What [`Collector::is_referenced`] will be given.
+    pub hash: u32,
+    /// When [`Collector::collect`] should look at it.
+    pub expiry: u64,
+}
+
+/// A blob that its writer frees unless it is [kept](HeapWriter::keep).
+#[derive(Clone, Copy)]
+pub struct Pending<'a> {
+    pub blob: Extent<'a>,
+    place: usize,
+}
+
+/// What this process remembers from one call to the next. Any values are safe.
+#[derive(Default)]
+pub struct LocalHints {
+    /// For each pool, the address and tag of the extent that it freed last, which is still in its cache.
+    spare: [Cell<(u32, u64)>; Pool::ALL.len()],
+    /// For each pool, the chunk in which it allocated last.
+    pub current: [Cell<u32>; Pool::ALL.len()],
+    /// For data and for the index, when growth last failed.
+    pub refusals: [Cell<Option<Refusal>>; 2],
+    /// Bytes of new data that may be added before it looks at the reserve again.
+    pub allowance: Cell<u64>,
+    is_upkeep_due: Cell<bool>,
+}
+
+pub struct HeapWriter<'a> {
+    heap: &'a Heap,
+    collector: &'a dyn Collector,
+    limit: Limit,
+    stamp_before: u64,
+    locks: SmallVec<[&'a Word32; 2]>,
+    pending: SmallVec<[Option<Extent<'a>>; 1]>,
+}
+
+impl<'a> HeapWriter<'a> {
+    #[inline(always)]
+    pub fn new(heap: &'a Heap, collector: &'a dyn Collector, limit: Limit) -> Self {
+        let (locks, pending) = (SmallVec::new(), SmallVec::new());
+        Self { heap, collector, limit, stamp_before: heap.last_stamp(), locks, pending }
+    }
+
+    #[inline]
+    pub fn heap(&self) -> &'a Heap {
+        self.heap
+    }
+
+    pub(super) fn collector(&self) -> &'a dyn Collector {
+        self.collector
+    }
+
+    pub(super) fn limit(&self) -> Limit {
+        self.limit
+    }
+
+    /// The blob's content is left as it was found. May collect what has expired, and evict.
+    #[inline(always)]
+    pub fn allocate(&mut self, request: &BlobRequest) -> WriteResult<Pending<'a>> {
+        let heap = self.heap;
+        if request.demand == Demand::NewData && heap.root.reserved.load(Relaxed) != 0 {
+            search::leave_reserve(self, request)?;
+        }
+        let stamp = heap.next_stamp();
+        if stamp.is_multiple_of(UPKEEP_INTERVAL) {
+            heap.local.is_upkeep_due.set(true);
+        }
+        let whole = granules_for(request.length);
+        let piece = (whole / 4).clamp(SMALLEST_PIECE.0, SMALLEST_PIECE.1);
+        let least = piece.max(granules_for(request.contiguous)).min(whole);
+        let wanted = Wanted { least, most: whole.min(CHUNK_GRANULES) };
+        let (chunk, hole) = match self.take_spare(request.pool, wanted)? {
+            Some(found) => found,
+            None => search::find_hole(self, request, wanted, request.contiguous)?,
+        };
+        chunk.expect_expiry(request.expiry);
+        let blob = occupy(chunk, hole, Tag::in_use(stamp, whole.min(hole.tag.granules()), true))?;
+        blob.header.hash.store(request.hash, Relaxed);
+        let place = self.pending.len();
+        self.pending.push(Some(blob));
+        if blob.tag.granules() < whole {
+            self.allocate_rest(request, blob, piece)?;
+        }
+        Ok(Pending { blob, place })
+    }
+
+    #[cold]
+    fn allocate_rest(
+        &mut self,
+        request: &BlobRequest,
+        blob: Extent<'a>,
+        piece: u32,
+    ) -> WriteResult<()> {
+        let content = |extent: Extent<'_>| extent.size() - size_of::<ExtentHeader>();
+        let (mut last, mut left) = (blob, request.length - content(blob));
+        while left > 0 {
+            let most = granules_for(left).min(CHUNK_GRANULES);
+            let wanted = Wanted { least: piece.min(most), most };
+            let (chunk, hole) = search::find_hole(self, request, wanted, left.min(GRANULE))?;
+            let tag = Tag::in_use(blob.stamp(), most.min(hole.tag.granules()), false);
+            let extent = occupy(chunk, hole, tag)?;
+            extent.header.hash.store(request.hash, Relaxed);
+            last.header.next.store(extent.address, Relaxed);
+            (last, left) = (extent, left.saturating_sub(content(extent)));
+        }
+        Ok(())
+    }
+
+    /// A much larger hole is left for a blob that needs it.
+    #[inline(always)]
+    fn take_spare(
+        &mut self,
+        pool: Pool,
+        wanted: Wanted,
+    ) -> Checked<Option<(Chunk<'a>, Extent<'a>)>> {
+        let spare = &self.heap.local.spare[pool as usize];
+        let (address, tag) = spare.get();
+        if !(wanted.least..=2 * wanted.most).contains(&Tag(tag).granules()) {
+            return Ok(None);
+        }
+        spare.take();
+        let chunk = Chunk::around(self.heap, address)?;
+        if !self.enter(chunk) || chunk.pool() != Some(pool) {
+            return Ok(None);
+        }
+        let hole = self.heap.extent(address)?;
+        Ok((hole.tag.0 == tag).then_some((chunk, hole)))
+    }
+
+    /// Call this once the blob is linked.
+    #[inline]
+    pub fn keep(&mut self, pending: Pending<'a>) {
+        self.pending[pending.place] = None;
+    }
+
+    /// Frees it now, and not at the writer's end.
+    pub fn discard(&mut self, pending: Pending<'a>) {
+        self.keep(pending);
+        self.free(pending.blob);
+    }
+
+    /// Whether this writer allocated it.
+    pub(super) fn is_own(&self, extent: Extent<'a>) -> bool {
+        self.heap.has_issued_since(self.stamp_before, extent.stamp())
+    }
+
+    /// Call this before unlinking a blob. It makes sure that the writer holds some lock, by which a
+    /// survivor learns that the blob may have leaked if the writer dies before it has freed it.
+    #[inline]
+    pub fn mark(&mut self, blob: Extent<'a>) {
+        let heap = self.heap;
+        if self.locks.is_empty()
+            && !Chunk::around(heap, blob.address).is_ok_and(|chunk| self.try_lock(chunk))
+        {
+            let _ = heap.hints.markers.iter().any(|marker| self.try_lock_word(marker));
+        }
+    }
+
+    /// For a blob that nothing refers to any more. It cannot fail, since a commit came before it:
+    /// what it cannot free is left to an audit.
+    #[inline(always)]
+    pub fn free(&mut self, blob: Extent<'a>) {
+        let freed = match blob.next(self.heap) {
+            Ok(None) => self.free_extent(blob),
+            _ => self.free_extents(blob),
+        };
+        if freed.is_err() {
+            sweep::order_audit(self.heap);
+        }
+    }
+
+    /// The list is read first, since a freed extent may be reused at once.
+    #[cold]
+    fn free_extents(&mut self, blob: Extent<'a>) -> Checked<()> {
+        let mut extents = SmallVec::<[_; 8]>::new();
+        let listed = blob.for_each_extent(self.heap, |extent| extents.push(extent));
+        extents.into_iter().rev().try_for_each(|extent| self.free_extent(extent)).and(listed)
+    }
+
+    #[inline(always)]
+    pub(super) fn free_extent(&mut self, extent: Extent<'a>) -> Checked<()> {
+        let chunk = Chunk::around(self.heap, extent.address)?;
+        if chunk.free(extent)
+            && let Some(pool) = chunk.pool()
+        {
+            self.heap.local.spare[pool as usize].set((extent.address, extent.tag.freed().0));
+            if chunk.used_granules() == 0 {
+                growth::note_empty(self, chunk)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Keeps a blob from being overwritten even if it is freed, as far as its chunks can be locked.
+    /// For a reader that writes keep overtaking.
+    #[cold]
+    pub fn pin(&mut self, blob: Extent<'a>) -> Checked<()> {
+        let heap = self.heap;
+        blob.for_each_extent(heap, |extent| {
+            let _ = Chunk::around(heap, extent.address).map(|chunk| self.try_lock(chunk));
+        })
+    }
+
+    /// Call this now and then with nothing pending, where a few microseconds do no harm. It does in
+    /// small steps what a daemon would: see [`sweep::step`].
+    #[inline]
+    pub fn do_upkeep(&mut self) -> WriteResult<()> {
+        if self.heap.local.is_upkeep_due.get() {
+            self.heap.local.is_upkeep_due.set(false);
+            sweep::step(self)?;
+        }
+        Ok(())
+    }
+
+    /// Collects all that has expired or leaked, except in chunks that others have locked.
+    pub fn tidy(&mut self) -> WriteResult<()> {
+        sweep::everything(self)
+    }
+
+    /// False when it is locked, even by this writer.
+    #[inline]
+    pub(super) fn try_lock(&mut self, chunk: Chunk<'a>) -> bool {
+        self.try_lock_word(&chunk.descriptor.lock)
+    }
+
+    /// Whether this writer has the lock, from before or from now on.
+    #[inline]
+    pub(super) fn enter(&mut self, chunk: Chunk<'a>) -> bool {
+        self.holds(chunk) || self.try_lock(chunk)
+    }
+
+    #[inline]
+    pub(super) fn holds(&self, chunk: Chunk<'a>) -> bool {
+        !self.locks.is_empty()
+            && chunk.descriptor.lock.load(Relaxed) == self.heap.segment.me()
+            && self.place_of(&chunk.descriptor.lock).is_some()
+    }
+
+    fn place_of(&self, lock: &Word32) -> Option<usize> {
+        self.locks.iter().rposition(|held| std::ptr::eq(*held, lock))
+    }
+
+    #[inline]
+    fn try_lock_word(&mut self, lock: &'a Word32) -> bool {
+        self.take_lock_from(lock, 0)
+    }
+
+    #[inline]
+    pub(super) fn take_lock_from(&mut self, lock: &'a Word32, holder: u32) -> bool {
+        let is_taken = lock.cas(holder, self.heap.segment.me());
+        if is_taken {
+            self.locks.push(lock);
+        }
+        is_taken
+    }
+
+    /// For a chunk in which this writer has nothing pending.
+    pub(super) fn unlock(&mut self, chunk: Chunk<'a>) {
+        if let Some(place) = self.place_of(&chunk.descriptor.lock) {
+            self.locks.remove(place).store(0, Release);
+        }
+    }
+
+    /// After a panic, what is pending may have been linked: only an audit can tell.
+    #[cold]
+    fn abandon_pending(&mut self) {
+        if std::thread::panicking() {
+            return sweep::order_audit(self.heap);
+        }
+        std::mem::take(&mut self.pending).into_iter().flatten().for_each(|blob| self.free(blob));
+    }
+}
+
+#[inline(always)]
+fn occupy<'a>(chunk: Chunk<'a>, hole: Extent<'a>, tag: Tag) -> Checked<Extent<'a>> {
+    let extent = chunk.occupy(hole, tag)?;
+    extent.header.next.store(0, Relaxed);
+    Ok(extent)
+}
+
+impl Drop for HeapWriter<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        // A forked child must leave its parent's locks alone.
+        if !self.heap.segment.is_mine() {
+            return;
+        }
+        if self.pending.iter().any(Option::is_some) {
+            self.abandon_pending();
+        }
+        self.locks.iter().for_each(|lock| lock.store(0, Release));
+    }
+}
