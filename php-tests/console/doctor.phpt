@@ -37,6 +37,7 @@ assertContains("PROBLEM  permissions: ", runCommand(rsipcCommand($dsn, 'doctor')
 assertFalse(file_exists(folderOf($dsn)));
 
 $table = new RsSharedTable('cache', 1 << 16, backend: "$dsn?user=www-data");
+$table->set('first', 1);
 assertContains('user=www-data', problems($dsn)['access']);
 assertThrows(RsFullException::class, fn () => array_map(fn ($key) => $table->set("$key", 'x'), range(1, 2000)));
 assertContains('$size', problems("$dsn?user=www-data")['room']);

@@ -77,7 +77,7 @@ $table->set('k0', str_repeat('y', 1000));
 for ($i = 0; $i < 3000; $i++) {
     $cache->set("small:$i", $i % 100 ? $i : $page($i));
 }
-assertTrue((new RsLock('checkout', backend: $dsn))->tryAcquire());
+assertTrue(canAcquire($dsn, 'checkout'));
 clearstatcache();
 $blocks = array_map(fn (string $file) => stat($file)['blocks'], glob(folderOf($dsn) . '/*'));
 assertBetween(6 * MIB, 8 * MIB, 512 * array_sum($blocks), 'bytes of the namespace');

@@ -27,7 +27,7 @@ onEachBackend('table', function (string $dsn) {
     assertSame(array_flip($keys), $seen->result());
 
     $stats = $table->stats();
-    assertSame(['entries', 'size', 'used', 'evictions', 'maxValueSize'], array_keys($stats));
+    assertSame(['entries', 'size', 'used', 'evictions', 'maxValueSize', 'limit', 'hits', 'misses'], array_keys($stats));
     assertSame(12, $stats['entries']);
 
     // Neither another name nor another class with this name shares anything.

@@ -14,7 +14,7 @@ use rsipc_core::runtime::host::{self, Host};
 use rsipc_core::{Error, ErrorKind, Result};
 use tempfile::TempDir;
 
-/// Small, so that names and records are soon recycled.
+/// Small, so that slots are soon recycled, and the lock table soon grows.
 pub const LOCKS: u32 = 8;
 
 const BOOT_ID_OFFSET: u64 = 24;
@@ -52,7 +52,7 @@ impl Namespace {
         }
     }
 
-    fn folder(&self) -> PathBuf {
+    pub fn folder(&self) -> PathBuf {
         self.0.path().join("namespace")
     }
 

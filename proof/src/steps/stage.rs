@@ -40,7 +40,7 @@ impl<S: Subject> Stage<S> {
     pub fn new(seed: u64, rounds: u32, scenario: &Scenario<S::Op>) -> Self {
         simulation::restart(seed);
         let namespace = namespace_for::<S>(scenario);
-        let survivor = Some(S::new(namespace.open(SURVIVOR)));
+        let survivor = Some(S::new(namespace.open(SURVIVOR)).in_folder(namespace.folder()));
         let (history, story) = Default::default();
         Self { survivor, namespace, seed, rounds, history, time: 0, story }
     }

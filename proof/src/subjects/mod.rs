@@ -8,6 +8,7 @@ pub mod table;
 use std::fmt::Debug;
 use std::hash::Hash;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use fastrand::Rng;
@@ -26,6 +27,14 @@ pub trait Subject: 'static {
     type State: Clone + Default + Eq + Hash;
 
     fn new(backend: Rc<Backend>) -> Self;
+
+    /// For the survivor of a scenario, which may write files of an earlier format there.
+    fn in_folder(self, _folder: PathBuf) -> Self
+    where
+        Self: Sized,
+    {
+        self
+    }
 
     fn perform(&mut self, op: &Self::Op) -> rsipc_core::Result<Reply>;
 

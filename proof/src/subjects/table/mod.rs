@@ -2,8 +2,10 @@
 
 mod model;
 mod scenarios;
+mod version_1;
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use fastrand::Rng;
@@ -27,6 +29,9 @@ const SIZE: u64 = *rsipc_core::size::LIMITS.start();
 /// Stands for a string. Its last digit is the length in hundreds of bytes, roughly.
 pub type Value = u32;
 
+/// With whether they expire.
+const OLD_ENTRIES: [(Key, Value, bool); 3] = [(0, 12, false), (1, 20, false), (2, 31, true)];
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Op {
     Get(Key),
@@ -44,7 +49,7 @@ pub enum Op {
     Destroy,
     /// Raises the limit.
     Grow,
-    /// Adds another key with that many kilobytes, under a limit that is higher still.
+    /// Adds other keys with that many kilobytes, under a limit that is higher still.
     Ballast(u16),
     /// Adds other keys until the table is full, and overwrites one of them.
     Pack,
@@ -61,11 +66,14 @@ pub enum Op {
     /// Deletes key by key, and then needs all the room there is.
     FillUp,
     Lapse,
+    /// Comes first, and leaves a file of format version 1 with [`OLD_ENTRIES`].
+    Inherit,
 }
 
 pub struct Keys {
     backend: Rc<Backend>,
     table: Option<Table>,
+    folder: PathBuf,
 }
 
 fn encode(value: Value, length: usize) -> Vec<u8> {
@@ -144,12 +152,25 @@ impl Subject for Keys {
     type State = model::State;
 
     fn new(backend: Rc<Backend>) -> Self {
-        Self { backend, table: None }
+        Self { backend, table: None, folder: PathBuf::new() }
+    }
+
+    fn in_folder(self, folder: PathBuf) -> Self {
+        Self { folder, ..self }
     }
 
     fn perform(&mut self, op: &Op) -> Result<Reply> {
         if *op == Op::Lapse {
             simulation::lapse();
+            return Ok(Reply::Done);
+        }
+        if *op == Op::Inherit {
+            let expiry = |expires| {
+                if expires { simulation::now() + TTL.as_nanos() as u64 } else { u64::MAX }
+            };
+            let entries =
+                OLD_ENTRIES.map(|(key, value, expires)| (key, bytes_of(value), expiry(expires)));
+            version_1::write(&self.folder, &entries);
             return Ok(Reply::Done);
         }
         if self.table.is_none() {
@@ -183,9 +204,10 @@ impl Subject for Keys {
                 table.set_many(&entries, Some(TTL)).map(done)
             }
             Op::Ballast(kilobytes) => {
-                let (table, value) =
-                    (self.open(SIZE * 80, false)?, vec![0; usize::from(kilobytes) << 10]);
-                table.set(format!("b{kilobytes}").as_bytes(), &value, None).map(done)
+                let table = self.open(SIZE * 80, false)?;
+                let half = vec![0; usize::from(kilobytes) << 9];
+                let set = |key| table.set(format!("{key}{kilobytes}").as_bytes(), &half, None);
+                ["b", "B"].into_iter().try_for_each(set).map(done)
             }
             Op::Pack => pack(table).map(done),
             Op::Unload => table
@@ -197,7 +219,7 @@ impl Subject for Keys {
             Op::Flood => self.flood().map(done),
             Op::Tally => Ok(Reply::Flag(table.count()? == table.entries().count() as u64)),
             Op::FillUp => fill_up(table),
-            Op::Lapse => unreachable!("it needs no table"),
+            Op::Lapse | Op::Inherit => unreachable!("it needs no table"),
         }
     }
 

@@ -1,6 +1,6 @@
 //! What a table may answer.
 
-use super::{COUNTER, Key, Op};
+use super::{COUNTER, Key, OLD_ENTRIES, Op};
 use crate::history::{Reply, Turn};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -15,6 +15,7 @@ pub struct State {
     has_others: bool,
     is_flooded: bool,
     has_lapsed: bool,
+    is_inherited: bool,
 }
 
 impl State {
@@ -27,10 +28,11 @@ impl State {
             state.is_flooded || meets(|op| matches!(op, Op::Crowd(_) | Op::Ballast(_)));
 
         let mut outcomes = Vec::new();
-        // A stopped process holds up nobody, unless it has the last of the room or is removing the file.
+        // A stopped process holds up nobody, unless it has the last of the room or is replacing the file.
         let is_read = matches!(turn.op, Op::Get(_) | Op::Scan | Op::Count | Op::Tally);
         let is_removing = turn.overlaps(|op| matches!(op, Op::Clear | Op::Destroy));
-        if !turn.is_alone() && !is_read && (state.is_flooded || is_removing) {
+        if !turn.is_alone() && (self.is_inherited || !is_read && (state.is_flooded || is_removing))
+        {
             outcomes.push((Reply::Timeout, state.clone()));
         }
         if state.is_flooded && !is_read && *turn.op != Op::FillUp {
@@ -87,6 +89,12 @@ impl State {
             Op::Count => return self.count(turn),
             Op::Tally => return Reply::Flag(true),
             Op::Clear | Op::Destroy | Op::FillUp => self.entries = Default::default(),
+            Op::Inherit => {
+                self.is_inherited = true;
+                for (key, value, expires) in OLD_ENTRIES {
+                    *self.entry(key) = Some(Entry { value: value.into(), expires });
+                }
+            }
             Op::Lapse => {
                 self.has_lapsed = true;
                 self.entries = self.entries.map(|entry| entry.filter(|entry| !entry.expires));
@@ -152,6 +160,6 @@ fn may_change(op: &Op, key: Key) -> bool {
         Op::Increment => key == COUNTER,
         Op::Clear | Op::Destroy | Op::Flood | Op::FillUp | Op::Lapse => true,
         Op::Get(_) | Op::Scan | Op::Count | Op::Grow | Op::Crowd(_) | Op::Tally => false,
-        Op::Ballast(_) | Op::Pack | Op::Unload | Op::Stats => false,
+        Op::Ballast(_) | Op::Pack | Op::Unload | Op::Stats | Op::Inherit => false,
     }
 }

@@ -51,6 +51,10 @@ pub fn all() -> Vec<Scenario<Op>> {
         Scenario::new("clearing", &[Clear, Add(0, 40), Destroy])
             .before(&filled)
             .meanwhile(&[Scan, Count, Increment]),
+        Scenario::new("upgrading", &[Set(1, 42)])
+            .before(&[Inherit])
+            .meanwhile(&[Count, Set(0, 52)])
+            .meanwhile(&[Lapse]),
         Scenario::new("recovery", &[Increment, Pull(0), Stats])
             .before(&[Set(0, 10), Increment])
             .rival(&[Set(0, 40), Set(1, 50)])
