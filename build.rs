@@ -32,7 +32,7 @@ const BINDINGS: &[&str] = &[
     "zend_clear_exception",
     "zend_is_(unwind|graceful)_exit",
     // Values
-    "GC_STRING",
+    "GC_(STRING|INFO_MASK|NOT_COLLECTABLE)",
     "HASH_FLAG_PACKED",
     "zend_hash_real_init_packed",
     "smart_str",

@@ -49,14 +49,31 @@ impl Zval {
         Self::borrow(self.0.dereference())
     }
 
+    /// Whether giving up this reference can neither run a destructor nor start the cycle collector.
+    fn releases_without_code(&self) -> bool {
+        match ffi::type_of(self) {
+            ffi::IS_STRING => true,
+            ffi::IS_ARRAY | ffi::IS_OBJECT => {
+                // SAFETY: both types start with this header, and `self` keeps it alive.
+                let (count, info) = unsafe {
+                    let header = &(*self.value.counted).gc;
+                    (header.refcount, header.u.type_info)
+                };
+                // With any of these bits, the collector has the value as a root or does not want it.
+                count > 1 && info & (ffi::GC_INFO_MASK | ffi::GC_NOT_COLLECTABLE) != 0
+            }
+            _ => false,
+        }
+    }
+
     fn release(&mut self) {
         if bailout::is_pending() {
             return;
         }
-        let is_string = ffi::type_of(self) == ffi::IS_STRING;
+        let is_inert = self.releases_without_code();
         // SAFETY: only `drop` calls this.
         let mut release = || unsafe { ManuallyDrop::drop(&mut self.0) };
-        if is_string {
+        if is_inert {
             release();
         } else if bailout::try_call(release).is_none() && !std::thread::panicking() {
             bailout::unwind();

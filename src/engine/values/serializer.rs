@@ -43,7 +43,7 @@ pub(super) fn serialize(value: &Zval, argument: &'static str) -> Result<Zval> {
 
 pub(super) fn unserialize(text: &[u8], allowed: &AllowedClasses) -> Result<Zval> {
     // PHP's limit on depth does not count `Serializable` objects, whose text starts so.
-    let may_hide_depth = memchr::memmem::find(text, b"C:").is_some();
+    let may_hide_depth = memchr::memchr_iter(b'C', text).any(|at| text[at..].starts_with(b"C:"));
     // SAFETY: as `unserialize()` does it. The `var_hash`, which points to `value` and to the classes,
     // ends here: it runs the `__wakeup` calls as it does.
     let read = || unsafe {
