@@ -1,6 +1,7 @@
 # The .phpt suite again, on conda-forge's PHP 8.5 with Laravel 13 and Symfony 7.
 
 if ! command -v micromamba >/dev/null; then
+    [[ ${CI:-} != true ]] || die "PHP 8.5 comes from conda-forge: put micromamba on PATH"
     echo "Skipped: PHP 8.5 comes from conda-forge, which needs micromamba on PATH."
     tally 0 0 1
     exit

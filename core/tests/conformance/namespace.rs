@@ -55,7 +55,12 @@ fn sysv() -> Namespace {
     Namespace { dsn: format!("sysv://test-{}", fastrand::u64(..)), _resources: Box::new(()) }
 }
 
+/// `scripts/test topologies` names servers that all tests share.
 fn redis() -> Namespace {
+    if let Ok(shared) = std::env::var("RSIPC_TEST_REDIS_DSN") {
+        let dsn = format!("{shared}&prefix=test-{}:", fastrand::u64(..));
+        return Namespace { dsn, _resources: Box::new(()) };
+    }
     let server = RedisServer::start();
     Namespace { dsn: server.dsn(), _resources: Box::new(server) }
 }
@@ -73,7 +78,7 @@ impl Namespace {
 
     /// With the default timeout, for a test that waits it out.
     pub fn hasty_backend(&self) -> Rc<Backend> {
-        factory::open(self.dsn.split('?').next().unwrap().as_bytes()).unwrap()
+        factory::open(self.dsn.replace("timeout=60", "timeout=2").as_bytes()).unwrap()
     }
 
     pub fn hold(&self, spec: LockSpec) -> Rc<LockHandle> {
