@@ -2,23 +2,22 @@
 
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode, percent_encode};
 
+use super::client::{hash_tag, number_in_slot, slot, split_at_brace};
 use crate::Result;
 use crate::dsn::{Dsn, malformed};
 use crate::name::Name;
-
-pub const SLOTS: usize = 16_384;
 
 const DEFAULT_PREFIX: &str = "rsipc:";
 const FORMAT_VERSION: &str = "v1:";
 const ESCAPED: &AsciiSet = &CONTROLS.add(b'%').add(b'{').add(b'}');
 
-pub struct Keys {
-    /// Starts every key and channel but a lock's own key.
+pub struct KeySpace {
+    /// Starts every key and channel but a lock's main key.
     pub root: String,
     pub lock_prefix: String,
 }
 
-impl Keys {
+impl KeySpace {
     pub fn take_from(dsn: &mut Dsn) -> Result<Self> {
         let prefix = dsn.take("prefix").unwrap_or_else(|| DEFAULT_PREFIX.to_owned());
         let lock_prefix = dsn.take("lock_prefix").unwrap_or_else(|| format!("{prefix}lock:"));
@@ -89,45 +88,18 @@ impl Keys {
     }
 }
 
-pub fn slot(key: &[u8]) -> usize {
-    usize::from(crc16::State::<crc16::XMODEM>::calculate(hash_tag(key).unwrap_or(key))) % SLOTS
-}
-
-fn hash_tag(key: &[u8]) -> Option<&[u8]> {
-    let start = key.iter().position(|&byte| byte == b'{')? + 1;
-    Some(split_at_brace(&key[start..])?.0).filter(|tag| !tag.is_empty())
-}
-
-fn split_at_brace(text: &[u8]) -> Option<(&[u8], &[u8])> {
-    let brace = text.iter().position(|&byte| byte == b'}')?;
-    Some((&text[..brace], &text[brace + 1..]))
-}
-
-fn number_in_slot(wanted: usize) -> String {
-    let mut numbers = (0u32..).map(|number| number.to_string());
-    numbers.find(|number| slot(number.as_bytes()) == wanted).expect("each slot has a number")
-}
-
 #[cfg(test)]
 mod tests {
-    use std::collections::HashSet;
-
     use super::*;
 
     #[test]
     fn companions_share_the_slot_and_give_the_key_back() {
-        let keys = Keys { root: "app:v1:".to_owned(), lock_prefix: String::new() };
+        let keys = KeySpace { root: "app:v1:".to_owned(), lock_prefix: String::new() };
         let names = ["a", "{a}", "{a}b", "a}", "}{", "{}", "{}{a}", "{", "a{b", "{{a}}", "\0"];
         let companions = names.map(|key| keys.beside("line", key.as_bytes()));
         for (key, companion) in names.iter().zip(&companions) {
             assert_eq!(slot(companion), slot(key.as_bytes()), "{key}");
             assert_eq!(keys.key_in("line", companion), Some(key.as_bytes()));
         }
-    }
-
-    #[test]
-    fn each_slot_has_a_number() {
-        let slots: HashSet<_> = (0..110_000).map(|n| slot(n.to_string().as_bytes())).collect();
-        assert_eq!(slots.len(), SLOTS);
     }
 }

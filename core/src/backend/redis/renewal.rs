@@ -8,41 +8,46 @@ use std::time::{Duration, Instant};
 
 use redis::Value;
 
-use super::call::Call;
-use super::link::{Link, turn_of};
-use super::settings::Settings;
+use super::client::{Call, ClientOptions, Pipeline, Router};
+use crate::os::deadline::turn_of;
 use crate::runtime::renewal::{Batch, LeaseClient, LeaseServer, RenewalReply};
 
 /// Bounds how long one batch keeps the server from others.
 const BATCH: usize = 500;
 
-pub struct RedisLeaseServer(pub Arc<Settings>);
+pub struct RedisLeaseServer {
+    pub options: Arc<ClientOptions>,
+    pub lease: Duration,
+}
 
 struct RedisLeaseClient {
-    link: Link,
+    router: Router,
     timeout: Duration,
 }
 
 impl LeaseServer for RedisLeaseServer {
     fn lease_time(&self) -> Duration {
-        self.0.lease
+        self.lease
     }
 
     fn client(&self) -> Box<dyn LeaseClient> {
-        Box::new(RedisLeaseClient { link: Link::new(self.0.clone()), timeout: self.0.timeout })
+        Box::new(RedisLeaseClient {
+            router: Router::new(self.options.clone()),
+            timeout: self.options.timeout,
+        })
     }
 }
 
 impl LeaseClient for RedisLeaseClient {
     fn send(&mut self, requests: &[&dyn Any], end: Instant, report: &mut dyn FnMut(Batch)) {
-        let Self { link, timeout } = self;
+        let Self { router, timeout } = self;
         let calls: Option<Vec<&Call>> = requests.iter().map(|it| it.downcast_ref()).collect();
         let calls = calls.expect("Redis schedules only calls");
         let deadline = end.min(Instant::now() + *timeout);
-        let mapped = link.master_of(b"", deadline).map(drop);
+        let mapped = router.master_of(b"", deadline).map(drop);
         let route = |position: usize| {
             let key = calls[position].key();
-            let server = mapped.is_ok().then(|| link.master_of(key, deadline).ok().cloned());
+            let server = mapped.is_ok().then(|| router.master_of(key, deadline).ok().cloned());
             (server.flatten(), position)
         };
         let mut routed: Vec<_> = (0..requests.len()).map(route).collect();
@@ -56,8 +61,9 @@ impl LeaseClient for RedisLeaseClient {
                     (Instant::now(), batch.iter().map(|&(_, position)| position));
                 let mut values = vec![Value::Nil; batch.len()];
                 let calls = positions.clone().map(|position| calls[position]);
-                let outcome =
-                    mapped.clone().and_then(|()| link.deliver(calls, &mut values, deadline));
+                let outcome = mapped
+                    .clone()
+                    .and_then(|()| Pipeline::run(router, calls, &mut values, deadline));
                 let replies = positions.zip(values.iter().map(interpret)).collect();
                 report(Batch { sent, replies, error: outcome.err() });
             }

@@ -4,7 +4,7 @@ local KEY = KEYS[1]
 local initial, operation, operand, expected = unpack(ARGV)
 
 if operation == 'destroy' then
-  if redis.call('DEL', KEY) == 1 then announce(KEY) end
+  if redis.call('DEL', KEY) == 1 then notify(KEY) end
   return 0
 end
 
@@ -16,7 +16,7 @@ end
 
 -- The count shows a sleeper a change that was undone before it could look.
 local function changed()
-  if announce(KEY) then redis.call('HINCRBY', KEY, 'changes', '1') end
+  if notify(KEY) then redis.call('HINCRBY', KEY, 'changes', '1') end
 end
 
 -- Gives the new value, or nothing on overflow.

@@ -4,30 +4,29 @@ use std::cell::Cell;
 use std::rc::Rc;
 use std::time::Duration;
 
-use super::Redis;
-use super::call::{Call, Script};
-use super::events::Listener;
-use super::survey::unless_damaged;
 use crate::Result;
 use crate::atomic::RawAtomic;
+use crate::backend::redis::client::{Call, Script, Subscription};
+use crate::backend::redis::damage::unless_damaged;
+use crate::backend::redis::handle::Redis;
 use crate::inventory::{AtomicReport, Unreadable};
 use crate::name::Name;
 
 const KIND: &str = "atomic";
 
 static CHANGE: Script =
-    Script::new(concat!(include_str!("../announce.lua"), include_str!("change.lua")));
+    Script::new(concat!(include_str!("../notify.lua"), include_str!("change.lua")));
 
 pub struct RedisAtomic {
     redis: Rc<Redis>,
     key: Vec<u8>,
     initial: i64,
-    vigil: Cell<Option<Vigil>>,
+    watch: Cell<Option<ChangeWatch>>,
 }
 
 /// What lasts from one sleep of a wait to the next.
-struct Vigil {
-    listener: Listener,
+struct ChangeWatch {
+    subscription: Subscription,
     current: i64,
     changes: u64,
 }
@@ -35,16 +34,16 @@ struct Vigil {
 impl RedisAtomic {
     pub fn open(redis: Rc<Redis>, name: &Name, initial: i64) -> Result<Self> {
         let key = redis.keys().stem(KIND, name);
-        let register = Self { redis, key, initial, vigil: Cell::new(None) };
-        register.get()?;
-        Ok(register)
+        let atomic = Self { redis, key, initial, watch: Cell::new(None) };
+        atomic.get()?;
+        Ok(atomic)
     }
 
     fn change(&self, operation: &str) -> Call {
         Call::script(&CHANGE, &[&self.key]).arg(self.initial).arg(operation)
     }
 
-    /// The value, and how often it has changed while someone listened.
+    /// The value, and how often it has changed while someone waited.
     fn read(&self) -> Result<(i64, u64)> {
         let read = Call::new("HMGET", &self.key).arg("value").arg("changes");
         match self.redis.call::<(Option<i64>, Option<u64>)>(&read)? {
@@ -86,31 +85,31 @@ impl RawAtomic for RedisAtomic {
     }
 
     fn sleep(&self, current: i64, at_most: Duration) -> Result<bool> {
-        let mut vigil = match self.vigil.take().filter(|vigil| vigil.current == current) {
-            Some(vigil) => vigil,
+        let mut watch = match self.watch.take().filter(|watch| watch.current == current) {
+            Some(watch) => watch,
             None => {
-                let listener = self.redis.listen(&[(&self.key, &self.key)])?;
+                let subscription = self.redis.subscribe(&[(&self.key, &self.key)])?;
                 let (value, changes) = self.read()?;
                 if value != current {
                     return Ok(true);
                 }
-                Vigil { listener, current, changes }
+                ChangeWatch { subscription, current, changes }
             }
         };
-        if vigil.listener.sleep(at_most)? {
+        if watch.subscription.sleep(at_most)? {
             let (value, changes) = self.read()?;
-            if value != current || changes > vigil.changes {
+            if value != current || changes > watch.changes {
                 return Ok(true);
             }
             // After `destroy` the count starts again.
-            vigil.changes = changes;
+            watch.changes = changes;
         }
-        self.vigil.set(Some(vigil));
+        self.watch.set(Some(watch));
         Ok(false)
     }
 
     fn stop_waiting(&self) {
-        self.vigil.take();
+        self.watch.take();
     }
 
     fn destroy(&self) -> Result<()> {
@@ -124,7 +123,7 @@ pub fn inspect(redis: &Redis, unreadable: &mut Vec<Unreadable>) -> Result<Vec<At
     let keys = names.iter().map(key_of).collect::<Result<Vec<_>>>()?;
     let read = |key: &Vec<u8>| Call::new("HGET", key).arg("value");
     // A batch fails as a whole. Single calls then tell which key is to blame.
-    let values: Vec<Option<i64>> = redis.batches(keys.iter().map(read)).or_else(|_| {
+    let values: Vec<Option<i64>> = redis.client().batches(keys.iter().map(read)).or_else(|_| {
         let alone = |(name, key): (&Vec<u8>, &Vec<u8>)| {
             unless_damaged(redis.call(&read(key)), (KIND, name, key), unreadable)
                 .map(Option::flatten)

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use crate::backend::redis::Redis;
-use crate::backend::redis::call::{Call, Script};
+use crate::backend::redis::client::{Call, Script};
+use crate::backend::redis::handle::Redis;
 use crate::name::Name;
 use crate::queue::JobId;
 
@@ -30,12 +30,12 @@ impl QueueKeys {
         Call::script(script, &self.0)
     }
 
-    /// Also the channel that announces a new first in line.
+    /// Also the channel that tells of a new head of the queue.
     pub fn waiting(&self) -> &[u8] {
         &self.0[1]
     }
 
-    /// Also the channel that announces the end of all jobs.
+    /// Also the channel that tells of the end of all jobs.
     pub fn done(&self) -> &[u8] {
         &self.0[4]
     }

@@ -3,8 +3,8 @@
 //! docs/formats/redis.md has the keys, and says why they are not a Stream.
 
 mod keys;
+mod lease;
 mod scripts;
-mod ticket;
 
 use std::any::Any;
 use std::rc::Rc;
@@ -12,11 +12,10 @@ use std::time::{Duration, Instant};
 
 pub use self::keys::QueueKeys;
 use self::keys::{KIND, micros};
-use self::ticket::RedisJobLease;
-use super::Redis;
-use super::events::Listener;
-use super::link::{decode, unconfirmed};
-use super::survey::unless_damaged;
+use self::lease::RedisJobLease;
+use crate::backend::redis::client::{Subscription, as_maybe_run, decode};
+use crate::backend::redis::damage::unless_damaged;
+use crate::backend::redis::handle::Redis;
 use crate::inventory::{QueueReport, Unreadable};
 use crate::name::Name;
 use crate::os::random;
@@ -29,7 +28,8 @@ use crate::{Error, ErrorKind, Result};
 /// Bounds how many batches of done jobs one push forgets, in case they are not what fills the server.
 const MOST_TRIES_FOR_ROOM: usize = 100;
 
-type Bytes = Vec<u8>;
+/// The time, id, payload and error of a failed job.
+type FailedRow = (u64, Vec<u8>, Vec<u8>, Option<Vec<u8>>);
 
 pub struct RedisQueue {
     redis: Rc<Redis>,
@@ -65,7 +65,7 @@ impl RawQueue for RedisQueue {
         else {
             return Err(self.full());
         };
-        self.redis.await_replicas(self.keys.waiting()).map_err(unconfirmed).map(|()| outcome == 1)
+        self.redis.client().await_replicas(self.keys.waiting()).map_err(as_maybe_run).map(|()| outcome == 1)
     }
 
     fn take(self: Rc<Self>, ttl: Option<Duration>) -> Result<TakeResult> {
@@ -78,9 +78,9 @@ impl RawQueue for RedisQueue {
             let retry_in = decode::<Option<u64>>(reply)?.map(Duration::from_micros);
             return Ok(TakeResult::Nothing { retry_in });
         }
-        let (id, payload, attempts): (Bytes, _, _) = decode(reply)?;
+        let (id, payload, attempts): (Vec<u8>, _, _) = decode(reply)?;
         let (redis, keys, id) = (self.redis.clone(), self.keys.clone(), JobId::new(&id)?);
-        let mut ticket = RedisJobLease {
+        let mut lease = RedisJobLease {
             redis,
             keys,
             id: id.clone(),
@@ -88,23 +88,18 @@ impl RawQueue for RedisQueue {
             ttl,
             lease: None,
             stalls_at,
-            unconfirmed: None,
+            lost_answer: None,
         };
-        ticket.start_renewing()?;
-        Ok(TakeResult::Job(Delivery {
-            id,
-            payload,
-            attempts,
-            backoff: Default::default(),
-            lease: Box::new(ticket),
-        }))
+        lease.start_renewing()?;
+        let (backoff, lease) = (Default::default(), Box::new(lease));
+        Ok(TakeResult::Job(Delivery { id, payload, attempts, backoff, lease }))
     }
 
     fn watch_for_jobs(self: Rc<Self>, others: &[Rc<dyn RawQueue>]) -> Result<Box<dyn QueueWatch>> {
         let others = others.iter().filter_map(|other| (&**other as &dyn Any).downcast_ref());
         let keys = others.chain([&*self]).map(|queue: &Self| queue.keys.waiting());
         let topics: Vec<_> = keys.map(|key| (key, key)).collect();
-        Ok(Box::new(self.redis.listen(&topics)?))
+        Ok(Box::new(self.redis.subscribe(&topics)?))
     }
 }
 
@@ -135,7 +130,7 @@ impl QueueAdmin for RedisQueue {
 impl JobLookup for RedisQueue {
     fn watch_for_end(self: Rc<Self>, id: &JobId) -> Result<Box<dyn QueueWatch>> {
         let (done, own) = (self.keys.done(), self.keys.channel_for_end_of(id));
-        Ok(Box::new(self.redis.listen(&[(done, done), (done, &own)])?))
+        Ok(Box::new(self.redis.subscribe(&[(done, done), (done, &own)])?))
     }
 
     fn status(&self, id: &JobId) -> Result<Option<JobStatus>> {
@@ -164,7 +159,7 @@ impl DeadLetters for RedisQueue {
         let (mut left, mut after) = (limit, 0);
         while left > 0 {
             let call = self.keys.call(&scripts::FAILED).arg(after).arg(left);
-            let page: Vec<(u64, Bytes, Bytes, Option<Bytes>)> = self.redis.run(&call)?;
+            let page: Vec<FailedRow> = self.redis.run(&call)?;
             if page.is_empty() {
                 break;
             }
@@ -181,9 +176,9 @@ impl DeadLetters for RedisQueue {
     }
 }
 
-impl QueueWatch for Listener {
+impl QueueWatch for Subscription {
     fn sleep(&mut self, at_most: Duration) -> Result<()> {
-        Listener::sleep(self, at_most).map(drop)
+        Subscription::sleep(self, at_most).map(drop)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use crate::backend::redis::call::Script;
+use crate::backend::redis::client::Script;
 use crate::queue::{WORKER_DIED, WORKER_STALLED, retry};
 
 /// The most jobs that one run of a script works on.
@@ -37,6 +37,6 @@ fn assemble(helpers: &str, body: &str) -> Script {
         "local BATCH, LOSS_DELAYS = {BATCH}, {{ {delays} }}\n\
          local WORKER_DIED, WORKER_STALLED = {WORKER_DIED:?}, {WORKER_STALLED:?}\n"
     );
-    let (announce, prelude) = (include_str!("../announce.lua"), include_str!("lua/prelude.lua"));
-    Script::new([&constants, announce, prelude, helpers, body].concat().leak())
+    let (notify, prelude) = (include_str!("../notify.lua"), include_str!("lua/prelude.lua"));
+    Script::new([&constants, notify, prelude, helpers, body].concat().leak())
 }

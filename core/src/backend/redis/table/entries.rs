@@ -3,35 +3,41 @@
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use super::RedisTable;
 use super::values::Values;
 use crate::Result;
-use crate::backend::redis::call::Call;
-use crate::backend::redis::scan::Scan;
+use crate::backend::redis::client::{Call, KeyScan};
+use crate::backend::redis::handle::Redis;
 use crate::table::Entry;
 
 const VALUES_PER_PAGE: usize = 100;
 
-pub struct Entries {
-    table: Rc<RedisTable>,
-    scan: Scan,
+pub struct EntryScan {
+    redis: Rc<Redis>,
+    stem_length: usize,
+    scan: KeyScan,
     /// Found, and not yet given out.
     keys: VecDeque<Vec<u8>>,
     /// The values of the first of those keys.
     page: Values,
 }
 
-impl Entries {
-    pub fn new(table: Rc<RedisTable>) -> Self {
-        Self { scan: Scan::new(&table.stem), table, keys: VecDeque::new(), page: Values::default() }
+impl EntryScan {
+    pub fn new(redis: Rc<Redis>, stem: &str) -> Self {
+        Self {
+            scan: KeyScan::new(stem),
+            redis,
+            stem_length: stem.len(),
+            keys: VecDeque::new(),
+            page: Values::default(),
+        }
     }
 
     /// After an error the keys are still there for another try.
     fn advance(&mut self) -> Result<Option<Entry>> {
-        let redis = &self.table.redis;
+        let redis = &self.redis;
         loop {
             while self.keys.is_empty() {
-                let Some(keys) = self.scan.step(redis)? else { return Ok(None) };
+                let Some(keys) = self.scan.step(redis.client())? else { return Ok(None) };
                 self.keys = keys.into();
             }
             let get = |position: usize| Call::new("GET", &self.keys[position]);
@@ -39,13 +45,13 @@ impl Entries {
                 self.page = Values::read(redis, self.keys.len().min(VALUES_PER_PAGE), get)?;
             }
             if let (Some(value), Some(key)) = (self.page.take(redis, get)?, self.keys.pop_front()) {
-                return Ok(Some(Entry { key: key[self.table.stem.len()..].to_vec(), value }));
+                return Ok(Some(Entry { key: key[self.stem_length..].to_vec(), value }));
             }
         }
     }
 }
 
-impl Iterator for Entries {
+impl Iterator for EntryScan {
     type Item = Result<Entry>;
 
     fn next(&mut self) -> Option<Self::Item> {

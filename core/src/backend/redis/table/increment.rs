@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use crate::Result;
-use crate::backend::redis::Redis;
-use crate::backend::redis::call::{Call, Script, millis};
+use crate::backend::redis::client::{Call, Script, millis};
+use crate::backend::redis::handle::Redis;
 use crate::value::{self, ArrayKey, Item, Number, ValueReader, ValueWriter};
 
 static INCREMENT: Script = Script::new(include_str!("increment.lua"));

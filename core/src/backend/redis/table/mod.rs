@@ -1,5 +1,5 @@
 //! Tables on Redis: one string key for each entry, so that Redis expires and evicts entries itself
-//! and a Cluster spreads them. There is no index: what concerns the whole table is a [`Scan`].
+//! and a Cluster spreads them. There is no index: what concerns the whole table is a [`KeyScan`].
 
 mod entries;
 mod increment;
@@ -13,11 +13,9 @@ use percent_encoding::{AsciiSet, CONTROLS, percent_decode, percent_encode};
 use smallvec::SmallVec;
 
 use self::values::Values;
-use super::call::{Call, Script, millis};
-use super::scan::Scan;
-use super::settings::Topology;
-use super::{CALLS_PER_BATCH, Redis};
 use crate::Result;
+use crate::backend::redis::client::{CALLS_PER_BATCH, Call, KeyScan, Script, millis};
+use crate::backend::redis::handle::Redis;
 use crate::inventory::TableReport;
 use crate::name::Name;
 use crate::table::{
@@ -64,12 +62,12 @@ impl RedisTable {
 
     fn unlink_all(&self, prefix: &[u8]) -> Result<()> {
         // On a Cluster, the keys of one command must share a slot.
-        let is_cluster = matches!(self.redis.settings.topology, Topology::Cluster { .. });
+        let is_cluster = matches!(self.redis.client().options().topology, Topology::Cluster { .. });
         let at_once = if is_cluster { 1 } else { KEYS_PER_UNLINK };
-        let mut scan = Scan::new(self.key(prefix));
-        while let Some(keys) = scan.step(&self.redis)? {
+        let mut scan = KeyScan::new(self.key(prefix));
+        while let Some(keys) = scan.step(self.redis.client())? {
             let unlink = |keys: &[Vec<u8>]| Call::keyless("UNLINK").arg(keys);
-            self.redis.batches::<()>(keys.chunks(at_once).map(unlink))?;
+            self.redis.client().batches::<()>(keys.chunks(at_once).map(unlink))?;
         }
         Ok(())
     }
@@ -105,7 +103,7 @@ impl RawTable for RedisTable {
     fn set_many(&self, entries: &[(&[u8], &[u8])], ttl: Option<Duration>) -> Result<()> {
         entries.iter().try_for_each(|(_, value)| check_size("values", value))?;
         let writes = entries.iter().map(|(key, value)| self.write(key, value, ttl));
-        self.redis.batches::<()>(writes).map(drop)
+        self.redis.client().batches::<()>(writes).map(drop)
     }
 
     fn delete(&self, key: &[u8]) -> Result<bool> {
@@ -146,7 +144,14 @@ impl ReadModifyWrite for RedisTable {
     ) -> Result<Number> {
         match increment::on_server(&self.redis, &self.key(key), by, field, ttl)? {
             Some(sum) => Ok(sum),
-            None => increment_by_replacing(self, key, by, field, ttl, self.redis.settings.timeout),
+            None => increment_by_replacing(
+                self,
+                key,
+                by,
+                field,
+                ttl,
+                self.redis.client().options().timeout,
+            ),
         }
     }
 }
@@ -178,11 +183,11 @@ impl TableAdmin for RedisTable {
     }
 
     fn keys(self: Rc<Self>, prefix: &[u8]) -> Keys {
-        let mut scan = Scan::new(self.key(prefix));
+        let mut scan = KeyScan::new(self.key(prefix));
         let mut found = Vec::new().into_iter();
         Box::new(std::iter::from_fn(move || {
             while found.len() == 0 {
-                found = match scan.step(&self.redis).transpose()? {
+                found = match scan.step(self.redis.client()).transpose()? {
                     Ok(keys) => keys.into_iter(),
                     Err(error) => return Some(Err(error)),
                 };
@@ -198,7 +203,7 @@ impl TableAdmin for RedisTable {
     }
 
     fn entries(self: Rc<Self>) -> Entries {
-        Box::new(entries::Entries::new(self))
+        Box::new(entries::EntryScan::new(self.redis.clone(), &self.stem))
     }
 
     fn stats(&self) -> Result<TableStats> {

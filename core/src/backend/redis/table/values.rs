@@ -8,9 +8,8 @@ use std::collections::VecDeque;
 use redis::Value;
 
 use crate::Result;
-use crate::backend::redis::Redis;
-use crate::backend::redis::call::{Call, REPLY_BUDGET};
-use crate::backend::redis::link::decode;
+use crate::backend::redis::client::{Call, REPLY_BUDGET, decode};
+use crate::backend::redis::handle::Redis;
 
 /// The replies to some `GET`s, in order. An integer stands for a value of that length.
 #[derive(Default)]
@@ -19,7 +18,9 @@ pub struct Values(VecDeque<Value>);
 impl Values {
     /// `get(n)` is the call for the nth value. There must be no more than one batch of them.
     pub fn read(redis: &Redis, count: usize, get: impl Fn(usize) -> Call) -> Result<Self> {
-        Ok(Self(redis.batches((0..count).map(|position| get(position).deferrable()))?.into()))
+        Ok(Self(
+            redis.client().batches((0..count).map(|position| get(position).deferrable()))?.into(),
+        ))
     }
 
     pub fn is_empty(&self) -> bool {

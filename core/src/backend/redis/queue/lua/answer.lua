@@ -26,9 +26,9 @@ local function finish()
   drop(job)
   if is_kept then
     redis.call('ZADD', KEPT, now + job.keep, id)
-    fit_expiry()
+    update_done_expiry()
   end
-  announce_end(job)
+  notify_end(job)
 end
 
 if kind == 'done' then

@@ -1,4 +1,4 @@
-if not settle() then return { ok = 'again' } end
+if not reap_expired() then return { ok = 'again' } end
 
 local ready = redis.call('ZCOUNT', WAITING, '-inf', now)
 local _, oldest = at_rank(WAITING, '0')

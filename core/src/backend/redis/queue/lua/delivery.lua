@@ -4,7 +4,7 @@ local function is_delivered(job, token)
   return job and job.state == 'running' and job.token == token and job.ends_at > now
 end
 
-local function lease_out(job, lease)
+local function extend_lease(job, lease)
   job.ends_at = math.min(now + lease, job.stalls_at)
   redis.call('ZADD', RUNNING, job.ends_at, job.id)
   save(job)
@@ -13,15 +13,15 @@ end
 local function fail(job, reason)
   job.state, job.error = 'failed', reason
   redis.call('ZADD', FAILED, now, job.id)
-  note_time()
+  save_clock()
   save(job)
-  announce_end(job)
+  notify_end(job)
 end
 
 local function put_back(job, ready_at)
   job.state, job.ready_at = 'waiting', ready_at
   save(job)
-  line_up(job)
+  enqueue(job)
 end
 
 local function retry(job, ready_at, reason)
@@ -33,15 +33,15 @@ end
 local function lose(job, reason)
   job.losses = job.losses + 1
   local delay = LOSS_DELAYS[math.min(job.losses, #LOSS_DELAYS)]
-  -- The job was first in line when it was taken, so its old time puts it first again.
+  -- The job was at the head when it was taken, so its old time puts it first again.
   retry(job, delay == 0 and job.ready_at or now + delay, reason)
 end
 
 -- Ends a batch of the deliveries whose time has passed. False when there may be more: the script
 -- then answers 'again'.
-local function settle()
-  local lapsed = redis.call('ZRANGEBYSCORE', RUNNING, '-inf', now, 'LIMIT', '0', BATCH)
-  for _, id in ipairs(lapsed) do
+local function reap_expired()
+  local expired = redis.call('ZRANGEBYSCORE', RUNNING, '-inf', now, 'LIMIT', '0', BATCH)
+  for _, id in ipairs(expired) do
     redis.call('ZREM', RUNNING, id)
     local job = find(id)
     if job then
@@ -51,5 +51,5 @@ local function settle()
     -- Scores stay distinct, which the pages of failed jobs rely on.
     now = now + 1
   end
-  return #lapsed < BATCH
+  return #expired < BATCH
 end

@@ -3,7 +3,7 @@
 local after, limit = ARGV[1], math.min(ARGV[2], BATCH)
 local PAGE_BYTES = 1048576
 
-if not settle() then return { ok = 'again' } end
+if not reap_expired() then return { ok = 'again' } end
 
 local found = redis.call('ZRANGEBYSCORE', FAILED, '(' .. after, '+inf', 'WITHSCORES', 'LIMIT', '0', limit)
 local page, bytes = {}, 0

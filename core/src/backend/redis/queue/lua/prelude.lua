@@ -1,7 +1,7 @@
 -- Starts every script of a queue. Times are microseconds on the server's clock.
 --
--- A server that is out of memory judges a script by its first write. So `push` starts with one that
--- it refuses, and whatever drains the queue starts with a removal, which it accepts.
+-- A server that is out of memory refuses a script only if its first write adds data. So `push`
+-- starts with such a write, and whatever drains the queue starts with a removal.
 
 local JOBS, WAITING, RUNNING, FAILED, DONE, KEPT, CLOCK = unpack(KEYS)
 
@@ -9,11 +9,11 @@ local JOBS, WAITING, RUNNING, FAILED, DONE, KEPT, CLOCK = unpack(KEYS)
 local clock = redis.call('TIME')
 local now = math.max(clock[1] * 1000000 + clock[2], (redis.call('GET', CLOCK) or 0) + 1)
 
-local function note_time()
+local function save_clock()
   redis.call('SET', CLOCK, now)
 end
 
--- The clock lasts for as long as a job has a place to keep.
+-- CLOCK only keeps jobs in order, so it goes with the last of them.
 local function drop_unused_clock()
   if redis.call('EXISTS', JOBS) == 0 then redis.call('DEL', CLOCK) end
 end
@@ -60,19 +60,19 @@ local function at_rank(key, rank)
   return found[1], tonumber(found[2])
 end
 
-local function announce_end(job)
-  announce(DONE .. ':' .. job.id)
+local function notify_end(job)
+  notify(DONE .. ':' .. job.id)
 end
 
--- Only a new first in line is news to a sleeping worker.
-local function line_up(job)
+-- A sleeping worker waits for the head of the queue, so only a new head wakes it.
+local function enqueue(job)
   redis.call('ZADD', WAITING, job.ready_at, job.id)
-  note_time()
-  if redis.call('ZRANK', WAITING, job.id) == 0 then announce(WAITING) end
+  save_clock()
+  if redis.call('ZRANK', WAITING, job.id) == 0 then notify(WAITING) end
 end
 
 -- The keys of done jobs expire with the last of them.
-local function fit_expiry()
+local function update_done_expiry()
   local _, last = at_rank(KEPT, '-1')
   if not last then return end
   local milliseconds = math.ceil(last / 1000)

@@ -5,5 +5,5 @@ if not is_delivered(job, token) then return 0 end
 
 redis.call('ZREM', RUNNING, id)
 job.stalls_at, job.progress, job.message = now + ttl, fraction, message
-lease_out(job, lease)
+extend_lease(job, lease)
 return 1

@@ -5,7 +5,7 @@ local id, payload, delay, max_attempts, keep = unpack(ARGV)
 if redis.call('HEXISTS', JOBS, 'j' .. id) == 1 or find_done(id) then
   -- WAIT covers only a connection's own writes, so a repeated push makes one, also on a full server.
   redis.call('DEL', CLOCK)
-  note_time()
+  save_clock()
   drop_unused_clock()
   return 2
 end
@@ -16,7 +16,7 @@ local job = {
 }
 local stored = redis.pcall('HSET', JOBS, 'j' .. id, encode(job), 'p' .. id, payload)
 if type(stored) ~= 'table' then
-  line_up(job)
+  enqueue(job)
   return 1
 end
 if not stored.err:find('OOM', 1, true) then return stored end

@@ -4,5 +4,5 @@ local job = find(id)
 if not is_delivered(job, token) then return 0 end
 
 redis.call('ZREM', RUNNING, id)
-lease_out(job, lease)
+extend_lease(job, lease)
 return 1

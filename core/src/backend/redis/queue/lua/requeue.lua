@@ -1,4 +1,4 @@
-if not settle() then return { ok = 'again' } end
+if not reap_expired() then return { ok = 'again' } end
 
 local job = find(ARGV[1])
 if not job or job.state ~= 'failed' then return 0 end

@@ -2,7 +2,7 @@
 
 local token, lease, ttl = unpack(ARGV)
 
-if not settle() then return { ok = 'again' } end
+if not reap_expired() then return { ok = 'again' } end
 
 -- Each done job was taken once, so this forgets them faster than they come.
 local forgotten = redis.call('ZRANGEBYSCORE', KEPT, '-inf', now, 'LIMIT', '0', BATCH)
@@ -24,5 +24,5 @@ end
 local job = decode(id, record)
 job.state, job.token, job.stalls_at = 'running', token, now + ttl
 job.attempts, job.progress, job.message = job.attempts + 1, '0', false
-lease_out(job, lease)
+extend_lease(job, lease)
 return { id, payload, job.attempts }

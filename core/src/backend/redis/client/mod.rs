@@ -1,0 +1,49 @@
+//! A Redis client for one server, a Sentinel group or a Cluster. It knows nothing of the primitives.
+//!
+//! From the top down, each layer importing only those below it:
+//!
+//! | Files | Job |
+//! |---|---|
+//! | `subscription`, `scan` | Pub/sub and `SCAN`, across failovers |
+//! | `handle` | [`Client`]: the way in, made afresh after a fork |
+//! | `pipeline`, `replicas`, `subscribers` | Running each call once; `WAIT`; subscribed connections |
+//! | `router` | The open connections, and which one a key goes to |
+//! | `discovery`, `sentinel`, `cluster` | Finding the masters |
+//! | `connection`, `info` | One server: `HELLO`, commands, replies, its set-up |
+//! | `options`, `tls`, `certificate`, `socket` | The DSN, and the bytes on the wire |
+//!
+//! The `redis` crate encodes commands, hashes scripts, and parses replies, redirections and `INFO`.
+//! Its connections hide the socket, so they cannot see an idle close, keep one deadline over several
+//! steps or stay out of a forked child; and its Sentinel and Cluster clients are built on them.
+
+mod address;
+mod call;
+mod certificate;
+mod cluster;
+mod connection;
+mod discovery;
+mod handle;
+mod info;
+mod options;
+mod pipeline;
+mod replicas;
+mod reply;
+mod retry;
+mod router;
+mod scan;
+mod sentinel;
+mod slot;
+mod socket;
+mod subscribers;
+mod subscription;
+mod tls;
+
+pub use self::call::{Call, REPLY_BUDGET, Script, millis};
+pub use self::handle::{CALLS_PER_BATCH, Client};
+pub use self::options::{ClientOptions, has_scheme};
+pub use self::pipeline::Pipeline;
+pub use self::reply::{as_maybe_run, as_not_run, decode};
+pub use self::router::Router;
+pub use self::scan::KeyScan;
+pub use self::slot::{hash_tag, number_in_slot, slot, split_at_brace};
+pub use self::subscription::Subscription;

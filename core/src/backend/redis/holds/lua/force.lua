@@ -1,8 +1,0 @@
-survey()
-redis.call('UNLINK', HOLDER, SHARES, ENDS)
-if not value then return 0 end
-
-redis.call('DEL', LOCK)
-load = 0
-call_next()
-return 1

@@ -1,4 +1,0 @@
-leave(ARGV[1])
-survey()
-call_next()
-return 1

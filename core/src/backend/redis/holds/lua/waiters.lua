@@ -1,8 +1,0 @@
--- Gives the next cursor and a page of live waiters.
-
-local cursor, found = unpack(redis.call('HSCAN', PLACES, ARGV[1], 'COUNT', BATCH))
-local page = {}
-for i = 1, #found, 2 do
-  if live_place(found[i]) then page[#page + 1] = found[i] end
-end
-return { cursor, page }
