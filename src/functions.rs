@@ -7,7 +7,7 @@ use rsipc_core::signals;
 use rsipc_core::sync::LockKind;
 
 use crate::classes::lock_object::describe;
-use crate::classes::{queue, table};
+use crate::classes::{queue_reports, table};
 use crate::engine::{
     Array, Callable, Function, Output, Zval, functions, list, open_backend, record, set_wait_hook,
 };
@@ -40,7 +40,8 @@ fn inspect(backend: Option<&[u8]>) -> Result<Array> {
     let atomics =
         inventory.atomics.into_iter().map(|it| named(it.name, [("value", it.value.into_zval())]));
     let tables = inventory.tables.into_iter().map(|it| named(it.name, table::describe(it.stats)));
-    let queues = inventory.queues.into_iter().map(|it| named(it.name, queue::describe(it.counts)));
+    let queues =
+        inventory.queues.into_iter().map(|it| named(it.name, queue_reports::describe(it.counts)));
     Ok(record([
         ("locks", holds(LockKind::Lock, inventory.locks)),
         ("semaphores", holds(LockKind::Semaphore, inventory.semaphores)),

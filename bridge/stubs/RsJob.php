@@ -45,9 +45,10 @@ final class RsJob
     /**
      * Puts the job at the end of the queue after $delay, or fails it if this was its last attempt.
      *
+     * @param ?string $reason the job's error from now on, at most 65,536 bytes
      * @throws RsLockLostException
      */
-    public function retry(float $delay = 0.0): void
+    public function retry(float $delay = 0.0, ?string $reason = null): void
     {
     }
 

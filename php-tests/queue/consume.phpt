@@ -6,6 +6,7 @@ consume() acknowledges what a handler returns, and retries what it throws
 require __DIR__ . '/../support/bootstrap.php';
 
 onEachBackend('queue', function (string $dsn) {
+    ini_set('error_log', $log = tempPath());
     $queue = new RsQueue('jobs', maxAttempts: 2, backend: $dsn);
     $ids = array_map($queue->push(...), [1, 2, 3]);
     $double = fn (RsJob $job) => 2 * $job->payload();
@@ -29,7 +30,6 @@ onEachBackend('queue', function (string $dsn) {
     assertStatus($queue, $id, state: 'failed', attempts: 1);
     assertContains("The result cannot be stored. Exception: Serialization of 'Closure'", $queue->status($id)['error']);
 
-    ini_set('error_log', $log = tempPath());
     $id = $queue->push('answers for itself');
     $queue->consume(fn (RsJob $job) => $job->ack('mine') ?? throw new LogicException('afterwards'), 1);
     assertSame('mine', $queue->await($id));

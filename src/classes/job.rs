@@ -33,7 +33,7 @@ impl Class for RsJob {
             method progress(fraction: f64, message: Option<&[u8]> = null)
                 => |it: &Self, fraction, message| it.job.progress(fraction, message);
             method ack(result: Option<&Zval> = null) => Self::ack;
-            method retry(delay: f64 = 0.0) => Self::retry;
+            method retry(delay: f64 = 0.0, reason: Option<&[u8]> = null) => Self::retry;
             method release(delay: f64 = 0.0) => Self::release;
             method fail(reason: &[u8]) => |it: &Self, reason| it.job.answer(Answer::Fail { reason });
         }
@@ -59,9 +59,10 @@ impl RsJob {
         self.job.answer(Answer::Done { result: &encoded })
     }
 
-    fn retry(&self, delay: f64) -> Result<()> {
+    fn retry(&self, delay: f64, reason: Option<&[u8]>) -> Result<()> {
+        let error = reason.unwrap_or(ASKED_TO_RETRY.as_bytes());
         let delay = time::delay("delay", delay)?;
-        self.job.answer(Answer::Retry { delay, error: ASKED_TO_RETRY.as_bytes(), trace: b"" })
+        self.job.answer(Answer::Retry { delay, error, trace: b"" })
     }
 
     fn release(&self, delay: f64) -> Result<()> {

@@ -4,16 +4,21 @@ use std::rc::Rc;
 
 use rsipc_core::name::Name;
 use rsipc_core::queue::{
-    self, ConsumeLimits, HandlerOutcome, JobCounts, JobId, JobStatus, QueueOptions, QueueSpec,
+    self, Backoff, ConsumeLimits, Exception, Group, HandlerOutcome, JobId, JobState, Placement,
+    Priority, QueueOptions, QueueSpec,
 };
-use rsipc_core::value::ArrayKey;
+use rsipc_core::value::{self, ArrayKey};
 use rsipc_core::{Error, Result, time};
 
 use super::job::{RsJob, decode_result, encode_result};
-use crate::engine::values::{AllowedClasses, Scratch, decode, encode, entries};
+use super::queue_reports::{
+    describe, describe_job, describe_stats, describe_status, payload_or_null,
+};
+use crate::engine::values::{AllowedClasses, Scratch, encode, entries};
 use crate::engine::{
-    Array, ArrayOrBool, Callable, Class, Function, Instance, Output, Registration, ZendHashTable,
-    Zval, argument_type_error, catch, functions, open_backend, record, state_of,
+    Array, ArrayOrBool, Callable, Class, Function, Instance, Output, Registration, Size,
+    ZendHashTable, Zval, argument_type_error, catch, functions, list, open_backend, pending_trace,
+    record, state_of,
 };
 
 pub struct RsQueue {
@@ -36,11 +41,31 @@ impl Class for RsQueue {
                 name: &[u8],
                 maxAttempts: Option<i64> = 3,
                 keep: f64 = 3600.0,
-                size: i64 = 8388608,
+                size: Option<Size> = null,
                 allowedClasses: ArrayOrBool = true,
                 backend: Option<&[u8]> = null,
+                backoff: Option<&ZendHashTable> = null,
             ) => Self::new;
-            method push(payload: &Zval, delay: f64 = 0.0, id: Option<&[u8]> = null) => Self::push;
+            method push(
+                payload: &Zval,
+                delay: f64 = 0.0,
+                id: Option<&[u8]> = null,
+                priority: i64 = 0,
+                group: Option<&[u8]> = null,
+            ) => Self::push;
+            method add(
+                id: &[u8],
+                payload: &Zval,
+                delay: f64 = 0.0,
+                priority: i64 = 0,
+                group: Option<&[u8]> = null,
+            ) => Self::add;
+            method pushMany(
+                payloads: &ZendHashTable,
+                delay: f64 = 0.0,
+                priority: i64 = 0,
+                group: Option<&[u8]> = null,
+            ) => Self::push_many;
             method pop(timeout: Option<f64> = null, ttl: Option<f64> = null) => Self::pop;
             static popAny(queues: &ZendHashTable, timeout: Option<f64> = null, ttl: Option<f64> = null)
                 => Self::pop_any;
@@ -54,9 +79,14 @@ impl Class for RsQueue {
             method status(id: &[u8]) => Self::status;
             method await(id: &[u8], timeout: Option<f64> = null) => Self::await_result;
             method counts() => |it: &Self| Ok(record(describe(it.queue.counts()?)));
+            method stats() => |it: &Self| Ok(describe_stats(it.queue.stats()?));
+            method jobs(state: &[u8], limit: i64 = 100, after: Option<&[u8]> = null) => Self::jobs;
             method failed(limit: i64 = 100) => Self::failed;
             method requeue(id: &[u8]) => |it: &Self, id| it.queue.requeue(&JobId::new(id)?);
+            method cancel(id: &[u8]) => |it: &Self, id| it.queue.cancel(&JobId::new(id)?);
             method forget(id: &[u8]) => |it: &Self, id| it.queue.forget(&JobId::new(id)?);
+            method pause() => |it: &Self| it.queue.set_paused(true);
+            method resume() => |it: &Self| it.queue.set_paused(false);
             method clear() => |it: &Self| it.queue.clear();
             method destroy() => |it: &Self| it.queue.destroy();
         }
@@ -68,30 +98,76 @@ impl RsQueue {
         name: &[u8],
         max_attempts: Option<i64>,
         keep: f64,
-        size: i64,
+        size: Option<Size>,
         allowed: ArrayOrBool,
         backend: Option<&[u8]>,
+        backoff: Option<&ZendHashTable>,
     ) -> Result<Self> {
         let name = Name::new(name)?;
         let max_attempts = max_attempts.map(|most| at_least(1, "maxAttempts", most)).transpose()?;
         let options = QueueOptions {
             max_attempts: max_attempts.map(|most| most.try_into().unwrap_or(u32::MAX)),
             keep: time::span("keep", Some(keep))?,
-            address: QueueSpec { name, size: Some(rsipc_core::size::limit(size)?) },
-            backoff: Default::default(),
+            address: QueueSpec { name, size: size.map(Size::bytes).transpose()? },
+            backoff: backoff.map(read_backoff).transpose()?.unwrap_or_default(),
         };
         let allowed = AllowedClasses::new(allowed)?;
-        Ok(Self { queue: open_backend(backend)?.queue(options)?, allowed })
+        let queue = open_backend(backend)?.queue(options)?.passing_over(value::is_too_new);
+        Ok(Self { queue, allowed })
     }
 
     #[inline]
-    fn push(&self, payload: &Zval, delay: f64, id: Option<&[u8]>) -> Result<JobId> {
-        let delay = time::delay("delay", delay)?;
+    fn push(
+        &self,
+        payload: &Zval,
+        delay: f64,
+        id: Option<&[u8]>,
+        priority: i64,
+        group: Option<&[u8]>,
+    ) -> Result<JobId> {
+        let placement = placement(delay, priority, group)?;
         let id = id.map_or_else(|| Ok(JobId::random()), JobId::new)?;
-        let mut encoded = Scratch::take();
-        encode(payload, "payload", &mut encoded)?;
-        self.queue.push(&id, &encoded, &queue::Placement::after(delay))?;
+        self.queue.push(&id, &encoded(payload)?, &placement)?;
         Ok(id)
+    }
+
+    fn add(
+        &self,
+        id: &[u8],
+        payload: &Zval,
+        delay: f64,
+        priority: i64,
+        group: Option<&[u8]>,
+    ) -> Result<bool> {
+        let (id, placement) = (JobId::new(id)?, placement(delay, priority, group)?);
+        self.queue.add(&id, &encoded(payload)?, &placement)
+    }
+
+    fn push_many(
+        &self,
+        payloads: &ZendHashTable,
+        delay: f64,
+        priority: i64,
+        group: Option<&[u8]>,
+    ) -> Result<Array> {
+        let (count, placement) = (payloads.len(), placement(delay, priority, group)?);
+        queue::check_batch(count, 0)?;
+        let (mut all, mut parts) = (Scratch::take(), Vec::with_capacity(count));
+        for (key, payload) in entries(payloads) {
+            let id = match key {
+                ArrayKey::Int(_) => JobId::random(),
+                ArrayKey::String(id) => JobId::new(id).map_err(|error| {
+                    Error::invalid("payloads", format!("has a key that is no id: it {error}"))
+                })?,
+            };
+            let start = all.len();
+            encode(payload, "payloads", &mut all)?;
+            queue::check_batch(count, all.len())?;
+            parts.push((id, start..all.len()));
+        }
+        let jobs = Vec::from_iter(parts.iter().map(|(id, part)| (id, &all[part.clone()])));
+        self.queue.push_many(&jobs, &placement)?;
+        Ok(list(parts.into_iter().map(|(id, _)| id)))
     }
 
     #[inline]
@@ -140,7 +216,10 @@ impl RsQueue {
     fn handle(&self, job: &Rc<queue::Job>, handler: &Callable) -> Result<HandlerOutcome> {
         let returned = match handler.call(&mut [self.object_for(job.clone()).into_zval()]) {
             Ok(returned) => returned,
-            Err(error) => return catch(error).map(HandlerOutcome::Threw),
+            Err(error) => {
+                let trace = pending_trace();
+                return Ok(HandlerOutcome::Threw(Exception { reason: catch(error)?, trace }));
+            }
         };
         let mut result = Vec::new();
         if job.is_open()
@@ -158,16 +237,8 @@ impl RsQueue {
     }
 
     fn status(&self, id: &[u8]) -> Result<Option<Array>> {
-        let Some(status) = self.queue.status(&JobId::new(id)?)? else { return Ok(None) };
-        let JobStatus { state, attempts, progress, message, result, error, .. } = status;
-        Ok(Some(record([
-            ("state", state.name().into_zval()),
-            ("attempts", attempts.into_zval()),
-            ("progress", progress.into_zval()),
-            ("message", message.into_zval()),
-            ("result", decode_result(&result.unwrap_or_default(), &self.allowed)?),
-            ("error", error.into_zval()),
-        ])))
+        let status = self.queue.status(&JobId::new(id)?)?;
+        status.map(|status| describe_status(status, &self.allowed)).transpose()
     }
 
     fn await_result(&self, id: &[u8], timeout: Option<f64>) -> Result<Zval> {
@@ -175,12 +246,22 @@ impl RsQueue {
         decode_result(&result, &self.allowed)
     }
 
+    fn jobs(&self, state: &[u8], limit: i64, after: Option<&[u8]>) -> Result<Array> {
+        let state = JobState::named(state).ok_or_else(|| {
+            Error::invalid("state", "must be 'delayed', 'ready', 'running', 'done' or 'failed'")
+        })?;
+        let (mut jobs, mut count) = (Array::new(), 0);
+        self.queue.jobs(state, after, at_least(0, "limit", limit)? as usize, &mut |job| {
+            count += 1;
+            jobs.insert(ArrayKey::Int(count - 1), describe_job(job, &self.allowed)?.into_zval())
+        })?;
+        Ok(jobs)
+    }
+
     fn failed(&self, limit: i64) -> Result<Array> {
         let mut jobs = Array::new();
         self.queue.failed(at_least(0, "limit", limit)? as usize, &mut |job| {
-            // That may be why it failed, and must not hide the others.
-            let payload = decode(&job.payload, &self.allowed)
-                .or_else(|undecodable| catch(undecodable).map(|_| Zval::new()))?;
+            let payload = payload_or_null(&job.payload, &self.allowed)?;
             let entry = record([("payload", payload), ("error", job.error.into_zval())]);
             jobs.insert(ArrayKey::of(job.id.as_bytes()), entry.into_zval())
         })?;
@@ -188,18 +269,36 @@ impl RsQueue {
     }
 }
 
+#[inline]
+fn placement(delay: f64, priority: i64, group: Option<&[u8]>) -> Result<Placement> {
+    Ok(Placement {
+        delay: time::delay("delay", delay)?,
+        priority: Priority::new(priority)?,
+        group: group.map(Group::new).transpose()?,
+    })
+}
+
+#[inline]
+fn encoded(payload: &Zval) -> Result<Scratch> {
+    let mut encoded = Scratch::take();
+    encode(payload, "payload", &mut encoded).map(|()| encoded)
+}
+
+/// Takes numeric strings too, as they come from `explode()` or the environment.
+fn read_backoff(delays: &ZendHashTable) -> Result<Backoff> {
+    let seconds = |delay: &Zval| {
+        let number = delay.double().or(delay.long().map(|whole| whole as f64));
+        number.or_else(|| delay.str()?.trim().parse().ok())
+    };
+    let seconds: Option<Vec<_>> =
+        entries(delays).map(|(_, it)| seconds(it.dereference())).collect();
+    Backoff::new(
+        &seconds
+            .ok_or_else(|| Error::invalid("backoff", "must contain only numbers of seconds"))?,
+    )
+}
+
 fn at_least(least: u64, argument: &'static str, given: i64) -> Result<u64> {
     let count = u64::try_from(given).ok().filter(|&count| count >= least);
     count.ok_or_else(|| Error::invalid(argument, format!("must be {least} or more")))
-}
-
-/// As `RsQueue::counts()` gives them.
-pub fn describe(counts: JobCounts) -> [(&'static str, Zval); 5] {
-    [
-        ("ready", counts.ready.into_zval()),
-        ("delayed", counts.delayed.into_zval()),
-        ("running", counts.running.into_zval()),
-        ("failed", counts.failed.into_zval()),
-        ("oldestReadyAt", counts.oldest_ready_at.into_zval()),
-    ]
 }

@@ -25,10 +25,17 @@ pub fn reason_for(error: &Error) -> Option<Vec<u8>> {
         if ffi::zend_is_unwind_exit(thrown) || ffi::zend_is_graceful_exit(thrown) {
             return None;
         }
-        // The name of an anonymous class goes on, after a NUL, with where it was declared.
-        let class = ffi::bytes_of((*(*thrown).ce).name).split(|&byte| byte == 0).next()?;
-        Some([class, b": ", message_of(thrown)].concat())
+        Some(describe(thrown))
     }
+}
+
+/// # Safety
+/// `thrown` must be a live `Throwable`.
+pub(super) unsafe fn describe(thrown: *mut zend_object) -> Vec<u8> {
+    // SAFETY: the caller's promise, and both texts are copied before any PHP code runs.
+    let (name, message) = unsafe { (ffi::bytes_of((*(*thrown).ce).name), message_of(thrown)) };
+    // The name of an anonymous class goes on, after a NUL, with where it was declared.
+    [name.split(|&byte| byte == 0).next().unwrap_or_default(), b": ", message].concat()
 }
 
 /// Ends the exception that the error stands for, if there is one, and gives its reason.

@@ -21,6 +21,7 @@ mod memory;
 mod module;
 mod output;
 mod settings;
+mod trace;
 pub mod values;
 mod zval;
 
@@ -36,5 +37,6 @@ pub use function::{Function, Parameter};
 pub use host::set_wait_hook;
 pub use output::Output;
 pub use settings::open_backend;
+pub use trace::pending_trace;
 pub use values::{Array, list, record};
 pub use zval::Zval;

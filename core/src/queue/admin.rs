@@ -3,9 +3,10 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use super::waiting::{Poll, wait_with};
+use super::waiting::{Poll, Watching, wait_with};
 use super::{
-    DeadLetters, FailedJob, JobCounts, JobId, JobLookup, JobState, JobStatus, Queue, QueueStats,
+    CANCELLED, DeadLetters, FailedJob, JobCounts, JobId, JobLookup, JobState, JobStatus, Queue,
+    QueueStats,
 };
 use crate::capability::Capability;
 use crate::{Error, ErrorKind, Result};
@@ -44,7 +45,8 @@ impl Queue {
     }
 
     pub fn cancel(&self, id: &JobId) -> Result<bool> {
-        self.grant(Capability::Cancellation, self.raw().clone().cancellation())?.cancel(id)
+        self.grant(Capability::Cancellation, self.raw().clone().cancellation())?
+            .cancel(id, CANCELLED.as_bytes())
     }
 
     pub fn set_paused(&self, is_paused: bool) -> Result<()> {
@@ -60,7 +62,7 @@ impl Queue {
         let lookup = self.job_lookup()?;
         let job = || format!("job {id} in the queue {}", self.info().name);
         let mut state = JobState::Ready;
-        let attempt = || {
+        let attempt = |_: Watching| {
             let Some(status) = lookup.status(id)? else {
                 let why = "it was never pushed, was removed, or is done and no longer kept";
                 return Err(Error::new(

@@ -1,5 +1,6 @@
 //! A worker's loop: pop a job, call the handler, and answer with what the handler did.
 
+use std::fmt::{self, Display};
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -7,6 +8,9 @@ use super::{Answer, Job, MAX_TEXT, Queue};
 use crate::name::{CUT_MARK, Quoted};
 use crate::runtime::host::{CrashGuard, host};
 use crate::{ErrorKind, Result};
+
+/// Bytes of a reason in the log. The job keeps more.
+const MAX_LOGGED: usize = 1000;
 
 /// How long a worker goes on. `None` is no limit.
 #[derive(Clone, Copy, Debug, Default)]
@@ -17,11 +21,18 @@ pub struct ConsumeLimits {
     pub ttl: Option<Duration>,
 }
 
+pub struct Exception {
+    /// The class and the message.
+    pub reason: Vec<u8>,
+    /// The place, and then the calls, one on each line. Empty when unknown.
+    pub trace: Vec<u8>,
+}
+
 /// What a handler did. It counts only if the handler did not answer the job itself.
 pub enum HandlerOutcome {
     Returned(Vec<u8>),
     /// Worth another attempt.
-    Threw(Vec<u8>),
+    Threw(Exception),
     /// Another attempt would end the same way.
     Failed(Vec<u8>),
 }
@@ -51,14 +62,12 @@ impl Queue {
             let _guard = CrashGuard(&job);
             match handler(&job)? {
                 outcome if job.is_open() => job.conclude(outcome)?,
-                HandlerOutcome::Threw(error) => {
-                    let (id, error) = (job.id(), Quoted(&error));
-                    host().log(&format!(
-                        "the job {id} was no longer its worker's when it threw {error}"
-                    ));
+                HandlerOutcome::Threw(thrown) => {
+                    job.log(&format!("was no longer its worker's when it threw {thrown}"))
                 }
                 _ => {}
             }
+            job.let_go();
             count += 1;
         }
         Ok(count)
@@ -70,11 +79,18 @@ impl Job {
     pub fn conclude(&self, outcome: HandlerOutcome) -> Result<()> {
         let outcome = match outcome {
             HandlerOutcome::Returned(result) => self.answer(Answer::Done { result: &result }),
-            HandlerOutcome::Threw(error) => {
-                let delay = self.retry_delay();
-                self.answer(Answer::Retry { delay, error: &cut_to(MAX_TEXT, &error), trace: b"" })
+            HandlerOutcome::Threw(thrown) => {
+                self.log(&format!("threw {thrown}, on attempt {}", self.attempts()));
+                let (error, trace) =
+                    (cut_to(MAX_TEXT, &thrown.reason), cut_to(MAX_TEXT, &thrown.trace));
+                self.answer(Answer::Retry {
+                    delay: self.retry_delay(),
+                    error: &error,
+                    trace: &trace,
+                })
             }
             HandlerOutcome::Failed(reason) => {
+                self.log(&format!("has failed: {}", Quoted(&cut_to(MAX_LOGGED, &reason))));
                 self.answer(Answer::Fail { reason: &cut_to(MAX_TEXT, &reason) })
             }
         };
@@ -84,6 +100,22 @@ impl Job {
                 Ok(())
             }
             outcome => outcome,
+        }
+    }
+
+    #[cold]
+    fn log(&self, event: &str) {
+        host().log(&format!("the job {} in the queue {} {event}", self.id(), self.queue()));
+    }
+}
+
+/// One line for the log, whatever the message holds.
+impl Display for Exception {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Quoted(&cut_to(MAX_LOGGED, &self.reason)).fmt(f)?;
+        match self.trace.split(|&byte| byte == b'\n').next() {
+            None | Some([]) => Ok(()),
+            Some(place) => write!(f, " at {}", Quoted(&cut_to(MAX_LOGGED, place))),
         }
     }
 }

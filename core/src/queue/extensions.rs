@@ -85,14 +85,14 @@ pub trait JobListing {
 }
 
 pub trait Cancellation {
-    /// Fails the job at once with the error [`CANCELLED`], and keeps its payload. False when it is
-    /// done, failed or unknown.
+    /// Fails the job at once with this error, and keeps its payload. False when it is done, failed or
+    /// unknown.
     ///
     /// A running job's `progress` and `answer` give false from then on. If it has a group, it stays
     /// the head, though it counts and is listed as failed only, until its worker *lets go*: calls
     /// `answer`, dies, or loses its lease or ttl. A refused `progress` is not letting go, because the
     /// handler is still at work. So the lease lives on, and an `answer` follows.
-    fn cancel(&self, id: &JobId) -> Result<bool>;
+    fn cancel(&self, id: &JobId, error: &[u8]) -> Result<bool>;
 }
 
 pub trait Pausing {

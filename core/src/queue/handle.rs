@@ -5,10 +5,16 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use super::job::QueueInfo;
-use super::waiting::{Poll, wait_with};
-use super::{Backoff, Job, QueueProvider, QueueSpec, RawQueue, TakeResult};
+use super::waiting::{Poll, Watching, wait_with};
+use super::{Answer, Backoff, Delivery, Job, QueueProvider, QueueSpec, RawQueue, TakeResult};
 use crate::capability::{Capability, Support};
+use crate::runtime::host::host;
 use crate::{Error, Result};
+
+/// How long a job that is too new for this worker stays out of the way.
+const PASSED_OVER_FOR: Duration = Duration::from_secs(1);
+/// Bounds one attempt to pop.
+const MOST_PASSED_OVER: usize = 1000;
 
 pub struct QueueOptions {
     pub address: QueueSpec,
@@ -34,6 +40,8 @@ pub struct Queue {
     callers: Cell<usize>,
     /// Whether a `pop` has ever reached the back end. Until then, an outage may be a wrong DSN.
     was_reached: Cell<bool>,
+    is_too_new: fn(&[u8]) -> bool,
+    has_passed_over: Cell<bool>,
 }
 
 impl Queue {
@@ -51,7 +59,14 @@ impl Queue {
             is_stopping: Cell::new(false),
             callers: Cell::new(0),
             was_reached: Cell::new(false),
+            is_too_new: |_| false,
+            has_passed_over: Cell::new(false),
         })
+    }
+
+    /// Has `pop` leave the jobs with such a payload to other workers.
+    pub fn passing_over(self, is_too_new: fn(&[u8]) -> bool) -> Self {
+        Self { is_too_new, ..self }
     }
 
     pub fn raw(&self) -> &Rc<dyn RawQueue> {
@@ -93,7 +108,7 @@ impl Queue {
         timeout: Option<Duration>,
         ttl: Option<Duration>,
     ) -> Result<Option<Popped>> {
-        let attempt = || Self::try_pop(queues, ttl);
+        let attempt = |watching: Watching| Self::try_pop(queues, ttl, watching);
         let watch = || {
             let others: Vec<_> = queues[1..].iter().map(|queue| queue.raw.clone()).collect();
             queues[0].raw.clone().watch_for_jobs(&others)
@@ -109,15 +124,17 @@ impl Queue {
 
     /// Ends with `None` when one of the queues is stopping.
     #[inline]
-    fn try_pop(queues: &[&Self], ttl: Option<Duration>) -> Result<Poll<Option<Popped>>> {
+    fn try_pop(
+        queues: &[&Self],
+        ttl: Option<Duration>,
+        mut watching: Watching,
+    ) -> Result<Poll<Option<Popped>>> {
         if queues.iter().any(|queue| queue.is_stopping.get()) {
             return Ok(Poll::Ready(None));
         }
         let mut soonest = None;
         for (position, queue) in queues.iter().enumerate() {
-            let taken = queue.raw.clone().take(ttl)?;
-            queue.was_reached.set(true);
-            match taken {
+            match queue.take_readable(ttl, &mut watching)? {
                 TakeResult::Job(delivery) => {
                     let job = Job::new(queue.info.clone(), delivery, ttl);
                     return Ok(Poll::Ready(Some((position, job))));
@@ -128,6 +145,38 @@ impl Queue {
             }
         }
         Ok(Poll::Pending { within: soonest })
+    }
+
+    #[inline]
+    fn take_readable(&self, ttl: Option<Duration>, watching: &mut Watching) -> Result<TakeResult> {
+        for _ in 0..MOST_PASSED_OVER {
+            let taken = match watching {
+                Some(watch) => watch.take(self.raw.clone(), ttl)?,
+                None => self.raw.clone().take(ttl)?,
+            };
+            self.was_reached.set(true);
+            match taken {
+                TakeResult::Job(delivery) if (self.is_too_new)(&delivery.payload) => {
+                    self.pass_over(delivery)?
+                }
+                taken => return Ok(taken),
+            }
+        }
+        Ok(TakeResult::Nothing { retry_in: Some(Duration::ZERO) })
+    }
+
+    /// During a deploy, a job may come from a later release. It is no bad job, so it loses no attempt.
+    #[cold]
+    fn pass_over(&self, mut delivery: Delivery) -> Result<()> {
+        delivery.lease.answer(Answer::Release { delay: PASSED_OVER_FOR })?;
+        if !self.has_passed_over.replace(true) {
+            let (id, queue) = (&delivery.id, &self.info.name);
+            host().log(&format!(
+                "the job {id} in the queue {queue} is in the format of a later rsipc. Such jobs are \
+                 left for a worker that has been upgraded"
+            ));
+        }
+        Ok(())
     }
 
     /// Ends every `pop` and `consume` that is under way on this object, or else the next one.

@@ -33,6 +33,9 @@ pub struct Job {
     /// `None` once the delivery is known to have ended. Never borrowed while the user's code runs.
     lease: RefCell<Option<Box<dyn JobLease>>>,
     is_answered: Cell<bool>,
+    /// The back end refused a `progress`. The lease stays until the worker lets go, because a
+    /// cancelled job's group waits for that.
+    is_taken_away: Cell<bool>,
     ttl: Option<Duration>,
     /// By when the ttl has surely ended.
     stalled_by: Cell<Deadline>,
@@ -51,6 +54,7 @@ impl Job {
             backoff: delivery.backoff,
             lease: RefCell::new(Some(delivery.lease)),
             is_answered: Cell::new(false),
+            is_taken_away: Cell::new(false),
             ttl,
             stalled_by: Cell::new(Deadline::after(ttl)),
             epoch: Epoch::current(),
@@ -82,6 +86,11 @@ impl Job {
     /// Whether this process still owes an answer, as far as it knows.
     #[inline]
     pub fn is_open(&self) -> bool {
+        self.has_lease() && !self.is_taken_away.get()
+    }
+
+    #[inline]
+    fn has_lease(&self) -> bool {
         self.epoch.is_current() && self.lease.borrow().is_some()
     }
 
@@ -90,10 +99,14 @@ impl Job {
             return Err(Error::invalid("fraction", "must be between 0 and 1"));
         }
         check_length("message", message.unwrap_or_default(), 0, MAX_TEXT)?;
-        self.send(|lease| {
+        let is_mine = self.send(|lease| {
             let report = self.queue.support.grant(Capability::Progress, lease.progress_report())?;
             report.progress(fraction, message)
         })?;
+        if !is_mine {
+            self.is_taken_away.set(true);
+            return Err(self.lost());
+        }
         self.stalled_by.set(Deadline::after(self.ttl));
         Ok(())
     }
@@ -101,18 +114,21 @@ impl Job {
     /// After a refusal by the back end the job is still this worker's, and it may answer again.
     #[inline]
     pub fn answer(&self, answer: Answer) -> Result<()> {
-        if let Answer::Fail { reason } = answer {
+        if let Answer::Fail { reason } | Answer::Retry { error: reason, .. } = answer {
             check_length("reason", reason, 0, MAX_TEXT)?;
         }
-        self.send(|lease| lease.answer(answer))?;
-        self.is_answered.set(true);
+        let was_mine = self.send(|lease| lease.answer(answer))?;
         self.lease.take();
+        if !was_mine {
+            return Err(self.lost());
+        }
+        self.is_answered.set(true);
         Ok(())
     }
 
     /// Outlasts an outage of the back end, or work that is done would be done again.
     #[inline]
-    fn send(&self, step: impl Fn(&mut dyn JobLease) -> Result<bool>) -> Result<()> {
+    fn send(&self, step: impl Fn(&mut dyn JobLease) -> Result<bool>) -> Result<bool> {
         match self.with_lease(&step) {
             Err(error) if error.is_transient() => self.resend(&step, &error),
             outcome => outcome,
@@ -125,7 +141,7 @@ impl Job {
         &self,
         step: &dyn Fn(&mut dyn JobLease) -> Result<bool>,
         cause: &Error,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         let (id, queue) = (&self.id, self.queue());
         host().log(&format!("the job {id} in the queue {queue} waits for its back end. {cause}"));
         let attempt = |_| match self.with_lease(step) {
@@ -140,19 +156,14 @@ impl Job {
             }
             outcome => outcome.map(Some),
         };
-        wait::until(Deadline::after(None), attempt, wait::backing_off()).map(drop)
+        wait::until(Deadline::after(None), attempt, wait::backing_off()).map(|it| it == Some(true))
     }
 
     #[inline]
-    fn with_lease(&self, step: impl FnOnce(&mut dyn JobLease) -> Result<bool>) -> Result<()> {
+    fn with_lease(&self, step: impl FnOnce(&mut dyn JobLease) -> Result<bool>) -> Result<bool> {
         let mut slot = self.lease.borrow_mut();
-        if let Some(lease) = slot.as_mut().filter(|_| self.epoch.is_current())
-            && step(&mut **lease)?
-        {
-            return Ok(());
-        }
-        *slot = None;
-        Err(self.lost())
+        let lease = slot.as_mut().filter(|_| self.epoch.is_current());
+        lease.map_or(Ok(false), |lease| step(&mut **lease))
     }
 
     #[cold]
@@ -162,7 +173,7 @@ impl Job {
             () if !self.epoch.is_current() => {
                 "it belongs to the process that this one was forked from"
             }
-            () => "its ttl or lease ran out, or the queue was cleared",
+            () => "its ttl or lease ran out, it was cancelled, or the queue was cleared",
         };
         let (id, queue) = (&self.id, self.queue());
         let message =
@@ -170,12 +181,21 @@ impl Job {
         Error::new(ErrorKind::Lost, message)
     }
 
-    /// Returns the job to its queue unanswered, because the object or its request is over.
+    /// Ends a delivery that is unanswered, because the handler, the object or the request is over.
+    #[inline]
+    pub(super) fn let_go(&self) {
+        if self.has_lease() {
+            self.give_back();
+        }
+    }
+
     #[cold]
     fn give_back(&self) {
         let reason = if host().has_crashed() { WORKER_CRASHED } else { WORKER_LET_GO };
         let Some(mut lease) = self.lease.take() else { return };
-        if let Err(error) = lease.answer(Answer::Lost { reason: reason.as_bytes() }) {
+        if let Err(error) = lease.answer(Answer::Lost { reason: reason.as_bytes() })
+            && !self.is_taken_away.get()
+        {
             let (id, queue) = (&self.id, self.queue());
             host()
                 .log(&format!("the job {id} will be late returning to the queue {queue}: {error}"));
@@ -186,9 +206,7 @@ impl Job {
 impl Drop for Job {
     #[inline]
     fn drop(&mut self) {
-        if self.is_open() {
-            self.give_back();
-        }
+        self.let_go();
     }
 }
 
@@ -198,8 +216,6 @@ impl RequestScoped for Job {
     }
 
     fn end_request(&self) {
-        if self.is_open() {
-            self.give_back();
-        }
+        self.let_go();
     }
 }

@@ -19,7 +19,7 @@ mod waiting;
 mod worker;
 
 pub(crate) use consume::cut_to;
-pub use consume::{ConsumeLimits, HandlerOutcome};
+pub use consume::{ConsumeLimits, Exception, HandlerOutcome};
 pub use extensions::{
     BatchPush, CANCELLED, Cancellation, DeadLetters, JobListing, JobLookup, LeaseExtensions,
     Pausing, ProgressReport, QueueExtensions, Statistics,

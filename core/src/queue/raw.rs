@@ -133,6 +133,12 @@ pub trait QueueWatch {
     /// Sleeps until another attempt is worth making: not at all if that became so since the watch
     /// began or last woke. Returns early on a signal, and may for any other reason.
     fn sleep(&mut self, at_most: Duration) -> Result<()>;
+
+    /// Each further `take` of the wait, on one of the watched queues. Where a look is costly, the
+    /// watch may skip it if it knows that there is nothing.
+    fn take(&mut self, queue: Rc<dyn RawQueue>, ttl: Option<Duration>) -> Result<TakeResult> {
+        queue.take(ttl)
+    }
 }
 
 /// What `new RsQueue` tells the back end.

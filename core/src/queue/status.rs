@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Group, JobId, Priority};
+use super::{Backoff, Group, JobId, Priority};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum JobState {
@@ -83,6 +83,10 @@ pub struct ListedJob {
     pub due_at: Option<f64>,
     /// The [`super::worker_name`] of a running job. `None` for any other.
     pub worker: Option<Vec<u8>>,
+    /// These three are as in [`super::NewJob`]. A done job has only what is left of its `keep`.
+    pub max_attempts: Option<u32>,
+    pub keep: Option<Duration>,
+    pub backoff: Backoff,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

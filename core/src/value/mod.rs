@@ -51,6 +51,12 @@ pub mod tag {
     pub const SHORT_STRING: u8 = 0x80;
 }
 
+/// Whether a later release wrote the value, in a format that this one cannot read.
+#[inline]
+pub fn is_too_new(value: &[u8]) -> bool {
+    value.first().is_some_and(|&version| version > VERSION)
+}
+
 #[cold]
 pub fn too_large(argument: &'static str) -> Error {
     Error::invalid(argument, format!("is too large: a value takes at most {MAX_SIZE} bytes"))

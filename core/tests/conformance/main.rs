@@ -22,6 +22,8 @@ mod advanced_locks;
 mod atomics;
 mod locks;
 mod namespace;
+mod queue_load;
+mod queue_model;
 mod queues;
 mod redis_server;
 mod semaphores;

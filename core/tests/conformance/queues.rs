@@ -5,7 +5,10 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use rsipc_core::name::Name;
-use rsipc_core::queue::{Answer, Job, JobId, JobState, Placement, Queue, QueueOptions, QueueSpec};
+use rsipc_core::queue::{
+    Answer, Group, Job, JobId, JobState, ListedJob, Placement, Priority, Queue, QueueOptions,
+    QueueSpec,
+};
 
 use crate::namespace::{Namespace, ONCE, PATIENTLY, together};
 
@@ -16,12 +19,16 @@ suite!([Queues, JobLookup, DeadLetters, Progress]:
     shows_readers_only_whole_jobs,
 );
 
-const NOW: Duration = Duration::ZERO;
-const HOUR: Duration = Duration::from_secs(3600);
-const ATTEMPTS: u32 = 3;
+pub const NOW: Duration = Duration::ZERO;
+pub const HOUR: Duration = Duration::from_secs(3600);
+pub const ATTEMPTS: u32 = 3;
 
-fn open(namespace: &Namespace) -> Queue {
-    let address = QueueSpec { name: Name::new(b"jobs").unwrap(), size: Some(1 << 20) };
+pub fn open(namespace: &Namespace) -> Queue {
+    open_with(namespace, Some(1 << 20))
+}
+
+pub fn open_with(namespace: &Namespace, size: Option<u64>) -> Queue {
+    let address = QueueSpec { name: Name::new(b"jobs").unwrap(), size };
     let options = QueueOptions {
         address,
         max_attempts: Some(ATTEMPTS),
@@ -31,8 +38,29 @@ fn open(namespace: &Namespace) -> Queue {
     namespace.backend().queue(options).unwrap()
 }
 
+pub fn placed(delay: Duration, priority: i64, group: Option<&[u8]>) -> Placement {
+    let group = group.map(|name| Group::new(name).unwrap());
+    Placement { delay, priority: Priority::new(priority).unwrap(), group }
+}
+
+pub fn page(queue: &Queue, state: JobState, after: Option<&[u8]>, limit: usize) -> Vec<ListedJob> {
+    let mut jobs = Vec::new();
+    let mut keep = |job| {
+        jobs.push(job);
+        Ok(())
+    };
+    queue.jobs(state, after, limit, &mut keep).unwrap();
+    jobs
+}
+
+/// All jobs in the state, read in pages of this length.
+pub fn listed(queue: &Queue, state: JobState, length: usize) -> Vec<ListedJob> {
+    let next = |last: &Vec<ListedJob>| Some(page(queue, state, Some(&last.last()?.cursor), length));
+    std::iter::successors(Some(page(queue, state, None, length)), next).flatten().collect()
+}
+
 /// Of many lengths.
-fn id(number: usize) -> JobId {
+pub fn id(number: usize) -> JobId {
     JobId::new(format!("{number:0width$}", width = number * 7 % 250).as_bytes()).unwrap()
 }
 
@@ -46,11 +74,11 @@ fn failed_jobs(queue: &Queue, limit: usize) -> Vec<rsipc_core::queue::FailedJob>
     jobs
 }
 
-fn number_of(id: &JobId) -> usize {
+pub fn number_of(id: &JobId) -> usize {
     str::from_utf8(id.as_bytes()).unwrap().parse().unwrap()
 }
 
-fn payload(number: usize) -> Vec<u8> {
+pub fn payload(number: usize) -> Vec<u8> {
     (0..number * 13 % 700).map(|place| (place + number) as u8).collect()
 }
 
