@@ -23,19 +23,21 @@ for ($payloads = []; $job = $queue->pop(0); $job->ack()) {
     $payloads[] = $job->payload();
 }
 assertSame(['first', 'second', 'third'], $payloads);
-assertSame([], $server->keys());
+assertSame(["$stem:totals"], $server->keys());
+assertBetween(1, 7 * 86_400, $server->command('TTL', "$stem:totals"));
 
 $id = $queue->push('bounces');
 $queue->pop(0)->fail('bounced');
 assertSame(-1, $server->command('PTTL', "$stem:clock"));
 assertTrue($queue->forget($id));
-assertSame([], $server->keys());
+assertSame(["$stem:totals"], $server->keys());
+assertBetween(1, 7 * 86_400, $server->command('TTL', "$stem:totals"));
 
 $queue = new RsQueue('mail', backend: $server->dsn());
 $id = $queue->push('letter');
 $queue->pop(0)->ack();
 $queue->push('letter', id: $id);
-assertSame(["$stem:done", "$stem:kept"], $server->keys());
+assertSame(["$stem:done", "$stem:kept", "$stem:totals"], $server->keys());
 echo "ok\n";
 ?>
 --EXPECT--

@@ -47,6 +47,13 @@ pub const DRIVER: Driver = Driver {
         Capability::JobLookup,
         Capability::DeadLetters,
         Capability::Progress,
+        Capability::Priorities,
+        Capability::Groups,
+        Capability::Batches,
+        Capability::JobListing,
+        Capability::Cancellation,
+        Capability::Pausing,
+        Capability::QueueStats,
     ]),
     open: |dsn| Ok(Providers::all(Rc::new(Redis::new(dsn)?))),
 };
@@ -79,6 +86,6 @@ impl AtomicProvider for Redis {
 
 impl QueueProvider for Redis {
     fn raw_queue(self: Rc<Self>, spec: QueueSpec) -> Result<Rc<dyn RawQueue>> {
-        Ok(Rc::new(queue::RedisQueue::new(self, spec.name)))
+        Ok(Rc::new(queue::RedisQueue::new(self, spec)))
     }
 }

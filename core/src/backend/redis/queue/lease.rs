@@ -67,7 +67,14 @@ impl JobLease for RedisJobLease {
             Answer::Lost { reason } => ("lost", Duration::ZERO, reason),
         };
         let call = self.call(&scripts::ANSWER).arg(kind).arg(micros(Some(delay))).arg(text);
-        let outcome = self.redis.call(&call);
+        let call = match answer {
+            Answer::Retry { trace, .. } if !trace.is_empty() => call.arg(trace),
+            _ => call,
+        };
+        let outcome = match self.redis.call::<i64>(&call) {
+            Ok(..0) => return Ok(false),
+            reply => reply.map(|counts| counts == 1),
+        };
         // The server's receipt goes with the job's record or its next delivery. But if the delivery
         // ended early after an answer whose reply was lost, that answer is what ended it.
         if self.lost_answer == Some(kind) && self.has_ended_early(outcome.is_ok()) {

@@ -2,52 +2,87 @@
 //!
 //! docs/formats/redis.md has the keys, and says why they are not a Stream.
 
+mod idle;
 mod keys;
 mod lease;
+mod push;
+mod report;
 mod scripts;
 
 use std::any::Any;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+use redis::Value;
+
+use self::idle::IdleWorker;
 pub use self::keys::QueueKeys;
-use self::keys::{KIND, micros};
+use self::keys::micros;
 use self::lease::RedisJobLease;
-use crate::backend::redis::client::{Subscription, as_maybe_run, decode};
-use crate::backend::redis::damage::unless_damaged;
-use crate::backend::redis::handle::Redis;
-use crate::inventory::{QueueReport, Unreadable};
-use crate::name::Name;
+pub use self::report::inspect;
+use super::client::{Script, Subscription, decode};
+use super::handle::Redis;
+use crate::Result;
 use crate::os::random;
 use crate::queue::{
-    DeadLetters, Delivery, FailedJob, JobCounts, JobId, JobLookup, JobState, JobStatus, NewJob,
-    QueueAdmin, QueueExtensions, QueueWatch, RawQueue, TakeResult,
+    Backoff, Cancellation, DeadLetters, Delivery, FailedJob, JobCounts, JobId, JobListing,
+    JobLookup, JobState, JobStatus, ListedJob, NewJob, Pausing, QueueAdmin, QueueSpec, QueueWatch,
+    RawQueue, TakeResult, worker_name,
 };
-use crate::{Error, ErrorKind, Result};
 
-/// Bounds how many batches of done jobs one push forgets, in case they are not what fills the server.
-const MOST_TRIES_FOR_ROOM: usize = 100;
-
-/// The time, id, payload and error of a failed job.
-type FailedRow = (u64, Vec<u8>, Vec<u8>, Option<Vec<u8>>);
+type Bytes = Vec<u8>;
 
 pub struct RedisQueue {
     redis: Rc<Redis>,
     keys: Rc<QueueKeys>,
-    name: Name,
+    spec: QueueSpec,
 }
 
 impl RedisQueue {
-    pub fn new(redis: Rc<Redis>, name: Name) -> Self {
-        Self { keys: Rc::new(QueueKeys::new(&redis, &name)), redis, name }
+    pub fn new(redis: Rc<Redis>, spec: QueueSpec) -> Self {
+        Self { keys: Rc::new(QueueKeys::new(&redis, &spec.name)), redis, spec }
     }
 
-    fn full(&self) -> Error {
-        let message = format!(
-            "The queue {} is full: Redis has used up its maxmemory. Drain the queue or raise that setting",
-            self.name
-        );
-        Error::new(ErrorKind::Full, message)
+    /// With the `channel` of an idle worker, it also gives how long that may go without a look.
+    fn take_as(
+        &self,
+        channel: Option<&[u8]>,
+        ttl: Option<Duration>,
+    ) -> Result<(TakeResult, Duration)> {
+        let token = random::token()[0].to_ne_bytes();
+        let lease = micros(Some(self.redis.lease_time()));
+        let call = self.keys.call(&scripts::TAKE).arg(&token[..]).arg(lease).arg(micros(ttl));
+        let call = call.arg(&worker_name()[..]).arg(channel).durable();
+        let stalls_at = ttl.map(|ttl| Instant::now() + ttl);
+        let reply: Value = self.redis.run(&call)?;
+        if reply.as_sequence().is_some_and(|fields| fields.len() == 2) {
+            let (soonest, nap): (Option<u64>, u64) = decode(reply)?;
+            let retry_in = if nap > 0 { Some(nap) } else { soonest }.map(Duration::from_micros);
+            return Ok((TakeResult::Nothing { retry_in }, Duration::from_micros(nap)));
+        }
+        let (id, payload, attempts, backoff): (Bytes, _, _, _) = decode(reply)?;
+        let (redis, keys, id) = (self.redis.clone(), self.keys.clone(), JobId::new(&id)?);
+        let mut lease = Box::new(RedisJobLease {
+            redis,
+            keys,
+            id: id.clone(),
+            token,
+            ttl,
+            lease: None,
+            stalls_at,
+            lost_answer: None,
+        });
+        lease.start_renewing()?;
+        let backoff = Backoff::from_bytes(backoff);
+        Ok((TakeResult::Job(Delivery { id, payload, attempts, backoff, lease }), Duration::ZERO))
+    }
+
+    fn change(&self, script: &'static Script, id: &JobId) -> Result<bool> {
+        self.redis.run(&self.keys.call(script).arg(id.as_bytes()))
+    }
+
+    fn remove_all(&self, keeps_pause: bool) -> Result<u64> {
+        self.redis.run(&self.keys.call(&scripts::CLEAR).arg(keeps_pause))
     }
 }
 
@@ -57,73 +92,30 @@ impl RawQueue for RedisQueue {
     }
 
     fn push(&self, job: &NewJob) -> Result<bool> {
-        let call = self.keys.call(&scripts::PUSH).arg(job.id.as_bytes()).arg(job.payload);
-        let call = call.arg(micros(Some(job.delay))).arg(job.max_attempts.unwrap_or(0));
-        let call = call.arg(micros(job.keep)).durable();
-        let mut tries = (0..MOST_TRIES_FOR_ROOM).map(|_| self.redis.run_once(&call));
-        let Some(outcome @ 1..) = tries.find_map(Result::<Option<u8>>::transpose).transpose()?
-        else {
-            return Err(self.full());
-        };
-        self.redis.client().await_replicas(self.keys.waiting()).map_err(as_maybe_run).map(|()| outcome == 1)
+        Ok(self.push_all(&[*job])? == 1)
     }
 
     fn take(self: Rc<Self>, ttl: Option<Duration>) -> Result<TakeResult> {
-        let token = random::token()[0].to_ne_bytes();
-        let lease = micros(Some(self.redis.lease_time()));
-        let call = self.keys.call(&scripts::TAKE).arg(&token[..]).arg(lease).arg(micros(ttl));
-        let stalls_at = ttl.map(|ttl| Instant::now() + ttl);
-        let reply = self.redis.run(&call.durable())?;
-        if !matches!(reply, redis::Value::Array(_)) {
-            let retry_in = decode::<Option<u64>>(reply)?.map(Duration::from_micros);
-            return Ok(TakeResult::Nothing { retry_in });
-        }
-        let (id, payload, attempts): (Vec<u8>, _, _) = decode(reply)?;
-        let (redis, keys, id) = (self.redis.clone(), self.keys.clone(), JobId::new(&id)?);
-        let mut lease = RedisJobLease {
-            redis,
-            keys,
-            id: id.clone(),
-            token,
-            ttl,
-            lease: None,
-            stalls_at,
-            lost_answer: None,
-        };
-        lease.start_renewing()?;
-        let (backoff, lease) = (Default::default(), Box::new(lease));
-        Ok(TakeResult::Job(Delivery { id, payload, attempts, backoff, lease }))
+        Ok(self.take_as(None, ttl)?.0)
     }
 
     fn watch_for_jobs(self: Rc<Self>, others: &[Rc<dyn RawQueue>]) -> Result<Box<dyn QueueWatch>> {
-        let others = others.iter().filter_map(|other| (&**other as &dyn Any).downcast_ref());
-        let keys = others.chain([&*self]).map(|queue: &Self| queue.keys.waiting());
-        let topics: Vec<_> = keys.map(|key| (key, key)).collect();
-        Ok(Box::new(self.redis.subscribe(&topics)?))
-    }
-}
-
-impl QueueExtensions for RedisQueue {
-    fn job_lookup(self: Rc<Self>) -> Option<Rc<dyn JobLookup>> {
-        Some(self)
-    }
-
-    fn dead_letters(self: Rc<Self>) -> Option<Rc<dyn DeadLetters>> {
-        Some(self)
+        let others = others.iter().filter_map(|it| (it.clone() as Rc<dyn Any>).downcast().ok());
+        Ok(Box::new(IdleWorker::new(others.chain([self]).collect())?))
     }
 }
 
 impl QueueAdmin for RedisQueue {
     fn counts(&self) -> Result<JobCounts> {
-        counts(&self.redis, &self.keys)
+        report::counts(&self.redis, &self.keys)
     }
 
     fn clear(&self) -> Result<u64> {
-        self.redis.run(&self.keys.call(&scripts::CLEAR))
+        self.remove_all(true)
     }
 
     fn destroy(&self) -> Result<()> {
-        self.clear().map(drop)
+        self.remove_all(false).map(drop)
     }
 }
 
@@ -134,45 +126,45 @@ impl JobLookup for RedisQueue {
     }
 
     fn status(&self, id: &JobId) -> Result<Option<JobStatus>> {
-        let reply = self.redis.run(&self.keys.call(&scripts::STATUS).arg(id.as_bytes()))?;
-        let Some((state, attempts, progress, message, result, error)) = reply else {
-            return Ok(None);
-        };
-        Ok(Some(JobStatus {
-            state: parse_state(state)?,
-            attempts,
-            progress,
-            message,
-            result,
-            error,
-            trace: None,
-        }))
+        let call = self.keys.call(&scripts::STATUS).arg(id.as_bytes());
+        self.redis.run::<Option<Value>>(&call)?.map(report::decode_status).transpose()
     }
 
     fn forget(&self, id: &JobId) -> Result<bool> {
-        self.redis.run(&self.keys.call(&scripts::FORGET).arg(id.as_bytes()))
+        self.change(&scripts::FORGET, id)
     }
 }
 
 impl DeadLetters for RedisQueue {
     fn failed(&self, limit: usize, visit: &mut dyn FnMut(FailedJob) -> Result<()>) -> Result<()> {
-        let (mut left, mut after) = (limit, 0);
+        let (mut left, mut after) = (limit, None);
         while left > 0 {
-            let call = self.keys.call(&scripts::FAILED).arg(after).arg(left);
-            let page: Vec<FailedRow> = self.redis.run(&call)?;
+            let page = self.jobs(JobState::Failed, after.as_deref(), left)?;
             if page.is_empty() {
                 break;
             }
-            for (failed_at, id, payload, error) in page {
-                visit(FailedJob { id: JobId::new(&id)?, payload, error })?;
-                (left, after) = (left.saturating_sub(1), failed_at);
+            for ListedJob { id, cursor, payload, status, .. } in page {
+                visit(FailedJob { id, payload: payload.unwrap_or_default(), error: status.error })?;
+                (left, after) = (left.saturating_sub(1), Some(cursor));
             }
         }
         Ok(())
     }
 
     fn requeue(&self, id: &JobId) -> Result<bool> {
-        self.redis.run(&self.keys.call(&scripts::REQUEUE).arg(id.as_bytes()))
+        self.change(&scripts::REQUEUE, id)
+    }
+}
+
+impl Cancellation for RedisQueue {
+    fn cancel(&self, id: &JobId, error: &[u8]) -> Result<bool> {
+        self.redis.run(&self.keys.call(&scripts::CANCEL).arg(id.as_bytes()).arg(error))
+    }
+}
+
+impl Pausing for RedisQueue {
+    fn set_paused(&self, is_paused: bool) -> Result<()> {
+        self.redis.call(&self.keys.call(&scripts::PAUSE).arg(is_paused))
     }
 }
 
@@ -180,33 +172,4 @@ impl QueueWatch for Subscription {
     fn sleep(&mut self, at_most: Duration) -> Result<()> {
         Subscription::sleep(self, at_most).map(drop)
     }
-}
-
-pub fn inspect(redis: &Redis, unreadable: &mut Vec<Unreadable>) -> Result<Vec<QueueReport>> {
-    let mut reports = Vec::new();
-    for name in redis.names(KIND)? {
-        let checked = Name::new(&name)?;
-        let (keys, stem) = (QueueKeys::new(redis, &checked), redis.keys().stem(KIND, &checked));
-        let counts = unless_damaged(counts(redis, &keys), (KIND, &name, &stem), unreadable)?;
-        reports.extend(counts.map(|counts| QueueReport { name, counts }));
-    }
-    Ok(reports)
-}
-
-fn counts(redis: &Redis, keys: &QueueKeys) -> Result<JobCounts> {
-    let (ready, delayed, running, failed, oldest): (_, _, _, _, Option<u64>) =
-        redis.run(&keys.call(&scripts::COUNTS))?;
-    let oldest_ready_at = oldest.map(|time| Duration::from_micros(time).as_secs_f64());
-    Ok(JobCounts { ready, delayed, running, failed, oldest_ready_at })
-}
-
-fn parse_state(state: String) -> Result<JobState> {
-    Ok(match &*state {
-        "delayed" => JobState::Delayed,
-        "ready" => JobState::Ready,
-        "running" => JobState::Running,
-        "done" => JobState::Done,
-        "failed" => JobState::Failed,
-        _ => return Err(Error::backend("A job on Redis is damaged: its state is unknown")),
-    })
 }

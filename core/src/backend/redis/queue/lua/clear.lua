@@ -1,6 +1,17 @@
-if not reap_expired() then return { ok = 'again' } end
+local keeps_pause = ARGV[1] == '1'
 
-local unfinished = redis.call('ZCARD', WAITING) + redis.call('ZCARD', RUNNING)
--- UNLINK frees large keys on another thread of the server.
-if redis.call('UNLINK', unpack(KEYS)) > 0 then notify(DONE) end
+if not reap_expired() then return AGAIN end
+
+local unfinished = 0
+for _, key in ipairs({ WAITING, RUNNING, RANKED, HELD, LEASED }) do
+  unfinished = unfinished + redis.call('ZCARD', key)
+end
+-- UNLINK frees large keys on another thread of the server. Idle workers go on waiting.
+local removed = redis.call(
+  'UNLINK', JOBS, WAITING, RUNNING, FAILED, DONE, KEPT, CLOCK, TOTALS, RANKED, HELD, LEASED, CANCELLING)
+if removed > 0 then notify(DONE) end
+
+pushed, started, done, retried, failures, wait_time, run_time = 0, 0, 0, 0, 0, 0, 0
+jobs, bytes, kept, kept_bytes, kept_until = 0, 0, 0, 0, 0
+has_changed = is_paused and keeps_pause
 return unfinished

@@ -1,11 +1,11 @@
 local id = ARGV[1]
 
-if not reap_expired() then return { ok = 'again' } end
+if not reap_expired() then return AGAIN end
 
 local job = find(id)
 if job then
-  if job.state == 'running' then return 0 end
-  redis.call('ZREM', job.state == 'failed' and FAILED or WAITING, id)
+  if job.state == 'running' or job.state == 'cancelling' then return 0 end
+  if job.state == 'failed' then redis.call('ZREM', FAILED, id) else withdraw(job) end
   drop(job)
   notify_end(job)
 elseif find_done(id) then

@@ -1,9 +1,16 @@
-if not reap_expired() then return { ok = 'again' } end
+if not reap_expired() then return AGAIN end
 
 local job = find(ARGV[1])
 if not job or job.state ~= 'failed' then return 0 end
 
 redis.call('ZREM', FAILED, job.id)
-job.attempts, job.losses, job.error = 0, 0, false
-put_back(job, now)
+job.attempts, job.losses, job.error, job.trace = 0, 0, false, nil
+if job.group and redis.call('HSETNX', JOBS, 'g' .. job.group, '') == 0 then
+  job.state, job.ready_at, job.held_at = 'held', now, now
+  save(job)
+  redis.call('ZADD', HELD, '0', held_member(job))
+  save_clock()
+else
+  put_back(job, now)
+end
 return 1

@@ -1,28 +1,65 @@
--- Gives a job, or the time until one may be ready, or nothing.
+-- Gives a job. Or else the time until one may be ready, and how long the worker may go without a look.
+-- A worker that is waiting passes its channel.
 
-local token, lease, ttl = unpack(ARGV)
+local token, lease, ttl, worker, channel = unpack(ARGV)
 
-if not reap_expired() then return { ok = 'again' } end
+if not reap_expired() then return AGAIN end
 
 -- Each done job was taken once, so this forgets them faster than they come.
-local forgotten = redis.call('ZRANGEBYSCORE', KEPT, '-inf', now, 'LIMIT', '0', BATCH)
-if #forgotten > 0 then drop_done(forgotten) end
+drop_expired()
 
-local id, ready_at = at_rank(WAITING, '0')
-if not id or ready_at > now then
-  local _, ends_at = at_rank(RUNNING, '0')
-  local soonest = math.min(ready_at or math.huge, ends_at or math.huge)
-  return soonest < math.huge and math.max(soonest - now, 0)
+-- The id of the job to take, its ready time, and its lane if it is extended. Or else false, and the
+-- earliest ready time.
+local function next_to_run()
+  local id, time = at_rank(WAITING, '0')
+  local is_ready, soonest = id and time <= now, time or math.huge
+  if not has_extended then return is_ready and id, soonest end
+  for lane, ready_at, other in next_lane do
+    if is_ready and (lane > PLAIN_LANE or lane == PLAIN_LANE and ready_at >= time) then break end
+    if ready_at <= now then return other, ready_at, lane end
+    soonest = math.min(soonest, ready_at)
+  end
+  return is_ready and id, is_ready and time or soonest
 end
 
-redis.call('ZREM', WAITING, id)
+-- Gives the time for which a follower may sleep, or 0 to the leader.
+local function start_idling()
+  if channel == leader and redis.call('PTTL', LEADER) > LEADER_LIFE / 2 then return 0 end
+  redis.call('ZREM', FOLLOWERS, channel)
+  if not leader or channel == leader or not has_subscriber(leader) then
+    redis.call('SET', LEADER, channel, 'PX', LEADER_LIFE)
+    return 0
+  end
+  redis.call('ZREMRANGEBYSCORE', FOLLOWERS, '-inf', now - 2 * LONGEST_NAP)
+  redis.call('ZADD', FOLLOWERS, now, channel)
+  redis.call('PEXPIRE', FOLLOWERS, 2 * LONGEST_NAP / 1000)
+  return math.min(redis.call('ZCARD', FOLLOWERS) * NAP_PER_FOLLOWER, LONGEST_NAP)
+end
+
+local id, ready_at, lane = false, math.huge
+if not is_paused then id, ready_at, lane = next_to_run() end
+if not id then
+  local soonest = ready_at
+  for _, leases in ipairs(has_extended and { RUNNING, LEASED, CANCELLING } or { RUNNING }) do
+    soonest = math.min(soonest, select(2, at_rank(leases, '0')) or math.huge)
+  end
+  return { soonest < math.huge and math.max(soonest - now, 0), channel and start_idling() or 0 }
+end
+
+redis.call('ZREM', lane and RANKED or WAITING, lane and ranked(lane, ready_at, id) or id)
 local record, payload = unpack(redis.call('HMGET', JOBS, 'j' .. id, 'p' .. id))
 if not (record and payload) then
   return { err = 'ERR a job of the queue has been deleted or evicted: set maxmemory-policy to noeviction' }
 end
 
 local job = decode(id, record)
-job.state, job.token, job.stalls_at = 'running', token, now + ttl
+started, wait_time, has_changed = started + 1, wait_time + now - job.ready_at, true
+job.state, job.token, job.stalls_at, job.started_at, job.worker = 'running', token, now + ttl, now, worker
 job.attempts, job.progress, job.message = job.attempts + 1, '0', false
 extend_lease(job, lease)
-return { id, payload, job.attempts }
+
+-- A leader that leaves wakes its successor, who does for the next job too.
+local was_leader = channel and channel == leader
+if channel then stop_idling(channel) end
+if not was_leader and (leader or redis.call('EXISTS', FOLLOWERS) == 1) and next_to_run() then wake_worker() end
+return { id, payload, job.attempts, job.backoff or '' }
