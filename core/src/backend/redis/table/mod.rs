@@ -62,7 +62,7 @@ impl RedisTable {
 
     fn unlink_all(&self, prefix: &[u8]) -> Result<()> {
         // On a Cluster, the keys of one command must share a slot.
-        let is_cluster = matches!(self.redis.client().options().topology, Topology::Cluster { .. });
+        let is_cluster = self.redis.client().options().is_cluster();
         let at_once = if is_cluster { 1 } else { KEYS_PER_UNLINK };
         let mut scan = KeyScan::new(self.key(prefix));
         while let Some(keys) = scan.step(self.redis.client())? {
