@@ -17,7 +17,7 @@ use SensitiveParameterValue;
 final class Installation
 {
     public readonly string $folder;
-    private readonly string $storage;
+    public readonly string $storage;
     private readonly string $environment;
     private readonly SensitiveParameterValue $keys;
 
@@ -29,12 +29,6 @@ final class Installation
         $this->environment = (string) $config->get('app.env');
         $keys = [$config->get('app.key'), ...Arr::wrap($config->get('app.previous_keys'))];
         $this->keys = new SensitiveParameterValue(array_filter($keys));
-    }
-
-    /** Root already runs this application's code, so it can trust the owner of its storage. Null for root itself. */
-    public function owner(): ?int
-    {
-        return (is_dir($this->storage) ? fileowner($this->storage) : null) ?: null;
     }
 
     /**
