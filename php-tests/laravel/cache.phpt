@@ -54,7 +54,7 @@ onEachBackend('table', function (string $dsn) {
 
 $app = new App('', [
     'cache.stores.plain' => ['driver' => 'rsipc'],
-    'cache.stores.small' => ['driver' => 'rsipc', 'size' => '65536', 'evict' => 'true', 'prefix' => 'small'],
+    'cache.stores.small' => ['driver' => 'rsipc', 'size' => '64K', 'evict' => 'true', 'prefix' => 'small'],
     'cache.stores.wrong' => ['driver' => 'rsipc', 'size' => 'big'],
     'cache.serializable_classes' => [ArrayObject::class],
 ]);
@@ -65,8 +65,8 @@ $classes = array_map(get_class(...), Cache::store('plain')->get('objects'));
 assertSame([ArrayObject::class, __PHP_Incomplete_Class::class], $classes);
 Cache::store('small')->putMany(array_fill(0, 5, 1), 60);
 array_map(fn (int $key) => Cache::store('small')->forever("$key", 1), range(1, 2000));
-assertSame([16 << 20, 65536], array_column(rsipc_inspect($dsn)['tables'], 'size'));
-assertThrows(InvalidArgumentException::class, fn () => Cache::store('wrong'), "'size'");
+assertSame(65536, Cache::store('small')->getStore()->table()->stats()['limit']);
+assertThrows(InvalidArgumentException::class, fn () => Cache::store('wrong'), 'cache.stores.wrong.size');
 echo "ok\n";
 ?>
 --EXPECT--

@@ -31,6 +31,7 @@ onEachBackend('detached', function (string $dsn) {
         $rival = Cache::lock('order_1', 10);
         assertSame([false, false, true], [$rival->get(), $rival->release(), $rival->isLocked()]);
         assertThrows(LockTimeoutException::class, static fn () => $rival->block(0.05), 'order_1');
+        assertFalse($rival->isOwnedBy(null));
         $restored = Cache::restoreLock('order_1', $owner);
         assertSame([true, false], [$restored->isOwnedByCurrentProcess(), $rival->isOwnedByCurrentProcess()]);
         assertSame([true, true, false], [$restored->refresh(5), $restored->release(), $restored->release()]);
@@ -39,7 +40,7 @@ onEachBackend('detached', function (string $dsn) {
         assertThrows(DomainException::class, static fn () => $rival->block(1, $failing));
         assertTrue($rival->block(0));
         Cache::lock('order_1')->forceRelease();
-        assertFalse($rival->isLocked());
+        assertSame([false, true], [$rival->isLocked(), $rival->isOwnedBy(null)]);
 
         $long = str_repeat('x', 3000);
         assertTrue(Cache::lock("{$long}a", 1, $long)->get() && Cache::lock("{$long}b")->get());

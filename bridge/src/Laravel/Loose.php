@@ -27,12 +27,12 @@ final class Loose
     }
 
     /** Seconds from now, with the fractions that Laravel's own secondsUntil() drops. */
-    public static function secondsUntil(mixed $time): int|float
+    public static function secondsUntil(mixed $time, ?Carbon $now = null): int|float
     {
         if (!$time instanceof DateTimeInterface && !$time instanceof DateInterval) {
             return max(0, self::number($time));
         }
-        $now = Carbon::now();
+        $now ??= Carbon::now();
         $end = $time instanceof DateInterval ? $now->copy()->add($time) : $time;
         $microseconds = (int) $end->format('u') - (int) $now->format('u');
         return max(0, $end->getTimestamp() - $now->getTimestamp() + $microseconds / 1_000_000);

@@ -4,6 +4,8 @@ declare(strict_types=1);
 
 namespace RsIpc\Laravel;
 
+use Illuminate\Contracts\Config\Repository as Config;
+use Illuminate\Support\Arr;
 use InvalidArgumentException;
 use SensitiveParameter;
 use SensitiveParameterValue;
@@ -18,10 +20,31 @@ final class Options
 {
     private readonly SensitiveParameterValue $values;
 
-    /** @param array<array-key, mixed> $values */
-    public function __construct(private readonly string $subject, #[SensitiveParameter] array $values)
+    /**
+     * @param string $path where the array is, such as cache.stores.rsipc
+     * @param array<array-key, mixed> $values
+     */
+    public function __construct(private readonly string $path, #[SensitiveParameter] array $values)
     {
         $this->values = new SensitiveParameterValue($values);
+    }
+
+    /**
+     * For a store or connection, whose name not every version of Laravel passes to its driver.
+     *
+     * @param 'cache.stores'|'queue.connections' $list
+     * @param array<array-key, mixed> $values
+     */
+    public static function among(Config $config, string $list, #[SensitiveParameter] array $values): self
+    {
+        $name = $values['store'] ?? array_search($values, Arr::wrap($config->get($list)), true);
+        return new self("$list." . (is_string($name) ? $name : '*'), $values);
+    }
+
+    /** As config() takes it, for messages. */
+    public function key(string $name): string
+    {
+        return "$this->path.$name";
     }
 
     /** Here alone an empty string is a value: it is a prefix like any other. */
@@ -31,13 +54,19 @@ final class Options
         return $value === null || is_string($value) ? $value : $this->refuse($name, 'a string');
     }
 
-    public function bytes(string $name): ?int
+    /** Bytes, or text with a unit, which is left for the extension to read. */
+    public function size(string $name): int|string|null
     {
         if (!$this->has($name)) {
             return null;
         }
-        $bytes = filter_var($this->value($name), FILTER_VALIDATE_INT, ['options' => ['min_range' => 1]]);
-        return is_int($bytes) ? $bytes : $this->refuse($name, 'a number of bytes, such as 64 * 1024 * 1024');
+        $size = $this->value($name);
+        $bytes = filter_var($size, FILTER_VALIDATE_INT, ['options' => ['min_range' => 1]]);
+        return match (true) {
+            is_int($bytes) => $bytes,
+            is_string($size) && preg_match('/^\s*\d[\d.]*\s*[a-z]+\s*$/i', $size) === 1 => $size,
+            default => $this->refuse($name, "a size such as '64M', or null"),
+        };
     }
 
     public function seconds(string $name): ?float
@@ -49,9 +78,12 @@ final class Options
         return is_float($seconds) && $seconds > 0 ? $seconds : $this->refuse($name, 'more than 0 seconds, or null');
     }
 
-    public function flag(string $name): bool
+    public function flag(string $name, bool $default = false): bool
     {
-        $flag = filter_var($this->value($name) ?? false, FILTER_VALIDATE_BOOL, FILTER_NULL_ON_FAILURE);
+        if (!$this->has($name)) {
+            return $default;
+        }
+        $flag = filter_var($this->value($name), FILTER_VALIDATE_BOOL, FILTER_NULL_ON_FAILURE);
         return is_bool($flag) ? $flag : $this->refuse($name, 'true or false');
     }
 
@@ -73,13 +105,13 @@ final class Options
         return $values[$name] ?? null;
     }
 
-    private function has(string $name): bool
+    public function has(string $name): bool
     {
         return ($this->value($name) ?? '') !== '';
     }
 
     private function refuse(string $name, string $expected): never
     {
-        throw new InvalidArgumentException("The option '$name' of $this->subject must be $expected.");
+        throw new InvalidArgumentException("The setting {$this->key($name)} must be $expected.");
     }
 }

@@ -39,7 +39,13 @@ final class Dsn
     /** Whether the state is in this machine's files or kernel, and so belongs to a user. */
     public function isLocal(): bool
     {
-        return preg_match('#^(shm|flock|sysv)://#i', $this->reveal()) === 1;
+        return preg_match('#^(local|shm|flock|sysv)://#i', $this->reveal()) === 1;
+    }
+
+    /** Of any variety: `redis` covers rediss:// and redis+cluster:// too. */
+    public function hasScheme(string ...$schemes): bool
+    {
+        return preg_match('#^(' . implode('|', $schemes) . ')s?[+:]#i', $this->reveal()) === 1;
     }
 
     public function hasOption(string $name): bool

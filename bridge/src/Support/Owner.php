@@ -5,6 +5,8 @@ declare(strict_types=1);
 namespace RsIpc\Support;
 
 use RsBackendException;
+use RsQueue;
+use RsSharedTable;
 
 /**
  * Root's cron must not make a namespace that FPM cannot use. The user comes from the application and never from
@@ -14,6 +16,8 @@ use RsBackendException;
  */
 final class Owner
 {
+    private const ANY_NAME = 'rsipc-owner';
+
     /**
      * Under root, the DSN on behalf of the first other user who owns one of the application's folders.
      * Root already runs that application's code, so it can trust them.
@@ -34,11 +38,17 @@ final class Owner
         return $dsn;
     }
 
-    /** Creates nothing. */
+    /** Creates nothing. Listing a namespace takes long when it has many locks, so that is the last resort. */
     private static function mayOpen(Dsn $dsn): bool
     {
         try {
-            rsipc_inspect($dsn->reveal());
+            if (!$dsn->hasScheme('local', 'shm')) {
+                rsipc_inspect($dsn->reveal());
+                return true;
+            }
+            (new RsSharedTable(self::ANY_NAME, backend: $dsn->reveal()))->has('');
+            // After a reboot, only the folder of the queues on disk still has an owner.
+            (new RsQueue(self::ANY_NAME, backend: $dsn->reveal()))->counts();
             return true;
         } catch (RsBackendException) {
             return false;

@@ -71,6 +71,22 @@ final class App
         app('db')->statement("create table failed_jobs ($columns)");
     }
 
+    /** In a process that has booted it. */
+    public static function createBatchesTable(): void
+    {
+        $columns = 'id, name, total_jobs, pending_jobs, failed_jobs, failed_job_ids, options, cancelled_at';
+        app('db')->statement("create table job_batches ($columns, created_at, finished_at)");
+    }
+
+    /** @return list<string> the labels of the TalkingJobs that are ready, which this takes and deletes */
+    public static function drain(?string $queue = null): array
+    {
+        for ($labels = []; $job = app('queue')->pop($queue); $job->delete()) {
+            $labels[] = unserialize($job->payload()['data']['command'])->label;
+        }
+        return $labels;
+    }
+
     public function artisan(string ...$words): Child
     {
         return new Child([PHP_BINARY, "$this->folder/artisan", '--quiet', ...$words]);

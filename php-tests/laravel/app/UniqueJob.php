@@ -8,4 +8,5 @@ use Illuminate\Contracts\Queue\ShouldBeUnique;
 
 final class UniqueJob extends TalkingJob implements ShouldBeUnique
 {
+    public string $uniqueId = '';
 }

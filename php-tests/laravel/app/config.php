@@ -45,6 +45,7 @@ return fn (string $dsn, string $folder): array => [
             'rsipc' => ['driver' => 'rsipc', 'backend' => $dsn, 'block_for' => 1, 'retry_after' => 1],
             'redis' => ['driver' => 'redis', 'queue' => 'default', 'block_for' => 1, 'retry_after' => 1],
         ],
+        'batching' => ['database' => 'sqlite', 'table' => 'job_batches'],
         'failed' => ['driver' => 'database-uuids', 'database' => 'sqlite', 'table' => 'failed_jobs'],
     ],
     'database' => [

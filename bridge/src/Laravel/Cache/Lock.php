@@ -4,12 +4,16 @@ declare(strict_types=1);
 
 namespace RsIpc\Laravel\Cache;
 
+use Closure;
 use Illuminate\Cache\Lock as BaseLock;
 use Illuminate\Container\Container;
 use Illuminate\Contracts\Cache\LockTimeoutException;
 use RsDeadlockException;
 use RsException;
+use RsFullException;
+use RsIpc\Laravel\Blame;
 use RsIpc\Laravel\Loose;
+use RsIpc\Laravel\Room;
 use RsIpc\Support\BoundHolds;
 use RsIpc\Support\Dsn;
 use RsIpc\Support\Names;
@@ -38,6 +42,7 @@ final class Lock extends BaseLock
         ?string $owner,
         private readonly bool $bound,
         private readonly Dsn $backend,
+        private readonly string $setting,
     ) {
         parent::__construct($name, (int) ceil($ttl), $owner ?? bin2hex(random_bytes(12)));
         $this->token = Names::fit($this->owner, Names::MAX_OWNER);
@@ -62,9 +67,15 @@ final class Lock extends BaseLock
         $data = array_combine(str_replace(["\0*\0", "\0" . self::class . "\0"], '', array_keys($data)), $data);
         $backend = isset($data['store'])
             ? (new StoreFactory(Container::getInstance()))->backendOf((string) $data['store'])
-            : Dsn::from((string) $data['backend']);
-        $ttl = Loose::number($data['ttl']);
-        $this->__construct((string) $data['name'], $ttl, (string) $data['owner'], $data['bound'] === true, $backend);
+            : null;
+        $this->__construct(
+            (string) $data['name'],
+            Loose::number($data['ttl']),
+            (string) $data['owner'],
+            $data['bound'] === true,
+            $backend?->dsn() ?? Dsn::from((string) $data['backend']),
+            $backend->setting ?? "the job's payload",
+        );
     }
 
     public function acquire(): bool
@@ -97,12 +108,12 @@ final class Lock extends BaseLock
         if ($this->boundTo !== null && $this->boundTo !== getmypid()) {
             return false;
         }
-        return BoundHolds::locks()->release($this->id()) || $this->detached()->release();
+        return $this->run(fn (RsLock $lock): bool => BoundHolds::locks()->release($this->id()) || $lock->release());
     }
 
     public function forceRelease(): void
     {
-        $this->detached()->forceRelease();
+        $this->run(static fn (RsLock $lock): bool => $lock->forceRelease());
     }
 
     /** Restarts the expiry, by default with the lock's own seconds. Zero removes it. */
@@ -110,12 +121,13 @@ final class Lock extends BaseLock
     {
         $ttl = Loose::number($seconds ?? $this->ttl);
         $ttl = $ttl > 0 ? $ttl : INF;
-        return BoundHolds::locks()->find($this->id())?->refresh($ttl) || $this->detached()->refresh($ttl);
+        $bound = BoundHolds::locks()->find($this->id());
+        return $this->run(static fn (RsLock $lock): bool => $bound?->refresh($ttl) || $lock->refresh($ttl));
     }
 
     public function isLocked(): bool
     {
-        return $this->detached()->isLocked();
+        return $this->run(static fn (RsLock $lock): bool => $lock->isLocked());
     }
 
     public function isOwnedByCurrentProcess(): bool
@@ -123,19 +135,28 @@ final class Lock extends BaseLock
         return $this->isOwnedBy($this->owner);
     }
 
+    /** As in Laravel, a lock that nobody holds is owned by null. */
     public function isOwnedBy(mixed $owner): bool
     {
-        return is_scalar($owner) && in_array(
-            Names::fit((string) $owner, Names::MAX_OWNER),
-            array_column($this->detached()->holders(), 'owner'),
-            true,
-        );
+        $owners = array_column($this->holders(), 'owner');
+        return $owner === null
+            ? $owners === []
+            : is_scalar($owner) && in_array(Names::fit((string) $owner, Names::MAX_OWNER), $owners, true);
     }
 
     /** @internal The owner that has it now, or an empty string. */
     public function holder(): string
     {
-        return $this->detached()->holders()[0]['owner'] ?? '';
+        return $this->holders()[0]['owner'] ?? '';
+    }
+
+    /**
+     * @internal
+     * @return list<array{owner: ?string, ttl: ?float, ...}>
+     */
+    public function holders(): array
+    {
+        return $this->run(static fn (RsLock $lock): array => $lock->holders());
     }
 
     protected function getCurrentOwner(): string
@@ -146,13 +167,19 @@ final class Lock extends BaseLock
     /** Without $patience it tries once. With it, it holds or throws. */
     private function take(bool $bound, ?float $patience = null): bool
     {
-        // A new object each time, since an RsLock that holds takes a second acquire for a mistake.
-        $ttl = $this->ttl > 0 ? $this->ttl : null;
-        $lock = new RsLock($this->name, $ttl, !$bound, $this->token, $this->backend->reveal());
-        if ($patience !== null) {
-            $lock->acquire($patience);
-        } elseif (!$lock->tryAcquire()) {
-            return false;
+        try {
+            // A new object each time, since an RsLock that holds takes a second acquire for a mistake.
+            $ttl = $this->ttl > 0 ? $this->ttl : null;
+            $lock = new RsLock($this->name, $ttl, !$bound, $this->token, $this->backend->reveal());
+            if ($patience !== null) {
+                $lock->acquire($patience);
+            } elseif (!$lock->tryAcquire()) {
+                return false;
+            }
+        } catch (Throwable $error) {
+            return $error instanceof RsFullException && Room::reclaim($this->backend)
+                ? $this->take($bound, $patience)
+                : throw (new Blame($this->setting))->annotate($error);
         }
         $this->boundTo = $bound ? (int) getmypid() : null;
         if ($bound) {
@@ -177,9 +204,18 @@ final class Lock extends BaseLock
         }
     }
 
-    private function detached(): RsLock
+    /**
+     * @template T
+     * @param Closure(RsLock): T $action gets a detached lock of this name and owner
+     * @return T
+     */
+    private function run(Closure $action): mixed
     {
-        return new RsLock($this->name, null, true, $this->token, $this->backend->reveal());
+        try {
+            return $action(new RsLock($this->name, null, true, $this->token, $this->backend->reveal()));
+        } catch (Throwable $error) {
+            throw (new Blame($this->setting))->annotate($error);
+        }
     }
 
     private function id(): string

@@ -8,9 +8,11 @@ use Illuminate\Queue\Middleware\WithoutOverlapping;
 use Illuminate\Session\Middleware\StartSession;
 use Illuminate\Support\Str;
 use RsIpc\Laravel\Backend;
+use RsIpc\Laravel\Blame;
 use RsIpc\Support\Callers;
 use RsIpc\Support\Names;
 use RsLock;
+use Throwable;
 
 /**
  * The locks of one store: where they are, what they are called there, and which are bound.
@@ -44,7 +46,8 @@ final class Locks
     {
         $bound ??= Str::startsWith($name, $this->boundPrefixes)
             || in_array(Callers::firstOutside(__NAMESPACE__, 'Illuminate\Cache\\'), self::BOUND_CALLERS, true);
-        return new Lock($this->fullName($name), $seconds, $owner, $bound, $this->backend->dsn());
+        $backend = $this->backend;
+        return new Lock($this->fullName($name), $seconds, $owner, $bound, $backend->dsn(), $backend->setting);
     }
 
     /** The name that the back end knows. */
@@ -56,10 +59,14 @@ final class Locks
     public function flush(): void
     {
         $dsn = $this->backend->dsn()->reveal();
-        foreach (rsipc_inspect($dsn)['locks'] as ['name' => $name]) {
-            if (str_starts_with($name, $this->prefix)) {
-                (new RsLock($name, backend: $dsn))->forceRelease();
+        try {
+            foreach (rsipc_inspect($dsn)['locks'] as ['name' => $name]) {
+                if (str_starts_with($name, $this->prefix)) {
+                    (new RsLock($name, backend: $dsn))->forceRelease();
+                }
             }
+        } catch (Throwable $error) {
+            throw (new Blame($this->backend->setting))->annotate($error);
         }
     }
 }

@@ -10,4 +10,12 @@ use Illuminate\Cache\Repository as BaseRepository;
 class Repository extends BaseRepository
 {
     use KeepsFractions;
+
+    /** @internal For the rate limiter. */
+    public function forCounters(): static
+    {
+        $repository = clone $this;
+        $repository->store = $this->store instanceof Store ? $this->store->forCounters() : $this->store;
+        return $repository;
+    }
 }

@@ -6,24 +6,34 @@ namespace RsIpc\Laravel\Cache;
 
 use Closure;
 use Illuminate\Cache\TaggableStore;
-use Illuminate\Cache\TagSet;
 use Illuminate\Contracts\Cache\LockProvider;
 use RsIpc\Laravel\Loose;
+use RsIpc\Laravel\Queue\DispatchLock;
 use RsIpc\Support\Names;
 use RsSharedTable;
-use TypeError;
 
-/** Entries in an RsSharedTable, and locks beside it. */
+/** Entries in an RsSharedTable, and locks beside it. What Laravel itself relies on has tables of its own. */
 class Store extends TaggableStore implements LockProvider
 {
-    private ?RsSharedTable $table = null;
+    private const SIGNALS = 'illuminate:';
+    /** These belong with the values that they describe. */
+    private const NOT_SIGNALS = 'illuminate:cache:';
+    private const EXCEPTION_COUNTERS = 'job-exceptions:';
+
+    /** In the copy that a TaggedCache has. */
+    private ?TagSet $tags = null;
+    /** @var array{string, float}|null the key and ttl of the last add(), until the next write */
+    private ?array $added = null;
 
     /**
      * @internal
-     * @param Closure(): RsSharedTable $openTable called at first use, so that a store used for locks costs no table
+     * @param Table $counters the rate limiter's, and the worker's count of each job's exceptions
+     * @param Table $signals queue:restart, queue:pause, maintenance mode and the like
      */
     public function __construct(
-        private readonly Closure $openTable,
+        private Table $entries,
+        private readonly Table $counters,
+        private readonly Table $signals,
         public readonly Locks $locks,
         private readonly string $prefix,
     ) {
@@ -32,47 +42,68 @@ class Store extends TaggableStore implements LockProvider
     /** The table that holds the entries, under their own keys. */
     public function table(): RsSharedTable
     {
-        return $this->table ??= ($this->openTable)();
+        return $this->entries->open();
+    }
+
+    /** @internal This store with all its entries among the counters. */
+    public function forCounters(): static
+    {
+        $store = clone $this;
+        $store->entries = $this->counters;
+        return $store;
     }
 
     public function get(mixed $key): mixed
     {
-        return $this->table()->get(self::key($key));
+        $key = self::key($key);
+        return $this->tableOf($key)->get($key);
     }
 
     /** @return array<array-key, mixed> */
     public function many(array $keys): array
     {
-        $found = $this->table()->getMany(array_map(self::key(...), array_values($keys)));
+        $found = $this->entries->getMany(array_values(array_filter(
+            array_map(self::key(...), $keys),
+            $this->isOrdinary(...),
+        )));
         $values = [];
         foreach (array_map(strval(...), $keys) as $key) {
-            $values[$key] = $found[self::key($key)] ?? null;
+            $values[$key] = $this->isOrdinary($key) ? $found[self::key($key)] ?? null : $this->get($key);
         }
         return $values;
     }
 
     public function put(mixed $key, mixed $value, mixed $seconds): bool
     {
-        $this->table()->set(self::key($key), $value, self::ttl($seconds));
-        return true;
+        return $this->set(self::key($key), $value, self::ttl($seconds));
     }
 
     public function putMany(array $values, mixed $seconds): bool
     {
-        $keys = array_map(self::key(...), array_keys($values));
-        $this->table()->setMany(array_combine($keys, $values), self::ttl($seconds));
-        return true;
+        [$ordinary, $ttl, $isStored] = [[], self::ttl($seconds), true];
+        foreach ($values as $key => $value) {
+            $key = self::key($key);
+            if ($this->tags === null && $this->isOrdinary($key)) {
+                $ordinary[$key] = $value;
+            } else {
+                $isStored = $this->set($key, $value, $ttl) && $isStored;
+            }
+        }
+        $this->added = null;
+        return $this->entries->setMany($ordinary, $ttl) && $isStored;
     }
 
     public function add(mixed $key, mixed $value, mixed $seconds): bool
     {
-        return $this->table()->add(self::key($key), $value, self::ttl($seconds));
+        [$key, $ttl] = [self::key($key), self::ttl($seconds)];
+        $isAdded = $this->write($key, $ttl, fn (): bool => $this->tableOf($key)->add($key, $value, $ttl));
+        $this->added = [$key, $ttl];
+        return $isAdded;
     }
 
     public function forever(mixed $key, mixed $value): bool
     {
-        $this->table()->set(self::key($key), $value);
-        return true;
+        return $this->set(self::key($key), $value, null);
     }
 
     /**
@@ -95,23 +126,32 @@ class Store extends TaggableStore implements LockProvider
 
     public function touch(mixed $key, mixed $seconds): bool
     {
-        return $this->table()->touch(self::key($key), self::ttl($seconds));
+        [$key, $ttl] = [self::key($key), self::ttl($seconds)];
+        return $this->write($key, $ttl, fn (): bool => $this->tableOf($key)->touch($key, $ttl));
     }
 
     public function forget(mixed $key): bool
     {
-        return $this->table()->delete(self::key($key));
+        $key = self::key($key);
+        $this->added = null;
+        $this->tags?->untrack($key);
+        return $this->tableOf($key)->delete($key);
     }
 
     public function flush(): bool
     {
-        $this->table()->clear();
+        $this->added = null;
+        $this->entries->clear();
+        $this->counters->clear();
+        $this->signals->clear();
         return true;
     }
 
     public function tags(mixed $names): TaggedCache
     {
-        return new TaggedCache($this, new TagSet($this, is_array($names) ? $names : func_get_args()));
+        $store = clone $this;
+        $store->tags = new TagSet($this, is_array($names) ? $names : func_get_args(), $this->entries);
+        return new TaggedCache($store, $store->tags);
     }
 
     public function getPrefix(): string
@@ -121,7 +161,10 @@ class Store extends TaggableStore implements LockProvider
 
     public function lock(mixed $name, mixed $seconds = 0, mixed $owner = null): Lock
     {
-        return $this->locks->lock((string) $name, Loose::number($seconds), $owner === null ? null : (string) $owner);
+        [$name, $seconds] = [(string) $name, Loose::number($seconds)];
+        return $owner === null
+            ? DispatchLock::intercept($this->locks, $name, $seconds) ?? $this->locks->lock($name, $seconds)
+            : $this->locks->lock($name, $seconds, (string) $owner);
     }
 
     public function restoreLock(mixed $name, mixed $owner): Lock
@@ -129,21 +172,49 @@ class Store extends TaggableStore implements LockProvider
         return $this->lock($name, 0, $owner);
     }
 
-    /** As on Laravel's Redis store, a numeric string counts as a number, and anything else gives false. */
+    private function set(string $key, mixed $value, ?float $ttl): bool
+    {
+        $table = $this->tableOf($key);
+        // During a deploy, workers that run the first release of these drivers watch for their restart there.
+        $isSignal = $table !== $this->entries && $table === $this->signals;
+        if ($isSignal && $this->locks->backend->configured->hasScheme('redis')) {
+            $this->entries->set($key, $value, $ttl);
+        }
+        return $this->write($key, $ttl, static fn (): bool => $table->set($key, $value, $ttl));
+    }
+
+    /** A counter is made by add() and then increment(). If it expires or is evicted in between, it keeps its ttl. */
     private function addTo(string $key, int|float $amount): int|float|false
     {
-        $table = $this->table();
-        while (true) {
-            try {
-                return $table->increment($key, $amount);
-            } catch (TypeError) {
-                $stored = $table->get($key, 0);
-                if (!is_numeric($stored)) {
-                    return false;
-                }
-                $table->compareAndSet($key, $stored, Loose::number($stored));
-            }
-        }
+        $table = $this->tableOf($key);
+        $ttl = $this->added !== null && $this->added[0] === $key ? $this->added[1] : null;
+        $left = $this->tags === null ? null : $table->ttl($key) ?? $ttl;
+        return $this->write($key, $left, static fn () => $table->increment($key, $amount, $ttl));
+    }
+
+    /**
+     * @template T
+     * @param Closure(): T $write
+     * @return T|false
+     */
+    private function write(string $key, ?float $ttl, Closure $write): mixed
+    {
+        $this->added = null;
+        return $this->tags === null ? $write() : $this->tags->track($key, $ttl, $write);
+    }
+
+    private function tableOf(string $key): Table
+    {
+        return match (true) {
+            str_starts_with($key, self::SIGNALS) && !str_starts_with($key, self::NOT_SIGNALS) => $this->signals,
+            str_starts_with($key, self::EXCEPTION_COUNTERS) => $this->counters,
+            default => $this->entries,
+        };
+    }
+
+    private function isOrdinary(string $key): bool
+    {
+        return $this->tableOf($key) === $this->entries;
     }
 
     private static function key(mixed $key): string

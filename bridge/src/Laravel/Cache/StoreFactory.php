@@ -4,7 +4,6 @@ declare(strict_types=1);
 
 namespace RsIpc\Laravel\Cache;
 
-use Closure;
 use Illuminate\Cache\CacheManager;
 use Illuminate\Contracts\Cache\CanFlushLocks;
 use Illuminate\Contracts\Config\Repository as Config;
@@ -13,13 +12,11 @@ use Illuminate\Foundation\Application;
 use Illuminate\Support\Arr;
 use LogicException;
 use RsIpc\Laravel\Backend;
-use RsIpc\Laravel\Installation;
 use RsIpc\Laravel\Options;
+use RsIpc\Laravel\Room;
 use RsIpc\Laravel\Services;
 use RsIpc\Support\Dsn;
-use RsIpc\Support\Extension;
 use RsIpc\Support\Names;
-use RsSharedTable;
 use SensitiveParameter;
 
 /**
@@ -29,7 +26,7 @@ use SensitiveParameter;
  */
 final class StoreFactory
 {
-    /** The longest name that rsipc_inspect() shows in full on shm, as Locks::flush() needs it to. */
+    /** Longer names are hashed. Detached holds are stored under the result, so this cannot change. */
     private const MAX_LOCAL_LOCK_NAME = 64;
 
     private readonly Config $config;
@@ -39,29 +36,35 @@ final class StoreFactory
         $this->config = Services::get($app, Config::class);
     }
 
-    /**
-     * @param array<array-key, mixed> $config
-     * @param string $purpose stores with different purposes or prefixes have different tables
-     */
-    public function create(#[SensitiveParameter] array $config, string $purpose = 'cache'): Store
+    /** @param array<array-key, mixed> $config */
+    public function create(#[SensitiveParameter] array $config): Store
     {
-        Extension::ensureLoaded("Laravel's rsipc $purpose driver");
-        $options = new Options('an rsipc cache store', $config);
-        $dsn = $this->dsn($options);
-        $prefix = $options->string('prefix') ?? (string) $this->config->get('cache.prefix');
-        $backend = new Backend($dsn, new Installation($this->app), 'cache', $prefix);
+        $options = Options::among($this->config, 'cache.stores', $config);
+        $prefix = $this->prefix($options);
+        $backend = $this->backend($options, $prefix, $options->key('driver'));
+        $entries = new Table($this->spec($backend, Room::CACHE . $prefix, $options));
+        $beside = fn (string $purpose): Table
+            => new ProtectedTable(new TableSpec($backend, "laravel-$purpose:$prefix", $this->classes()), $entries);
+        return $this->assemble($backend, $options, $entries, $beside('counters'), $beside('signals'));
+    }
 
-        $table = $this->tableOpener("laravel-$purpose:$prefix", $backend, $options);
-        $locks = new Locks(
-            $backend,
-            $prefix !== '' && version_compare(Application::VERSION, '11', '<') ? "$prefix:" : $prefix,
-            $options->strings('bound') ?? [],
-            $dsn->isLocal() ? self::MAX_LOCAL_LOCK_NAME : Names::MAX_NAME,
-        );
-        // @mago-expect analysis:non-existent-class-like
-        return interface_exists(CanFlushLocks::class)
-            ? new StoreThatFlushesLocks($table, $locks, $prefix)
-            : new Store($table, $locks, $prefix);
+    /** Null when `session.store` names a store of another driver. */
+    public function createForSessions(): ?Store
+    {
+        $name = (string) $this->config->get('session.store');
+        $store = Arr::wrap($this->config->get('cache.stores.' . ($name ?: 'rsipc')));
+        if ($name !== '' && ($store['driver'] ?? null) !== 'rsipc') {
+            return null;
+        }
+        $own = new Options('session.rsipc', Arr::wrap($this->config->get('session.rsipc')));
+        $inherited = new Options('cache.stores.' . ($name ?: 'rsipc'), $store);
+        $named = $own->string('prefix') === null ? $inherited : $own;
+        $prefix = $this->prefix($named);
+        $backend = $this->backend($own->has('backend') ? $own : $inherited, $prefix, 'session.driver');
+        // The first release of these drivers kept the sessions of a named store among its entries.
+        $former = $name === '' ? null : new Table($this->spec($backend, Room::CACHE . $prefix, $inherited));
+        $sessions = new ProtectedTable($this->spec($backend, "laravel-sessions:$prefix", $own), $former);
+        return $this->assemble($backend, $named, $sessions, $sessions, $sessions);
     }
 
     /** The name of a configured store on this back end. */
@@ -69,7 +72,7 @@ final class StoreFactory
     {
         foreach (Arr::wrap($this->config->get('cache.stores')) as $name => $config) {
             $isOurs = is_array($config) && ($config['driver'] ?? null) === 'rsipc';
-            if ($isOurs && $this->dsn(new Options("the cache store $name", $config))->id === $dsn->id) {
+            if ($isOurs && $this->backend(new Options("cache.stores.$name", $config))->configured->id === $dsn->id) {
                 return (string) $name;
             }
         }
@@ -78,31 +81,54 @@ final class StoreFactory
         );
     }
 
-    public function backendOf(string $name): Dsn
+    public function backendOf(string $name): Backend
     {
         $store = Services::get($this->app, CacheManager::class)->store($name)->getStore();
         return $store instanceof Store
-            ? $store->locks->backend->dsn()
+            ? $store->locks->backend
             : throw new LogicException("A serialized lock needs the cache store $name to have the driver rsipc.");
     }
 
-    /** On Redis a lock gets the very key that Laravel's Redis store would give it, so the two exclude each other. */
-    private function dsn(Options $options): Dsn
-    {
-        $dsn = Dsn::from($options->string('backend'));
-        return $dsn->isLocal() || $dsn->hasOption('lock_prefix')
-            ? $dsn
-            : $dsn->withOption('lock_prefix', (string) $this->config->get('database.redis.options.prefix'));
+    private function assemble(
+        Backend $backend,
+        Options $options,
+        Table $entries,
+        Table $counters,
+        Table $signals,
+    ): Store {
+        $prefix = $this->prefix($options);
+        $locks = new Locks(
+            $backend,
+            $prefix !== '' && version_compare(Application::VERSION, '11', '<') ? "$prefix:" : $prefix,
+            $options->strings('bound') ?? [],
+            $backend->configured->isLocal() ? self::MAX_LOCAL_LOCK_NAME : Names::MAX_NAME,
+        );
+        // @mago-expect analysis:non-existent-class-like
+        return interface_exists(CanFlushLocks::class)
+            ? new StoreThatFlushesLocks($entries, $counters, $signals, $locks, $prefix)
+            : new Store($entries, $counters, $signals, $locks, $prefix);
     }
 
-    /** @return Closure(): RsSharedTable */
-    private function tableOpener(string $name, Backend $backend, Options $options): Closure
+    private function backend(Options $options, string $prefix = '', string $chosenBy = ''): Backend
     {
-        $size = $options->bytes('size') ?? 16 * 1024 * 1024;
-        $evict = $options->flag('evict');
-        /** @var list<class-string>|bool $classes */
-        $classes = $this->config->get('cache.serializable_classes') ?? true;
-        return static fn (): RsSharedTable
-            => new RsSharedTable($name, $size, $evict, $classes, $backend->dsn()->reveal());
+        return Backend::from($this->app, $options, 'cache', $prefix, $chosenBy);
+    }
+
+    private function prefix(Options $options): string
+    {
+        return $options->string('prefix') ?? (string) $this->config->get('cache.prefix');
+    }
+
+    private function spec(Backend $backend, string $name, Options $options): TableSpec
+    {
+        $evict = $options->flag('evict', default: true);
+        return new TableSpec($backend, $name, $this->classes(), $options->size('size'), $evict, $options->key('size'));
+    }
+
+    /** @return list<class-string>|bool */
+    private function classes(): array|bool
+    {
+        /** @var list<class-string>|bool */
+        return $this->config->get('cache.serializable_classes') ?? true;
     }
 }

@@ -4,13 +4,12 @@ declare(strict_types=1);
 
 namespace RsIpc\Laravel\Queue;
 
+use Illuminate\Contracts\Config\Repository as Config;
+use Illuminate\Contracts\Container\Container;
 use Illuminate\Queue\Connectors\ConnectorInterface;
 use RsIpc\Laravel\Backend;
-use RsIpc\Laravel\Installation;
 use RsIpc\Laravel\Options;
-use RsIpc\Support\Dsn;
-use RsIpc\Support\Extension;
-use RsQueue;
+use RsIpc\Laravel\Services;
 use SensitiveParameter;
 
 /**
@@ -20,30 +19,19 @@ use SensitiveParameter;
  */
 final class Connector implements ConnectorInterface
 {
-    /** @param string $defaultPrefix keeps apart the queues of applications that share a back end */
-    public function __construct(private readonly Installation $installation, private readonly string $defaultPrefix)
+    public function __construct(private readonly Container $app)
     {
     }
 
     public function connect(#[SensitiveParameter] array $config): Queue
     {
-        Extension::ensureLoaded("Laravel's rsipc queue driver");
-        $options = new Options('an rsipc queue connection', $config);
-        $prefix = $options->string('prefix') ?? $this->defaultPrefix;
-        $backend = new Backend(Dsn::from($options->string('backend')), $this->installation, 'queue', $prefix);
-        $size = $options->bytes('size') ?? 8 * 1024 * 1024;
+        $settings = Services::get($this->app, Config::class);
+        $options = Options::among($settings, 'queue.connections', $config);
+        $prefix = $options->string('prefix') ?? (string) $settings->get('app.name');
+        $backend = Backend::from($this->app, $options, 'queue', $prefix, $options->key('driver'));
 
         return new Queue(
-            "laravel-queue:$prefix:",
-            // Laravel counts attempts against its own limits and keeps failed jobs itself. Payloads are JSON.
-            static fn (string $name): RsQueue => new RsQueue(
-                $name,
-                maxAttempts: null,
-                keep: 0.0,
-                size: $size,
-                allowedClasses: false,
-                backend: $backend->dsn()->reveal(),
-            ),
+            new Queues($backend, "laravel-queue:$prefix:", $options->size('size'), $options->key('size')),
             $options->string('queue') ?: 'default',
             $options->seconds('block_for'),
             $options->flag('after_commit'),

@@ -6,7 +6,6 @@ namespace RsIpc\Laravel\Queue;
 
 use Closure;
 use Illuminate\Container\Container;
-use Illuminate\Database\DatabaseTransactionsManager;
 use Illuminate\Queue\Failed\FailedJobProviderInterface;
 use Throwable;
 
@@ -38,12 +37,6 @@ final class FailedJobs
     /** A record that is made inside the job's own transaction, as at a timeout, is lost if that never commits. */
     public function onceCommitted(Closure $action): void
     {
-        if (!$this->container->bound('db.transactions')) {
-            $action();
-            return;
-        }
-        /** @var DatabaseTransactionsManager $transactions */
-        $transactions = $this->container->make('db.transactions');
-        $transactions->addCallback($action);
+        Transactions::afterCommit($this->container, $action);
     }
 }

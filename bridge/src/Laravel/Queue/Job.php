@@ -35,6 +35,7 @@ final class Job extends BaseJob implements JobContract
         $this->connectionName = $connection;
         $this->queue = $queue;
         $this->body = (string) $job->payload();
+        ReservedJobs::keep($job, $this);
     }
 
     public function getJobId(): string
@@ -133,12 +134,15 @@ final class Job extends BaseJob implements JobContract
 
     private function acknowledgeFailure(FailedJobs $failures): void
     {
+        // If the commit never comes, the job returns as soon as Laravel has dropped it.
+        ReservedJobs::forget($this->job);
         $failures->onceCommitted(fn () => $this->answer(fn () => $this->job->ack()));
     }
 
     /** Losing the job, to queue:clear or a lapsed lease, is worth a report, but is no failure of the job's own. */
     private function answer(Closure $answer): void
     {
+        ReservedJobs::forget($this->job);
         try {
             $answer();
         } catch (RsLockLostException $lost) {

@@ -5,13 +5,15 @@ declare(strict_types=1);
 namespace RsIpc\Laravel\Queue;
 
 use BackedEnum;
-use Closure;
 use DateTimeInterface;
 use Illuminate\Container\Container;
 use Illuminate\Contracts\Queue\ClearableQueue;
 use Illuminate\Contracts\Queue\Queue as QueueContract;
 use Illuminate\Queue\Attributes\Delay;
 use Illuminate\Queue\Queue as BaseQueue;
+use Illuminate\Support\Arr;
+use ReflectionMethod;
+use ReflectionParameter;
 use RsIpc\Laravel\HidesService;
 use RsIpc\Laravel\Loose;
 use RsQueue;
@@ -23,24 +25,20 @@ use UnitEnum;
 final class Queue extends BaseQueue implements QueueContract, ClearableQueue
 {
     use HidesService;
+    use InspectsJobs;
 
-    /** @var array<string, RsQueue> */
-    private array $queues = [];
     private ?WorkerLoop $loop = null;
     /** @var list<string> what the worker is about to ask for, in order */
     private array $round = [];
 
-    /**
-     * @internal
-     * @param Closure(string): RsQueue $open
-     */
+    /** @internal */
     public function __construct(
-        private readonly string $prefix,
-        private readonly Closure $open,
+        Queues $queues,
         private readonly string $default,
         private readonly ?float $blockFor,
         bool $afterCommit,
     ) {
+        $this->queues = $queues;
         $this->dispatchAfterCommit = $afterCommit;
     }
 
@@ -56,22 +54,33 @@ final class Queue extends BaseQueue implements QueueContract, ClearableQueue
 
     public function pushRaw(mixed $payload, mixed $queue = null, array $options = []): string
     {
-        return $this->queue($queue)->push($payload);
+        return $this->pushPayload($payload, $queue, null);
     }
 
     /**
-     * Unlike the inherited method, this honours each job's own delay.
+     * All or none, and with each job's own delay. Jobs that wait for a commit go together at that commit.
      *
      * @mago-expect analysis:non-existent-class-like(2)
      * @mago-expect analysis:non-existent-method
      */
     public function bulk(mixed $jobs, mixed $data = '', mixed $queue = null): void
     {
-        foreach (is_iterable($jobs) ? $jobs : [$jobs] as $job) {
+        [$now, $afterCommit, $isInTransaction] = [[], [], Transactions::areOpen($this->container)];
+        foreach (is_iterable($jobs) ? $jobs : Arr::wrap($jobs) as $job) {
             $delay = is_object($job) && class_exists(Delay::class)
                 ? $this->getAttributeValue($job, Delay::class, 'delay')
                 : $job->delay ?? null;
-            $this->enqueue($job, $data, $queue, $delay);
+            $job = is_object($job) ? $job : (string) $job;
+            $outgoing = new Outgoing($job, $this->payloadOf($job, $data, $queue, $delay), $delay);
+            if ($isInTransaction && $this->shouldDispatchAfterCommit($job)) {
+                $afterCommit[] = $outgoing;
+            } else {
+                $now[] = $outgoing;
+            }
+        }
+        $this->pushAll($now, $queue);
+        if ($afterCommit !== []) {
+            Transactions::afterCommit($this->container, fn () => $this->pushAll($afterCommit, $queue));
         }
     }
 
@@ -107,6 +116,7 @@ final class Queue extends BaseQueue implements QueueContract, ClearableQueue
      */
     public function beginRound(WorkerLoop $loop): void
     {
+        ReservedJobs::returnDropped();
         $this->loop = $loop;
         $this->round = $loop->openQueues();
     }
@@ -122,47 +132,35 @@ final class Queue extends BaseQueue implements QueueContract, ClearableQueue
         }
         $byAddress = [];
         foreach ($names as $name) {
-            $byAddress[$this->address($name)] ??= $name;
+            $byAddress[$this->queues->prefix . $this->address($name)] ??= $name;
         }
-        $queues = array_map($this->queue(...), array_values($byAddress));
-        $job = match (true) {
-            $loop === null => RsQueue::popAny($queues, $index === 0 ? $this->blockFor ?? 0.0 : 0.0),
-            $startsRound => $loop->awaitJob($queues, $this->blockFor),
-            default => $loop->takeJob($queues),
-        };
+        try {
+            $queues = array_map(fn (string $name): RsQueue => $this->queues->open($this->address($name)), $byAddress);
+            $list = array_values($queues);
+            $job = match (true) {
+                $loop === null => RsQueue::popAny($list, $index === 0 ? $this->blockFor ?? 0.0 : 0.0),
+                $startsRound => $loop->awaitJob($list, $this->blockFor),
+                default => $loop->takeJob($list),
+            };
+            while ($job !== null && !BulkTransaction::admits($job, $queues[$job->queue()], $this->queues->backend)) {
+                $job = $loop === null ? RsQueue::popAny($list, 0.0) : $loop->takeJob($list);
+            }
+        } catch (Throwable $error) {
+            throw $this->queues->blame->annotate($error);
+        }
         return $job === null ? null : new Job($this->container, $job, $this->connectionName, $byAddress[$job->queue()]);
-    }
-
-    public function size(mixed $queue = null): int
-    {
-        $counts = $this->queue($queue)->counts();
-        return $counts['ready'] + $counts['delayed'] + $counts['running'];
-    }
-
-    public function pendingSize(mixed $queue = null): int
-    {
-        return $this->queue($queue)->counts()['ready'];
-    }
-
-    public function delayedSize(mixed $queue = null): int
-    {
-        return $this->queue($queue)->counts()['delayed'];
-    }
-
-    public function reservedSize(mixed $queue = null): int
-    {
-        return $this->queue($queue)->counts()['running'];
-    }
-
-    public function creationTimeOfOldestPendingJob(mixed $queue = null): ?int
-    {
-        $time = $this->queue($queue)->counts()['oldestReadyAt'];
-        return $time === null ? null : (int) $time;
     }
 
     public function clear(mixed $queue = null): int
     {
-        return $this->queue($queue)->clear();
+        return $this->queues->run($this->address($queue), static fn (RsQueue $queue): int => $queue->clear());
+    }
+
+    /** @return array<array-key, mixed> */
+    protected function createPayloadArray(mixed $job, mixed $queue, mixed $data = ''): array
+    {
+        $job = is_object($job) ? $job : (string) $job;
+        return parent::createPayloadArray($job, (string) $queue, $data) + Placement::ofJob($job)->payloadFields();
     }
 
     /** For what Laravel keeps in whole seconds, such as a back-off that is given as a date. */
@@ -176,36 +174,71 @@ final class Queue extends BaseQueue implements QueueContract, ClearableQueue
         $job = is_object($job) ? $job : (string) $job;
         $unique = UniqueDispatch::of($job, $this->container);
         try {
-            $name = $this->name($queue);
-            $seconds = $delay === null ? null : $this->secondsUntil($delay);
-            // @mago-expect analysis:too-many-arguments (later versions take the delay too)
-            $payload = $this->createPayload($job, $name, $data, $seconds);
-            $push = function (string $body) use ($name, $delay, $unique): string {
+            $payload = $this->payloadOf($job, $data, $queue, $delay);
+            $push = function (string $body) use ($queue, $delay, $unique): string {
                 try {
-                    $id = $this->queue($name)->push($body, Loose::secondsUntil($delay));
+                    $id = $this->pushPayload($body, $queue, $delay);
                     $unique?->succeed();
                     return $id;
                 } finally {
                     $unique?->releaseUnlessQueued();
                 }
             };
-            return $this->enqueueUsing($job, $payload, $name, $seconds, $push);
+            // @mago-expect analysis:mixed-argument (listeners get the queue as it was given, null included)
+            return $this->enqueueUsing($job, $payload, $queue, $this->wholeSeconds($delay), $push);
         } catch (Throwable $failure) {
             $unique?->releaseUnlessQueued();
             throw $failure;
         }
     }
 
-    private function queue(mixed $queue): RsQueue
+    private function payloadOf(object|string $job, mixed $data, mixed $queue, mixed $delay): string
     {
-        $address = $this->address($this->name($queue));
-        return $this->queues[$address] ??= ($this->open)($address);
+        // @mago-expect analysis:too-many-arguments (later versions take the delay too)
+        return $this->createPayload($job, $this->name($queue), $data, $this->wholeSeconds($delay));
     }
 
-    /** The RsQueue's name. Newer versions of Laravel can forward one queue to another. */
-    private function address(string $name): string
+    private function pushPayload(mixed $payload, mixed $queue, mixed $delay): string
     {
-        return $this->prefix . (method_exists($this, 'resolveQueue') ? (string) $this->resolveQueue($name) : $name);
+        $placement = Placement::ofPayload($payload);
+        $push = static fn (RsQueue $queue): string
+            => $queue->push($payload, Loose::secondsUntil($delay), null, $placement->priority, $placement->group());
+        return $this->queues->run($this->address($queue), $push);
+    }
+
+    /** @param list<Outgoing> $jobs */
+    private function pushAll(array $jobs, mixed $queue): void
+    {
+        foreach ($jobs as $job) {
+            $this->raise('raiseJobQueueingEvent', $job, $queue, null);
+        }
+        foreach ($jobs === [] ? [] : Bulk::push($this->queues, $this->address($queue), $jobs) as $place => $id) {
+            $this->raise('raiseJobQueuedEvent', $jobs[$place], $queue, $id);
+        }
+    }
+
+    /** Each version of Laravel gives these methods other parameters, under the same names. */
+    private function raise(string $name, Outgoing $job, mixed $queue, ?string $id): void
+    {
+        if (method_exists($this, $name)) {
+            $method = new ReflectionMethod($this, $name);
+            $known = ['queue' => $queue, 'jobId' => $id, 'job' => $job->job, 'payload' => $job->payload];
+            $known['delay'] = $this->wholeSeconds($job->delay);
+            $find = static fn (ReflectionParameter $parameter): mixed => $known[$parameter->name] ?? null;
+            $method->invokeArgs($this, array_map($find, $method->getParameters()));
+        }
+    }
+
+    private function wholeSeconds(mixed $delay): ?int
+    {
+        return $delay === null ? null : $this->secondsUntil($delay);
+    }
+
+    /** Where the jobs are. Newer versions of Laravel can forward one queue to another. */
+    private function address(mixed $queue): string
+    {
+        $name = $this->name($queue);
+        return method_exists($this, 'resolveQueue') ? (string) $this->resolveQueue($name) : $name;
     }
 
     private function name(mixed $queue): string

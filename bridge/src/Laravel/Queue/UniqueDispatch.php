@@ -34,8 +34,12 @@ final class UniqueDispatch
     private bool $isSettled = false;
     private readonly int|false $process;
 
-    private function __construct(private readonly object $job, private readonly Container $container)
-    {
+    /** @param DispatchLock|null $lock where the lock is on an rsipc store */
+    private function __construct(
+        private readonly object $job,
+        private readonly Container $container,
+        private readonly ?DispatchLock $lock,
+    ) {
         $this->process = getmypid();
         self::unfinished()[$this] = true;
     }
@@ -43,7 +47,8 @@ final class UniqueDispatch
     /** The push was to follow a commit that never came. Newer versions of Laravel may have released the lock then. */
     public function __destruct()
     {
-        $isSafe = !method_exists(DatabaseTransactionsManager::class, 'addCallbackForRollback')
+        $isSafe = $this->lock !== null
+            || !method_exists(DatabaseTransactionsManager::class, 'addCallbackForRollback')
             || ($this->job->uniqueLockOwner ?? '') !== '';
         if ($isSafe) {
             $this->releaseUnlessQueued();
@@ -55,13 +60,17 @@ final class UniqueDispatch
         if (!is_object($job) || !($job instanceof ShouldBeUnique || ($job->shouldBeUnique ?? false) === true)) {
             return null;
         }
+        $lock = DispatchLock::of($job);
         $caller = Callers::firstOutside(__NAMESPACE__, 'Illuminate\Queue\\', 'Illuminate\Bus\\', $job::class);
-        return in_array($caller, self::LOCKING_CALLERS, true) ? new self($job, $container) : null;
+        return $lock !== null || in_array($caller, self::LOCKING_CALLERS, true)
+            ? new self($job, $container, $lock)
+            : null;
     }
 
     public function succeed(): void
     {
         $this->isSettled = true;
+        $this->lock?->confirm();
     }
 
     /** Never throws, which would hide why the dispatch failed. */
@@ -72,7 +81,7 @@ final class UniqueDispatch
         }
         $this->isSettled = true;
         try {
-            $this->release();
+            $this->lock === null ? $this->release() : $this->lock->release();
         } catch (Throwable $error) {
             if ($this->container->bound(ExceptionHandler::class)) {
                 Services::get($this->container, ExceptionHandler::class)->report($error);
