@@ -35,8 +35,6 @@ $connect = static function (RedisServer $server): Redis {
 $onShm = static function (Redis $redis) use ($cycles, $payload): Generator {
     $dsn = shmDsn();
     $ours = $cycles(new RsQueue('jobs', backend: $dsn));
-    // As in a queue that has long been in use, each push then forgets a done job.
-    $ours(100_000);
     yield Measure::speed(
         'push + pop + ack of 100 B on shm',
         $ours,
@@ -98,7 +96,7 @@ $backlogs = static function (string $name, string $dsn) use ($cycles, $payload):
     // The last falls due at once, so that each job goes through the delayed ones' order.
     $kinds = ['ready' => [0.0, 0.0], 'delayed' => [3600.0, 0.0], 'fallen due' => [1e-6, 1e-6]];
     foreach ($kinds as $kind => [$waiting, $delay]) {
-        $full = new RsQueue('backlog', size: 40 << 20, backend: $dsn);
+        $full = new RsQueue('backlog', backend: $dsn);
         $empty = new RsQueue('empty', backend: $dsn);
         for ($i = 0; $i < 100_000; $i++) {
             $full->push($payload, $waiting * (1 + mt_rand() / mt_getrandmax()));

@@ -24,21 +24,17 @@ assertStatus($queue, $id, state: 'done', result: 'result');
 $reporter->resume();
 assertContains('it has been answered', $reporter->getReturn()->getMessage());
 
-// After clear(), a payload ends one byte into what was a delivery's token, and with the same byte.
-[$firstHead, $token] = [4608 + 256, 4608 + 256 + 2 * 160 + 56];
+// A job that is dropped there after clear() leaves alone the job that has its place now.
 $queue->clear();
-$queue->push(str_repeat('p', 150), delay: 600);
-$overhead = unpack('V', queueBytes($dsn, $firstHead + 88, 4))[1] - 150;
-$queue->push('in the third block');
-$job = $queue->pop(0);
-$tokenBytes = queueBytes($dsn, $token, 8);
+$queue->push('cleared');
+$stale = $queue->pop(0);
 $queue->clear();
-$queue->push($payload = str_repeat($tokenBytes[0], 156 + 53 - $overhead));
-assertSame($tokenBytes[0] . $tokenBytes, queueBytes($dsn, $token - 1, 9), 'the end of the payload');
+$ids = array_map($queue->push(...), range(1, 50));
+$running = array_map(fn () => $queue->pop(0), $ids);
 $writer = spawnStoppedWriter($dsn);
-unset($job);
+unset($stale);
 $writer->kill();
-assertSame([$payload], drain($queue));
+assertCounts($queue, running: 50);
 echo "ok\n";
 ?>
 --EXPECT--

@@ -1,52 +1,63 @@
 --TEST--
-A full shm queue refuses push(), can still be drained, and grows in place
+A full shm queue refuses push(), forgets nothing early, and can still be drained
 --FILE--
 <?php
 
 require __DIR__ . '/../support/bootstrap.php';
 
 $dsn = shmDsn();
-$queue = new RsQueue('jobs', size: 65536, backend: $dsn);
+$queue = new RsQueue('jobs', size: '256K', backend: $dsn);
 $payload = str_repeat('p', 400);
 $first = $queue->push($payload);
 $room = 1 + fillQueue($queue, $payload);
-assertSame(75, $room, 'jobs of 4 blocks in 15/16 of 5 pages of 64');
-assertThrows(RsFullException::class, fn () => $queue->push($payload), '"jobs" is full', '65536', 'Raise $size');
-assertThrows(RsFullException::class, fn () => $queue->push(str_repeat('p', 65536)), 'too large', 'Raise $size');
+assertBetween(300, 410, $room, 'jobs of 640 bytes');
+assertBetween($queue->stats()['used'], 272 << 10, $queue->stats()['size']);
+assertThrows(RsFullException::class, fn () => $queue->push($payload), '"jobs" is full', '262144', 'Raise $size');
+assertThrows(RsFullException::class, fn () => $queue->push(str_repeat('p', 256 << 10)), 'too large', 'Raise $size');
 assertSame($first, $queue->push($payload, id: $first));
 assertCounts($queue, ready: $room);
 
-// Reasons are cut, and at last left out, but each says so.
+// What the workers have to say is kept whole, past the limit.
 while ($job = $queue->pop(0)) {
+    $job->progress(0.5, str_repeat('m', 1000));
     $job->fail(str_repeat('r', 1000));
 }
-assertSame(
-    [str_repeat('r', 1000), str_repeat('r', 153) . '…', '(The queue was too full to keep this text)'],
-    array_values(array_unique(array_column($queue->failed($room), 'error'))),
-);
+assertSame(array_fill(0, $room, str_repeat('r', 1000)), array_column($queue->failed($room), 'error'));
+array_map($queue->requeue(...), $ids = array_map(strval(...), array_keys($queue->failed($room))));
+$queue->consume(fn (RsJob $job) => str_repeat($job->id(), 600), idleTimeout: 0);
+assertSame(0, fillQueue($queue, $payload), 'jobs that fit beside the results');
+foreach ($ids as $id) {
+    assertSame(str_repeat($id, 600), $queue->await($id, 0));
+}
 
-// With not one block free, a result has the room of its payload.
-$last = array_key_last($queue->failed($room));
-$queue->requeue($last);
-$job = $queue->pop(0);
-$job->progress(0.5, 'no room');
-$job->ack(strrev($payload));
-assertSame(strrev($payload), $queue->await($last));
+// The limit is each object's own.
+(new RsQueue('jobs', backend: $dsn))->push('unlimited');
+assertSame(['unlimited'], drain($queue));
+$queue->clear();
+assertBetween(0.9 * $room, INF, fillQueue($queue, $payload), 'jobs that fit after clear()');
 
-array_map($queue->requeue(...), array_keys($queue->failed($room)));
-$queue->pop(0)->ack(str_repeat('r', 60_000));
-assertThrows(RsException::class, fn () => $queue->await($first), 'no room for its result');
-assertSame(strrev($payload), $queue->await($last), 'a done job whose room would not have been enough');
-assertSame($room - 2, count(drain($queue)));
-assertSame($room, fillQueue($queue, $payload), 'jobs that fit once the done ones make way');
+// Jobs whose keep has passed make way.
+$brief = new RsQueue('brief', keep: 0.05, size: '64K', backend: $dsn);
+$room = fillQueue($brief, 'job');
+$last = $brief->jobs('ready', $room)[$room - 1]['id'];
+drain($brief);
+eventually(fn () => $brief->status($last) === null);
+$brief->push(str_repeat('p', 20_000));
 
-[$job, $worker] = [$queue->pop(0), spawnWorker($dsn)];
-$added = spawn(fn () => fillQueue(new RsQueue('jobs', size: 1 << 20, backend: $dsn), $payload))->result();
-assertBetween(14 * $room, INF, $added, 'jobs that fit after growth');
-assertSame(array_fill(0, $room + $added - 2, $payload), drain($queue));
-assertCounts($queue, running: 2);
-$job->ack();
-assertTrue($worker->send()->result());
+// Only where the namespace has no room is a text cut, or a result dropped, and each says so.
+$tight = new RsQueue('jobs', backend: shmDsn() . '?max_size=4M');
+[$lost, $cut] = [$tight->push('result'), $tight->push('reason')];
+fillQueue($tight, str_repeat('p', 10_000));
+assertThrows(RsFullException::class, fn () => $tight->push(str_repeat('p', 10_000)), 'is full', 'max_size');
+$tight->pop(0)->ack(str_repeat('r', 5 << 20));
+assertThrows(RsException::class, fn () => $tight->await($lost), 'no room for its result');
+$reason = str_repeat('r', 65_536);
+while ($job = $tight->pop(0)) {
+    $job->fail($reason);
+}
+$errors = array_values(array_unique(array_column($tight->failed(1000), 'error')));
+assertSame([$reason, str_repeat('r', 133) . '…'], array_slice($errors, 0, 2));
+assertSame($reason, $tight->status($cut)['error']);
 echo "ok\n";
 ?>
 --EXPECT--

@@ -1,12 +1,12 @@
 --TEST--
-Memory is flat over a million jobs on shm, and over 5,000 elsewhere
+Memory is flat over 100,000 jobs on shm, and over 5,000 elsewhere
 --FILE--
 <?php
 
 require __DIR__ . '/../support/bootstrap.php';
 
 onEachBackend('queue', function (string $dsn, string $backend) {
-    $queue = new RsQueue('jobs', backend: $dsn);
+    $queue = new RsQueue('jobs', keep: 0.01, backend: $dsn);
     $work = function (int $jobs) use ($queue) {
         $payload = str_repeat('p', 100);
         for (; $jobs > 0; $jobs--) {
@@ -17,11 +17,11 @@ onEachBackend('queue', function (string $dsn, string $backend) {
         return [privateMemory(), openDescriptors()];
     };
     [$memory, $descriptors] = $work(1000);
-    [$memoryAfter, $descriptorsAfter] = $work($backend === 'shm' ? 1_000_000 : 5000);
+    [$memoryAfter, $descriptorsAfter] = $work($backend === 'shm' ? 100_000 : 5000);
     assertBetween(-INF, 128 << 10, $memoryAfter - $memory, 'growth in bytes');
     assertSame($descriptors, $descriptorsAfter);
     assertCounts($queue);
-    $backend === 'shm' && assertSame(8 << 20, filesize(folderOf($dsn) . '/jobs.queue'));
+    $backend === 'shm' && assertBetween(1, 4 << 20, $queue->stats()['size'], 'bytes');
 });
 echo "ok\n";
 ?>

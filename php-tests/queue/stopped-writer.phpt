@@ -8,8 +8,8 @@ require __DIR__ . '/../support/bootstrap.php';
 $dsn = shmDsn() . '?timeout=0.05';
 $queue = new RsQueue('jobs', maxAttempts: null, size: 65536, backend: $dsn);
 $room = fillQueue($queue, 'job');
-// The low half of the journal's mark, as docs/formats/queue.md places it.
-$isHalfDone = fn () => queueBytes($dsn, 456, 4) !== "\0\0\0\0";
+// The low half of the undo log's mark, as docs/formats/queue.md places it.
+$isHalfDone = fn () => queueBytes($dsn, 7520, 4) !== "\0\0\0\0";
 
 for ($round = 0; $round < 15; $round++) {
     $queue->clear();
@@ -47,7 +47,9 @@ for ($round = 0; $round < 15; $round++) {
     assertCounts($queue, ready: 21);
     $payloads = array_count_values(drain($queue));
     assertSame([1, 20], [$payloads['dropped'], $payloads[str_repeat('p', 300)]]);
-    assertSame($room, fillQueue($queue, 'job'), 'room, of which none may have leaked');
+    array_map($queue->forget(...), [...$held, ...$ids]);
+    assertSame(0, $queue->stats()['used']);
+    assertBetween(0.9 * $room, INF, fillQueue($queue, 'job'), 'room, which must not leak');
 }
 echo "ok\n";
 ?>

@@ -71,6 +71,6 @@ function spawnStoppedWriter(string $dsn): Child
             continue;
         }
     })->expect('writing');
-    $writer->stopWhen(fn () => queueBytes($dsn, 64, 4) !== "\0\0\0\0", 'a stop in the latch');
+    $writer->stopWhen(fn () => queueBytes($dsn, 512, 4) !== "\0\0\0\0", 'a stop in the latch');
     return $writer;
 }

@@ -15,7 +15,7 @@ use std::time::Duration;
 
 use self::atomic::{AtomicSegment, ShmAtomic};
 use self::locks::{LockTables, ShmLock};
-use self::queue::{OpenHall, ShmQueue};
+use self::queue::{QueueFile, ShmQueue};
 use self::segment::SegmentDir;
 use self::segment::cache::Cache;
 use self::survey::Survey;
@@ -54,6 +54,13 @@ pub const DRIVER: Driver = Driver {
         Capability::JobLookup,
         Capability::DeadLetters,
         Capability::Progress,
+        Capability::Priorities,
+        Capability::Groups,
+        Capability::Batches,
+        Capability::JobListing,
+        Capability::Cancellation,
+        Capability::Pausing,
+        Capability::QueueStats,
     ]),
     open: |dsn| Ok(Providers::all(Rc::new(Shm::new(dsn)?))),
 };
@@ -68,8 +75,7 @@ pub struct Shm {
     locks: Rc<LockTables>,
     tables: Rc<Cache<TableFile>>,
     atomics: Cache<AtomicSegment>,
-    queues: Cache<queue::Arena>,
-    hall: OpenHall,
+    queues: Cache<QueueFile>,
 }
 
 impl Shm {
@@ -98,7 +104,6 @@ impl Shm {
             tables: Rc::default(),
             atomics: Cache::default(),
             queues: Cache::default(),
-            hall: OpenHall::default(),
         })
     }
 }

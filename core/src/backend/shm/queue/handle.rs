@@ -1,117 +1,222 @@
-//! One queue object's way into its segment: following growth, destruction and forks, and retrying.
+//! One queue object's way into its file: creating it on the first push, following growth, destruction
+//! and forks, and trying again.
 
 use std::cell::RefCell;
 use std::rc::Rc;
+use std::time::Duration;
 
-use super::arena::Arena;
-use super::journal::{Reader, Writer};
-use super::report::Sighting;
-use crate::Result;
+use super::file::{QueueFile, ROOTS};
+use super::upgrade;
+use super::wake::{NamespaceEvent, Wakeups};
+use super::writer::{LatchWait, QueueWriter};
+use crate::backend::file_name;
 use crate::backend::shm::Shm;
-use crate::backend::shm::segment::latch;
-use crate::os::clock::Moment;
+use crate::backend::shm::segment::{Format, Priority, Segment, Upgrade, latch};
+use crate::backend::shm::storage::{Ceiling, FIRST_LENGTH, Limit, WriteError, WriteResult};
+use crate::os::clock::{self, Moment};
+use crate::os::random;
 use crate::queue::QueueSpec;
+use crate::runtime::wait::{self, Deadline};
+use crate::{Error, ErrorKind, Result};
 
-/// How to wait behind a writer that is stopped.
+pub const SUFFIX: &str = ".queue";
+pub const FORMAT: Format =
+    Format { content: *b"queue   ", version: 2, upgrade: Some(Upgrade::by(upgrade::copy)) };
+
+/// At the limit, this many steps forget expired jobs before a push is tried again.
+const STEPS_FOR_ROOM: u32 = 256;
+const FIRST_PAUSE: Duration = Duration::from_micros(20);
+const MOST_DOUBLINGS: u32 = 11;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Wait {
-    Interruptibly,
-    /// Runs none of the user's code, as a [`crate::queue::JobLease`] must not.
-    Quietly,
+pub enum IfAbsent {
+    Create,
+    Skip,
 }
 
-pub struct ShmQueue {
-    arena: RefCell<Rc<Arena>>,
-    pub address: QueueSpec,
+pub struct QueueHandle {
+    /// `None` while there is no such queue.
+    file: RefCell<Option<Rc<QueueFile>>>,
+    limit: Limit,
+    pub namespace_event: NamespaceEvent,
+    pub spec: QueueSpec,
     pub shm: Rc<Shm>,
 }
 
-fn length_for(spec: &QueueSpec) -> usize {
-    spec.size.unwrap_or(8 << 20) as usize
-}
-
-impl ShmQueue {
-    pub fn open(shm: Rc<Shm>, address: QueueSpec) -> Result<Self> {
-        let (name, size) = (&address.name, &length_for(&address));
-        let arena = shm.queues.at_least(name, *size, None, || Arena::open(&shm, name, *size))?;
-        Ok(Self { arena: RefCell::new(arena), address, shm })
+impl QueueHandle {
+    /// Creates nothing. A queue that exists is opened now, so that its errors come at once.
+    pub fn open(shm: Rc<Shm>, spec: QueueSpec) -> Result<Self> {
+        let limit = Limit(shm.dir.max_size()?.min(spec.size.unwrap_or(u64::MAX)));
+        let (file, namespace_event) = Default::default();
+        let handle = Self { file, limit, namespace_event, spec, shm };
+        handle.reopen(IfAbsent::Skip)?;
+        Ok(handle)
     }
 
-    pub fn current(&self) -> Result<Rc<Arena>> {
-        self.current_at(Moment::roughly())
+    pub fn limit(&self) -> Limit {
+        self.limit
     }
 
     /// Not a borrow, since a signal handler may use this object during a wait.
     #[inline(always)]
-    fn current_at(&self, now: Moment) -> Result<Rc<Arena>> {
-        let arena = self.arena.borrow().clone();
-        let is_usable = arena.segment.is_current(now) && arena.segment.is_unchanged();
-        if is_usable { Ok(arena) } else { self.reopen(&arena) }
+    pub fn current(&self, if_absent: IfAbsent, now: Moment) -> Result<Option<Rc<QueueFile>>> {
+        if let Some(file) = &*self.file.borrow()
+            && file.heap.segment.is_current(now)
+            && file.heap.segment.is_unchanged()
+        {
+            return Ok(Some(file.clone()));
+        }
+        self.reopen(if_absent)
     }
 
     #[cold]
-    fn reopen(&self, stale: &Rc<Arena>) -> Result<Rc<Arena>> {
-        let (name, size) = (&self.address.name, &length_for(&self.address));
-        let open = || Arena::open(&self.shm, name, *size);
-        self.arena.replace(self.shm.queues.at_least(name, *size, Some(stale), open)?);
-        self.current()
+    fn reopen(&self, if_absent: IfAbsent) -> Result<Option<Rc<QueueFile>>> {
+        let (cache, name) = (&self.shm.queues, &self.spec.name);
+        self.file.take();
+        let file = match cache.get(name).filter(|it| it.heap.segment.is_current(Moment::roughly())) {
+            None => self.open_segment(if_absent)?.map(QueueFile::over).transpose()?.map(|it| cache.insert(name, it)),
+            cached => cached,
+        };
+        self.file.replace(file.clone());
+        Ok(file)
     }
 
-    /// Runs `write` under the latch, and commits. After an error the next writer undoes its last step.
-    #[inline]
+    fn open_segment(&self, if_absent: IfAbsent) -> Result<Option<Segment>> {
+        let (dir, file) = (&self.shm.dir, file_name::encode(&self.spec.name, SUFFIX));
+        if if_absent == IfAbsent::Skip {
+            return Segment::open_existing(dir, &file, &FORMAT);
+        }
+        let (priority, initialise) = (Priority::NewData, QueueFile::initialise);
+        let created = Segment::open_sparse(dir, &file, &FORMAT, FIRST_LENGTH, ROOTS, priority, initialise)?;
+        created.ok_or_else(|| self.full(Ceiling::Namespace, 0)).map(Some)
+    }
+
+    /// `None` when there is no such queue. `write` is run again when it has failed with nothing
+    /// changed: because the file has grown or was replaced, or another process was in its way.
+    #[inline(always)]
     pub fn write<T>(
         &self,
-        wait: Wait,
-        write: impl FnOnce(&Writer<'_>, &Rc<Arena>) -> Result<T>,
-    ) -> Result<T> {
+        if_absent: IfAbsent,
+        wait: LatchWait,
+        write: impl FnMut(&mut QueueWriter<'_>, &Rc<QueueFile>) -> WriteResult<T>,
+    ) -> Result<Option<T>> {
+        self.add(0, if_absent, wait, write)
+    }
+
+    /// As [`Self::write`], for a call that adds that many bytes of payloads.
+    #[inline(always)]
+    pub fn add<T>(
+        &self,
+        bytes: usize,
+        if_absent: IfAbsent,
+        wait: LatchWait,
+        mut write: impl FnMut(&mut QueueWriter<'_>, &Rc<QueueFile>) -> WriteResult<T>,
+    ) -> Result<Option<T>> {
+        let (start, mut stalls) = (Moment::now(), 0);
+        let mut now = start;
         loop {
-            let mut now = Moment::now();
-            let arena = self.current_at(now)?;
-            let mut guard = arena.root.latch.try_lock(&arena.segment);
-            if guard.is_none() {
-                guard = self.wait_for_latch(&arena, wait)?;
-                now = Moment::now();
+            let Some(file) = self.current(if_absent, now)? else { return Ok(None) };
+            let outcome = write(&mut QueueWriter::new(&file, self.limit, now, wait), &file);
+            file.heap.segment.confirm()?;
+            match outcome {
+                Ok(done) => return Ok(Some(done)),
+                Err(WriteError::Stalled) => self.pause(&file, wait, start, &mut stalls)?,
+                Err(error) => self.recover(error, &file, bytes)?,
             }
-            let Some(guard) = guard.filter(|_| arena.segment.is_unchanged()) else {
-                arena.segment.confirm()?;
-                continue;
-            };
-            let written = Writer::begin(&arena, now)
-                .and_then(|writer| Ok((write(&writer, &arena)?, writer.finish())));
-            drop(guard);
-            arena.segment.confirm()?;
-            let (outcome, news) = written?;
-            news.spread(&arena, &self.shm);
-            return Ok(outcome);
+            now = Moment::now();
+        }
+    }
+
+    /// As [`Self::write`], for a call that changes nothing, except by reaping.
+    pub fn read<T>(
+        &self,
+        mut read: impl FnMut(&mut QueueWriter<'_>) -> WriteResult<T>,
+    ) -> Result<Option<T>> {
+        let (start, mut stalls, mut faults) = (Moment::now(), 0, 0);
+        loop {
+            let now = Moment::now();
+            let Some(file) = self.current(IfAbsent::Skip, now)? else { return Ok(None) };
+            let outcome = read(&mut QueueWriter::new(&file, self.limit, now, LatchWait::Short));
+            match outcome {
+                _ if file.heap.segment.must_read_again(&mut faults)? => {}
+                Ok(seen) => return Ok(Some(seen)),
+                Err(WriteError::Stalled) => self.pause(&file, LatchWait::Short, start, &mut stalls)?,
+                Err(error) => self.recover(error, &file, 0)?,
+            }
+        }
+    }
+
+    /// Between two tries: signal handlers and fibers run here, while this process holds nothing. The
+    /// pause is random, so that two batches with the same ids do not meet for ever.
+    #[cold]
+    fn pause(&self, file: &QueueFile, wait: LatchWait, start: Moment, stalls: &mut u32) -> Result<()> {
+        let left = (start + self.shm.dir.timeout).since(Moment::now());
+        if wait == LatchWait::UntilTimeout || left.is_zero() {
+            return Err(latch::timed_out(&file.heap.segment));
+        }
+        *stalls += 1;
+        let longest = FIRST_PAUSE * 2u32.pow(MOST_DOUBLINGS.min(*stalls));
+        let pause = longest.mul_f64(random::token()[0] as f64 / u64::MAX as f64).min(left);
+        let mut has_paused = false;
+        let once = |_| Ok(std::mem::replace(&mut has_paused, true).then_some(()));
+        wait::until(Deadline::after(None), once, |_| Ok(clock::nap(pause))).map(drop)
+    }
+
+    /// Gives the error for the user, unless another try may succeed.
+    #[cold]
+    fn recover(&self, error: WriteError, file: &QueueFile, bytes: usize) -> Result<()> {
+        match error {
+            WriteError::Failed(error) => Err(error),
+            _ if !file.heap.segment.is_unchanged() => Ok(()),
+            WriteError::Full(ceiling) => {
+                let mut writer = QueueWriter::new(file, self.limit, Moment::now(), LatchWait::Short);
+                match writer.forget_expired(STEPS_FOR_ROOM) {
+                    Ok(true) => Ok(()),
+                    Ok(false) | Err(WriteError::Stalled) => Err(self.full(ceiling, bytes)),
+                    Err(error) => self.recover(error, file, bytes),
+                }
+            }
+            _ => Err(file.damaged()),
         }
     }
 
     #[cold]
-    fn wait_for_latch<'a>(
-        &self,
-        arena: &'a Arena,
-        wait: Wait,
-    ) -> Result<Option<latch::LatchGuard<'a>>> {
-        let (latch, segment) = (&arena.root.latch, &arena.segment);
-        match wait {
-            Wait::Interruptibly => latch.lock(segment, self.shm.dir.timeout),
-            Wait::Quietly => match latch.lock_quietly(segment, self.shm.dir.timeout)? {
-                None => Err(latch::timed_out(segment)),
-                guard => Ok(guard),
-            },
-        }
+    fn full(&self, ceiling: Ceiling, bytes: usize) -> Error {
+        let (name, limit) = (&self.spec.name, self.limit);
+        let setting = if self.spec.size == Some(limit.0) { "$size" } else { "max_size in the DSN" };
+        let otherwise = "run more workers, shorten $keep, or forget failed jobs";
+        let message = match ceiling {
+            Ceiling::Own if bytes as u64 > limit.capacity() => format!(
+                "A push of {bytes} bytes is too large for the queue {name}, whose limit is {} bytes. \
+                 Raise {setting}",
+                limit.0
+            ),
+            Ceiling::Own => format!(
+                "The queue {name} is full: its limit is {} bytes. Raise {setting}, {otherwise}",
+                limit.0
+            ),
+            Ceiling::Namespace => {
+                format!("The queue {name} is full. {}, {otherwise}", self.shm.dir.lack_of_room())
+            }
+        };
+        Error::new(ErrorKind::Full, message)
     }
 
-    pub fn read<T>(&self, look: impl Fn(&Reader<'_>) -> Result<Sighting<T>>) -> Result<T> {
-        let mut faults = 0;
-        loop {
-            let arena = self.current()?;
-            let seen = arena.read(&self.shm, &look);
-            if !arena.segment.must_read_again(&mut faults)?
-                && let Some(seen) = seen?
-            {
-                return Ok(seen);
+    /// Retiring the file commits: steps that have committed in it count as having come first.
+    pub fn destroy(&self) -> Result<()> {
+        let name = file_name::encode(&self.spec.name, SUFFIX);
+        while let Some(segment) = Segment::open_as_found(&self.shm.dir, &name, &FORMAT)? {
+            if !segment.retire()? {
+                continue;
             }
+            if segment.is_version_1() {
+                return upgrade::remove_link(&segment, segment.file_ref().inode());
+            }
+            let file = QueueFile::over(segment)?;
+            Wakeups::EVERYONE.send(&file);
+            file.heap.discard();
+            return upgrade::forget_old_file(&file);
         }
+        Ok(())
     }
 }

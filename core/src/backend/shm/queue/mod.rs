@@ -1,196 +1,252 @@
-//! Queues: jobs in blocks of one size, found by id ([`index`]) and ordered by time ([`line`]).
+//! Queues: job records in the [storage layer](super::storage), found by id in its index and ordered in
+//! treaps.
 //!
-//! One process writes at a time, in short steps that a survivor can undo ([`journal`]). A running
-//! job names its worker, and whoever finds that worker dead takes the job back ([`patrol`]).
+//! One process at a time changes the order, under a latch, in short steps that a survivor can undo.
+//! All that takes long happens outside: allocating, copying, indexing, freeing, and testing workers.
+//!
+//! | Module | Has |
+//! |---|---|
+//! | [`layout`], [`record`], [`text`] | What is stored |
+//! | [`undo_log`], [`treap`] | Atomic steps and snapshots, and ordered sets on top of them |
+//! | [`state`], [`transition`] | What a queue looks like, and the steps of a job's life |
+//! | [`file`], [`writer`], [`handle`] | Running a read or a step, on the file that has the name now |
+//! | [`push`], [`lease`], [`report`], [`listing`] | The calls |
+//! | [`reap`], [`audit`], [`workers`] | What a daemon would do: dead workers' jobs, and dead writers' memory |
+//! | [`wake`], [`watch`] | Event counts |
+//! | [`version_1`], [`upgrade`] | The previous format |
 
-mod arena;
-mod bell;
-mod blocks;
+mod audit;
+mod file;
 mod handle;
-mod index;
-mod journal;
 mod layout;
-mod life;
-mod line;
-mod patrol;
+mod lease;
+mod listing;
+mod push;
+mod reap;
+mod record;
 mod report;
-mod room;
-mod ticket;
+mod state;
+mod text;
+mod transition;
+mod treap;
+mod undo_log;
+mod upgrade;
+pub mod version_1;
+mod wake;
 mod watch;
+mod workers;
+mod writer;
 
 use std::any::Any;
 use std::rc::Rc;
 use std::time::Duration;
 
-pub use self::arena::Arena;
-use self::arena::{SUFFIX, Stored};
-pub use self::bell::OpenHall;
-use self::bell::{HALL_FILE, HALL_FORMAT, News};
-pub use self::handle::ShmQueue;
-use self::handle::Wait;
-use self::journal::Writer;
-use self::layout::{FIRST_PAGE, FORMAT, Stage};
-use self::life::blocks_of_new;
-use self::report::SHORT_WAIT;
-use self::watch::Interest;
+pub use self::file::QueueFile;
+use self::handle::{FORMAT, IfAbsent, QueueHandle, SUFFIX};
+use self::layout::Stage;
+use self::listing::ListPosition;
+use self::record::JobRef;
+use self::text::NewText;
+use self::transition::Transition;
+use self::wake::{EVENT_FILE, EVENT_FORMAT};
+use self::watch::{EndWatch, JobWatch};
+use self::writer::{LatchWait, QueueWriter};
+use super::Shm;
 use super::segment::Segment;
+use super::storage::{Checked, Limit, WriteError, order_audit};
 use super::survey::Survey;
-use crate::backend::file_name;
+use crate::Result;
 use crate::inventory::QueueReport;
+use crate::os::clock::Moment;
 use crate::queue::{
-    DeadLetters, FailedJob, JobCounts, JobId, JobLookup, JobStatus, NewJob, QueueAdmin,
-    QueueExtensions, QueueWatch, RawQueue, TakeResult,
+    BatchPush, Cancellation, DeadLetters, FailedJob, JobCounts, JobId, JobListing, JobLookup,
+    JobState, JobStatus, ListedJob, NewJob, Pausing, QueueAdmin, QueueSpec, QueueStats, QueueWatch,
+    RawQueue, Statistics, TakeResult,
 };
-use crate::{Error, ErrorKind, Result};
 
-impl RawQueue for ShmQueue {
-    fn namespace(&self) -> &str {
-        &self.shm.namespace
+pub struct ShmQueue(Rc<QueueHandle>);
+
+impl ShmQueue {
+    pub fn open(shm: Rc<Shm>, spec: QueueSpec) -> Result<Self> {
+        QueueHandle::open(shm, spec).map(|handle| Self(handle.into()))
     }
 
-    fn push(&self, job: &NewJob) -> Result<bool> {
-        self.write(Wait::Interruptibly, |writer, arena| {
-            Ok(writer.push(job)?.ok_or_else(|| self.refusal(arena, job)))
-        })?
-    }
-
-    fn take(self: Rc<Self>, ttl: Option<Duration>) -> Result<TakeResult> {
-        ticket::take(self, ttl)
-    }
-
-    fn watch_for_jobs(self: Rc<Self>, others: &[Rc<dyn RawQueue>]) -> Result<Box<dyn QueueWatch>> {
-        if others.is_empty() {
-            return Interest::Job(self).watch();
-        }
-        let others =
-            others.iter().filter_map(|other| (other.clone() as Rc<dyn Any>).downcast().ok());
-        Interest::JobInAny(others.chain([self]).collect()).watch()
+    /// False when the job is unknown, or in a stage that does not allow the change. That gets
+    /// `error` as a text, and must link it.
+    fn change(
+        &self,
+        id: &JobId,
+        error: &[u8],
+        allows: fn(Stage) -> bool,
+        change: for<'a> fn(&mut Transition<'a, '_>, JobRef<'a>, NewText<'a>) -> Checked<()>,
+    ) -> Result<bool> {
+        let changed = self.0.write(IfAbsent::Skip, LatchWait::Short, |writer, file| {
+            reap::reap(writer)?;
+            let error = NewText::remark(&mut writer.storage, file.heap.hash(id.as_bytes()), error, &[])?;
+            let is_changed = writer.step(|transition| match transition.state.find(id)? {
+                Some((job, stage)) if allows(stage) => change(transition, job, error).map(|()| true),
+                _ => Ok(false),
+            })?;
+            if is_changed {
+                error.keep(&mut writer.storage);
+            }
+            Ok(is_changed)
+        })?;
+        Ok(changed == Some(true))
     }
 }
 
-impl QueueExtensions for ShmQueue {
-    fn job_lookup(self: Rc<Self>) -> Option<Rc<dyn JobLookup>> {
-        Some(self)
+impl RawQueue for ShmQueue {
+    fn namespace(&self) -> &str {
+        &self.0.shm.namespace
     }
 
-    fn dead_letters(self: Rc<Self>) -> Option<Rc<dyn DeadLetters>> {
-        Some(self)
+    fn push(&self, job: &NewJob) -> Result<bool> {
+        let (bytes, wait) = (job.payload.len(), LatchWait::Short);
+        let is_new = self.0.add(bytes, IfAbsent::Create, wait, |writer, _| push::push(writer, job))?;
+        Ok(is_new == Some(true))
+    }
+
+    fn take(self: Rc<Self>, ttl: Option<Duration>) -> Result<TakeResult> {
+        lease::take(&self.0, ttl)
+    }
+
+    fn watch_for_jobs(self: Rc<Self>, others: &[Rc<dyn RawQueue>]) -> Result<Box<dyn QueueWatch>> {
+        let others = others.iter().filter_map(|other| (&**other as &dyn Any).downcast_ref::<Self>());
+        Ok(Box::new(JobWatch::start([&*self].into_iter().chain(others).map(|it| it.0.clone()))?))
     }
 }
 
 impl QueueAdmin for ShmQueue {
     fn counts(&self) -> Result<JobCounts> {
-        self.read(|reader| reader.counts())
+        self.0.read(report::counts).map(Option::unwrap_or_default)
     }
 
+    /// One short step for a queue of any size. An audit then frees the jobs, with no latch.
     fn clear(&self) -> Result<u64> {
-        self.write(Wait::Interruptibly, |writer, _| {
-            writer.patrol()?;
-            writer.clear()
-        })
+        let cleared = self.0.write(IfAbsent::Skip, LatchWait::Short, |writer, file| {
+            reap::reap(writer)?;
+            writer.storage.take_marker();
+            let unfinished = writer.step(|transition| Ok(transition.clear()))?;
+            order_audit(&file.heap);
+            // What this cannot free, later pushes do.
+            let _ = writer.storage.tidy();
+            Ok(unfinished)
+        });
+        cleared.map(Option::unwrap_or_default)
     }
 
     fn destroy(&self) -> Result<()> {
-        let file = file_name::encode(&self.address.name, SUFFIX);
-        let Some(segment) = Segment::open_existing(&self.shm.dir, &file, &FORMAT)? else {
-            return Ok(());
-        };
-        let arena = Arena::over(segment)?;
-        arena.segment.retire()?;
-        News::EVERYTHING.spread(&arena, &self.shm);
-        // No writer may be under way when the pages go.
-        if let Some(_latch) = arena.root.latch.lock_quietly(&arena.segment, SHORT_WAIT)? {
-            arena.segment.release_memory(FIRST_PAGE);
-        }
-        Ok(())
+        self.0.destroy()
     }
 }
 
 impl JobLookup for ShmQueue {
-    fn watch_for_end(self: Rc<Self>, id: &JobId) -> Result<Box<dyn QueueWatch>> {
-        Interest::End(self, id.clone()).watch()
+    fn status(&self, id: &JobId) -> Result<Option<JobStatus>> {
+        self.0.read(|writer| report::status(writer, id)).map(Option::flatten)
     }
 
-    fn status(&self, id: &JobId) -> Result<Option<JobStatus>> {
-        self.read(|reader| reader.status(id))
+    fn watch_for_end(self: Rc<Self>, id: &JobId) -> Result<Box<dyn QueueWatch>> {
+        Ok(Box::new(EndWatch::start(self.0.clone(), id.clone())?))
     }
 
     fn forget(&self, id: &JobId) -> Result<bool> {
-        self.change(id, |stage| stage != Stage::Running, |writer, job| writer.remove(job))
+        let has_no_worker = |stage| !matches!(stage, Stage::Running | Stage::Cancelled);
+        self.change(id, &[], has_no_worker, |transition, job, _| transition.forget(job))
     }
 }
 
 impl DeadLetters for ShmQueue {
     fn failed(&self, limit: usize, visit: &mut dyn FnMut(FailedJob) -> Result<()>) -> Result<()> {
-        let mut cursor = report::FailedCursor::new(limit);
-        loop {
-            let page = self.read(|reader| reader.failed(&cursor))?;
-            for (failed_at, job) in page.jobs {
-                cursor.pass(failed_at, &job.id);
-                visit(job)?;
-            }
-            if page.is_last {
-                return Ok(());
+        let (mut left, mut after) = (limit, None);
+        while left > 0 {
+            let page = self.jobs(JobState::Failed, after.as_deref(), left)?;
+            left = if page.is_empty() { 0 } else { left - page.len() };
+            for ListedJob { id, cursor, payload, status, .. } in page {
+                after = Some(cursor);
+                visit(FailedJob { id, payload: payload.unwrap_or_default(), error: status.error })?;
             }
         }
+        Ok(())
     }
 
     fn requeue(&self, id: &JobId) -> Result<bool> {
-        self.change(id, |stage| stage == Stage::Failed, |writer, job| writer.requeue(job))
+        self.change(id, &[], |stage| stage == Stage::Failed, |transition, job, _| transition.requeue(job))
     }
 }
 
-impl ShmQueue {
-    /// False when the job is unknown, or in a stage that does not allow the change.
-    fn change(
-        &self,
-        id: &JobId,
-        allows: impl FnOnce(Stage) -> bool,
-        change: impl for<'a> FnOnce(&Writer<'a>, Stored<'a>) -> Result<()>,
-    ) -> Result<bool> {
-        self.write(Wait::Interruptibly, |writer, arena| {
-            writer.patrol()?;
-            match writer.find(id, arena.hash(id))? {
-                Some(job) if allows(writer.stage(job)?) && !writer.is_forgotten(job)? => {
-                    change(writer, job).map(|()| true)
-                }
-                _ => Ok(false),
-            }
-        })
+impl BatchPush for ShmQueue {
+    fn push_many(&self, jobs: &[NewJob]) -> Result<()> {
+        let (bytes, wait) = (jobs.iter().map(record::footprint_of).sum::<u64>(), LatchWait::Short);
+        let push = |writer: &mut QueueWriter<'_>, _: &_| push::push_many(writer, jobs);
+        self.0.add(bytes as usize, IfAbsent::Create, wait, push).map(drop)
     }
+}
 
-    #[cold]
-    fn refusal(&self, arena: &Arena, job: &NewJob) -> Error {
-        let (name, size) = (&self.address.name, arena.segment.length());
-        let message = match blocks_of_new(job) > arena.allowance {
-            true => format!(
-                "A payload of {} bytes is too large for the queue {name}, which has {size} bytes. \
-                 Raise $size",
-                job.payload.len()
-            ),
-            false => format!(
-                "The queue {name} is full: it has {size} bytes. Raise $size, run more workers, or \
-                 forget failed jobs"
-            ),
+impl JobListing for ShmQueue {
+    fn jobs(&self, state: JobState, after: Option<&[u8]>, limit: usize) -> Result<Vec<ListedJob>> {
+        let from = ListPosition::after(after)?;
+        let page = self.0.read(|writer| {
+            reap::reap_if_possible(writer)?;
+            listing::page(writer.file, state, from, limit)
+        });
+        page.map(Option::unwrap_or_default)
+    }
+}
+
+impl Cancellation for ShmQueue {
+    fn cancel(&self, id: &JobId, error: &[u8]) -> Result<bool> {
+        use Stage::{Delayed, Held, Ready, Running};
+        let has_not_ended = |stage| matches!(stage, Ready | Delayed | Held | Running);
+        self.change(id, error, has_not_ended, |transition, job, error| transition.cancel(job, error))
+    }
+}
+
+impl Pausing for ShmQueue {
+    fn set_paused(&self, is_paused: bool) -> Result<()> {
+        let if_absent = if is_paused { IfAbsent::Create } else { IfAbsent::Skip };
+        let set = |writer: &mut QueueWriter<'_>, _: &_| {
+            writer.step(|transition| Ok(transition.set_paused(is_paused)))
         };
-        Error::new(ErrorKind::Full, message)
+        self.0.write(if_absent, LatchWait::Short, set).map(drop)
     }
 }
 
+impl Statistics for ShmQueue {
+    fn stats(&self) -> Result<QueueStats> {
+        let stats = self.0.read(report::stats)?.unwrap_or_default();
+        Ok(QueueStats { limit: Some(self.0.limit().0), ..stats })
+    }
+}
+
+/// Upgrades nothing.
 pub fn report(survey: &mut Survey) -> Result<Vec<QueueReport>> {
-    let shm = survey.shm;
-    let open_hall = || Segment::open_existing(&shm.dir, HALL_FILE.as_ref(), &HALL_FORMAT).map(drop);
-    survey.shared_file(HALL_FILE, open_hall)?;
+    let dir = &survey.shm.dir;
+    let open_event = || Segment::open_existing(dir, EVENT_FILE.as_ref(), &EVENT_FORMAT).map(drop);
+    survey.shared_file(EVENT_FILE, open_event)?;
     let reports = survey.each(SUFFIX, &FORMAT, |name, segment| {
-        let mut next = Some(segment);
-        while let Some(segment) = next {
-            let arena = Arena::over(segment)?;
-            if let Some(counts) = arena.read(shm, |reader| reader.counts())? {
-                return Ok(Some(QueueReport { name, counts }));
-            }
-            next = Segment::open_existing(&shm.dir, arena.segment.file(), &FORMAT)?;
-        }
-        Ok(None)
+        Ok(counts_as_found(segment)?.map(|counts| QueueReport { name, counts }))
     });
     Ok(reports?.into_iter().flatten().collect())
+}
+
+/// `None` when the queue was destroyed meanwhile.
+fn counts_as_found(mut segment: Segment) -> Result<Option<JobCounts>> {
+    loop {
+        if segment.is_version_1() {
+            return version_1::counts(&segment).map(Some);
+        }
+        let file = QueueFile::over(segment)?;
+        let mut writer = QueueWriter::new(&file, Limit(0), Moment::now(), LatchWait::Short);
+        let old = &file.heap.segment;
+        match report::counts(&mut writer) {
+            Ok(counts) => return Ok(Some(counts)),
+            Err(WriteError::Failed(error)) => return Err(error),
+            Err(_) if old.is_unchanged() => return Err(file.damaged()),
+            Err(_) => match Segment::open_as_found(old.dir(), old.file(), &FORMAT)? {
+                Some(found) => segment = found,
+                None => return Ok(None),
+            },
+        }
+    }
 }

@@ -1,171 +1,138 @@
-//! What readers learn of a queue. They take the latch only to put it in order, and only if it is free.
+//! What readers learn of a queue: counts, and single jobs. They need the latch only to reap.
 
-use std::collections::HashSet;
+use std::sync::atomic::Ordering::Acquire;
 use std::time::Duration;
 
-use super::arena::{Arena, Stored};
-use super::blocks::Text;
-use super::journal::{Reader, Writer};
-use super::layout::Stage;
-use super::patrol::BATCH;
-use crate::Result;
-use crate::backend::shm::Shm;
+use super::file::{QueueFile, SnapshotState};
+use super::layout::{Stage, Total, TreapName};
+use super::reap;
+use super::record::JobRef;
+use super::text::TextRef;
+use super::writer::QueueWriter;
+use crate::backend::shm::storage::{Checked, Corrupt, Heap, WriteError, WriteResult};
 use crate::os::clock::{Moment, wall_micros};
-use crate::os::shared::Word64;
-use crate::queue::{FailedJob, JobCounts, JobId, JobState, JobStatus};
+use crate::queue::{JobCounts, JobId, JobState, JobStatus, QueueStats, Totals};
 
-/// How long those who can do without the latch wait for it.
-pub const SHORT_WAIT: Duration = Duration::from_millis(20);
-
-const DROPPED_REMARK: &str = "(The queue was too full to keep this text)";
-
-/// A page of failed jobs ends with the job that takes it past this many bytes.
-const PAGE_BYTES: usize = 1 << 20;
-
-/// Where a listing of failed jobs goes on.
-pub struct FailedCursor {
-    left: usize,
-    /// When the last job listed failed.
-    time: u64,
-    /// The jobs listed so far that failed at that very time.
-    listed: HashSet<JobId>,
+pub fn unix_time(time: u64) -> f64 {
+    wall_micros() as f64 / 1e6 + (time as f64 - Moment::now().0 as f64) / 1e9
 }
 
-impl FailedCursor {
-    pub fn new(limit: usize) -> Self {
-        Self { left: limit, time: 0, listed: HashSet::new() }
-    }
-
-    pub fn pass(&mut self, failed_at: u64, id: &JobId) {
-        if failed_at != self.time {
-            self.listed.clear();
-        }
-        self.listed.insert(id.clone());
-        (self.left, self.time) = (self.left - 1, failed_at);
-    }
+/// A job as a snapshot showed it. Its texts are copied afterwards, so that a long one keeps no writer out.
+pub struct SeenJob<'a> {
+    pub state: JobState,
+    attempts: u32,
+    progress: f64,
+    pub value: TextRef<'a>,
+    message: TextRef<'a>,
+    error: TextRef<'a>,
 }
 
-pub struct FailedPage {
-    /// Each with the time at which it failed.
-    pub jobs: Vec<(u64, FailedJob)>,
-    pub is_last: bool,
-}
-
-/// What a reader saw.
-pub struct Sighting<T> {
-    seen: T,
-    /// False when the latch or a patrol would change it, or make it cheaper to see.
-    is_settled: bool,
-}
-
-impl Arena {
-    /// `None` when the segment must be opened again, or a write overtook this.
-    pub fn read<T>(
-        &self,
-        shm: &Shm,
-        look: impl Fn(&Reader<'_>) -> Result<Sighting<T>>,
-    ) -> Result<Option<T>> {
-        let attempt = |has_latch| {
-            let reader = Reader::begin(self, has_latch);
-            let sighting = look(&reader);
-            reader.is_valid().then_some(sighting).transpose()
-        };
-        if let Some(Sighting { seen, is_settled: true }) = attempt(false)? {
-            return Ok(Some(seen));
-        }
-        // Without the latch, its holder is stopped and so cannot overtake the second attempt either.
-        let latch = self.root.latch.lock_quietly(&self.segment, SHORT_WAIT)?;
-        if latch.is_some() && self.segment.is_unchanged() {
-            let writer = Writer::begin(self, Moment::now())?;
-            writer.patrol()?;
-            writer.promote_due_jobs()?;
-            writer.finish().spread(self, shm);
-        }
-        Ok(attempt(latch.is_some())?.map(|sighting| sighting.seen))
-    }
-}
-
-impl Reader<'_> {
-    pub fn status(&self, id: &JobId) -> Result<Sighting<Option<JobStatus>>> {
-        let job = match self.find(id, self.arena.hash(id))? {
-            Some(job) if !self.is_forgotten(job)? => job,
-            _ => return Ok(Sighting { seen: None, is_settled: true }),
-        };
-        let (head, state) = (job.head, self.state(job)?);
-        let is_done = state == JobState::Done;
-        let status = JobStatus {
-            state,
-            attempts: self.get(&head.attempts),
-            progress: if is_done { 1.0 } else { f64::from_bits(self.get(&head.progress)) },
-            message: self.remark(&head.message)?,
-            result: if is_done { self.read(self.text(&head.value))? } else { None },
-            error: self.remark(&head.error)?,
-            trace: None,
-        };
-        let is_settled =
-            state != JobState::Running || !self.awaits_result(job) && self.lapse(job)?.is_none();
-        Ok(Sighting { seen: Some(status), is_settled })
-    }
-
-    fn state(&self, job: Stored<'_>) -> Result<JobState> {
-        Ok(match self.stage(job)? {
-            Stage::Delayed if !self.is_due(job) => JobState::Delayed,
-            Stage::Delayed | Stage::Ready => JobState::Ready,
-            Stage::Running => JobState::Running,
-            Stage::Failed => JobState::Failed,
-            Stage::Done if self.awaits_result(job) => JobState::Running,
-            Stage::Done => JobState::Done,
+impl<'a> SeenJob<'a> {
+    pub fn of(state: &SnapshotState<'a, '_>, job: JobRef<'a>) -> Checked<Self> {
+        let (record, stage) = (job.record, state.stage(job)?);
+        Ok(Self {
+            state: match stage {
+                Stage::Delayed if state.is_due(job) => JobState::Ready,
+                Stage::Ready => JobState::Ready,
+                Stage::Delayed | Stage::Held => JobState::Delayed,
+                Stage::Running => JobState::Running,
+                Stage::Failed | Stage::Cancelled => JobState::Failed,
+                Stage::Done => JobState::Done,
+                Stage::Unborn | Stage::Gone => return Err(Corrupt),
+            },
+            attempts: state.get(&record.attempts),
+            progress: if stage == Stage::Done { 1.0 } else { f64::from_bits(state.get(&record.progress)) },
+            value: state.text(&record.value)?,
+            message: state.text(&record.message)?,
+            error: state.text(&record.error)?,
         })
     }
 
-    fn awaits_result(&self, job: Stored<'_>) -> bool {
-        !self.has_latch() && self.text(&job.head.value) == Text::COMING
+    /// Fails if a text was overwritten since the snapshot.
+    pub fn status(&self, heap: &'a Heap) -> Checked<JobStatus> {
+        let Self { state, attempts, progress, .. } = *self;
+        let ([message, _], [error, trace]) = (self.message.remark(heap)?, self.error.remark(heap)?);
+        let result = if state == JobState::Done { self.value.value(heap)? } else { None };
+        heap.confirm().map(|()| JobStatus { state, attempts, progress, message, result, error, trace })
     }
+}
 
-    fn remark(&self, field: &Word64) -> Result<Option<Vec<u8>>> {
-        match self.text(field) {
-            Text::DROPPED => Ok(Some(DROPPED_REMARK.into())),
-            text => self.read(text),
+/// Repeats `copy` for as long as it fails while steps commit. Without one, the failure is damage.
+pub fn until_whole<T>(file: &QueueFile, mut copy: impl FnMut() -> WriteResult<T>) -> WriteResult<T> {
+    const MOST_TRIES: u32 = 16;
+    for _ in 0..MOST_TRIES {
+        let mark = file.root.log.mark.load(Acquire);
+        match copy() {
+            Err(WriteError::Corrupt) if file.root.log.mark.load(Acquire) != mark => file.heap.confirm()?,
+            outcome => return outcome,
         }
     }
+    Err(WriteError::Stalled)
+}
 
-    pub fn counts(&self) -> Result<Sighting<JobCounts>> {
-        let mut due = 0;
-        self.walk(Stage::Delayed, |job| {
-            due += u32::from(self.is_due(job));
-            Ok(self.is_due(job))
-        })?;
-        let unix_time = |job| {
-            let age = Moment::now().since(Moment(self.time(job)));
-            wall_micros() as f64 / 1e6 - age.as_secs_f64()
-        };
-        let counts = JobCounts {
-            ready: u64::from(self.count(Stage::Ready)) + u64::from(due),
-            delayed: self.count(Stage::Delayed).saturating_sub(due).into(),
-            running: self.count(Stage::Running).into(),
-            failed: self.count(Stage::Failed).into(),
-            oldest_ready_at: self.next_to_run()?.map(unix_time),
-        };
-        Ok(Sighting { seen: counts, is_settled: due < BATCH && self.lapsed_jobs()?.is_empty() })
-    }
+pub fn status(writer: &mut QueueWriter<'_>, id: &JobId) -> WriteResult<Option<JobStatus>> {
+    let (file, mut may_reap) = (writer.file, true);
+    until_whole(file, || {
+        loop {
+            let found = file.read(|state| {
+                let Some((job, stage)) = state.find(id)? else { return Ok(None) };
+                // A job that is held back may be waiting for a head whose worker has died.
+                let is_in_doubt = stage == Stage::Held
+                    || stage == Stage::Running && reap::lapse(state, job)?.is_some();
+                let worker = (stage == Stage::Running).then(|| state.get(&job.record.worker));
+                Ok(Some((SeenJob::of(state, job)?, is_in_doubt, worker)))
+            })?;
+            let Some((seen, is_in_doubt, worker)) = found else { return Ok(None) };
+            let is_alive = |worker| reap::is_alive(file, worker);
+            if !may_reap || !is_in_doubt && worker.map_or(Ok(true), is_alive)? {
+                return Ok(Some(seen.status(&file.heap)?));
+            }
+            reap::reap_if_possible(writer)?;
+            may_reap = false;
+        }
+    })
+}
 
-    pub fn failed(&self, cursor: &FailedCursor) -> Result<Sighting<FailedPage>> {
-        let (mut jobs, mut bytes) = (Vec::new(), 0);
-        self.walk_from(Stage::Failed, cursor.time, |job| {
-            if jobs.len() == cursor.left || bytes > PAGE_BYTES || !self.is_valid() {
-                return Ok(false);
-            }
-            let (time, id) = (self.time(job), self.id_of(job)?);
-            if time != cursor.time || !cursor.listed.contains(&id) {
-                let payload = self.read(self.text(&job.head.value))?.unwrap_or_default();
-                let error = self.remark(&job.head.error)?;
-                bytes +=
-                    size_of::<FailedJob>() + payload.len() + error.as_ref().map_or(0, Vec::len);
-                jobs.push((time, FailedJob { id, payload, error }));
-            }
-            Ok(true)
-        })?;
-        let page = FailedPage { jobs, is_last: bytes <= PAGE_BYTES };
-        Ok(Sighting { seen: page, is_settled: self.lapsed_jobs()?.is_empty() })
+/// Its time grows with the number of workers and priorities, and the logarithm of that of the jobs.
+pub fn counts(writer: &mut QueueWriter<'_>) -> WriteResult<JobCounts> {
+    reap::reap_if_possible(writer)?;
+    writer.file.read(count)
+}
+
+fn count(state: &SnapshotState<'_, '_>) -> Checked<JobCounts> {
+    let (mut ready, mut oldest) = (0, None);
+    for level in state.levels() {
+        let due = state.delayed(level).count_up_to(state.now.0)?;
+        ready += u64::from(state.ready(level).count()) + u64::from(due);
+        oldest = state.first_ready(level)?.map(|job| state.time(job)).into_iter().chain(oldest).min();
     }
+    Ok(JobCounts {
+        ready,
+        delayed: state.waiting().saturating_sub(ready),
+        running: state.running(),
+        failed: state.treap(TreapName::Failed).count().into(),
+        oldest_ready_at: oldest.map(unix_time),
+    })
+}
+
+pub fn stats(writer: &mut QueueWriter<'_>) -> WriteResult<QueueStats> {
+    match reap::reap(writer).and_then(|()| writer.forget_expired(u32::MAX)) {
+        Ok(_) | Err(WriteError::Stalled) => {}
+        Err(error) => return Err(error),
+    }
+    let stats = writer.file.read(|state| {
+        let total = |total: Total| state.get(&state.root.totals[total as usize]);
+        let totals = Totals {
+            pushed: total(Total::Pushed),
+            started: total(Total::Started),
+            done: total(Total::Done),
+            retried: total(Total::Retried),
+            failures: total(Total::Failures),
+            wait_time: Duration::from_micros(total(Total::WaitMicros)),
+            run_time: Duration::from_micros(total(Total::RunMicros)),
+        };
+        let (is_paused, used) = (state.get(&state.root.is_paused) != 0, state.get(&state.root.used));
+        Ok(QueueStats { counts: count(state)?, is_paused, used, totals, ..Default::default() })
+    })?;
+    Ok(QueueStats { size: writer.file.heap.segment.allocated_bytes()?.max(stats.used), ..stats })
 }

@@ -162,6 +162,10 @@ impl Segment {
         self.dir.timeout
     }
 
+    pub fn dir(&self) -> &Rc<SegmentDir> {
+        &self.dir
+    }
+
     pub fn file(&self) -> &OsStr {
         self.file_ref.name()
     }

@@ -148,7 +148,7 @@ pub fn grow<'a>(
     }
 
     heap.hints.limit.store(limit.0, Relaxed);
-    if pool == Pool::Data {
+    if !pool.is_index() {
         let reserved = heap.root.reserved.load(Relaxed).saturating_add(pages * PAGE_GRANULES);
         heap.root.reserved.store(if is_upkeep { reserved } else { 0 }, Relaxed);
     }
@@ -232,7 +232,7 @@ pub fn release<'a>(writer: &mut HeapWriter<'a>, chunk: Chunk<'a>) -> Checked<()>
             chunk.set_state(ChunkState::Changing(pages));
             make_unused(heap, chunk);
             let reserved = heap.root.reserved.load(Relaxed);
-            if pool == Pool::Data && reserved != 0 {
+            if !pool.is_index() && reserved != 0 {
                 heap.root.reserved.store(reserved.saturating_sub(pages * PAGE_GRANULES), Relaxed);
             }
         } else {

@@ -88,6 +88,12 @@ impl Heap {
         cast(self.bytes(offset, size_of::<T>())?).ok_or(Corrupt)
     }
 
+    /// The start of the content of whatever lies at that address now.
+    #[inline]
+    pub fn content_at<T: Shared>(&self, address: u32) -> Checked<&T> {
+        self.at_offset(address as usize * GRANULE + size_of::<ExtentHeader>())
+    }
+
     #[inline]
     pub fn offset_of(&self, field: &impl Shared) -> usize {
         std::ptr::from_ref(field).addr() - self.bytes.as_ptr().addr()

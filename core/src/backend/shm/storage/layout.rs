@@ -13,6 +13,8 @@ pub const CHUNK_GRANULES: u32 = (CHUNK / GRANULE) as u32;
 /// An address has 31 bits.
 pub const MAX_CHUNKS: u32 = (1 << 31) / CHUNK_GRANULES;
 
+pub const MAX_LENGTH: usize = MAX_CHUNKS as usize * CHUNK;
+
 /// The first of every this many chunks holds no extents, but the descriptors of them all.
 pub const GROUP: u32 = 512;
 /// Where in that chunk they start.
@@ -32,10 +34,12 @@ pub enum Pool {
     Leaves,
     /// Never freed, so kept apart from what is.
     Nodes,
+    /// A queue's jobs, which outlive their payloads.
+    Records,
 }
 
 impl Pool {
-    pub const ALL: [Self; 3] = [Self::Data, Self::Leaves, Self::Nodes];
+    pub const ALL: [Self; 4] = [Self::Data, Self::Leaves, Self::Nodes, Self::Records];
 
     pub fn is_index(self) -> bool {
         matches!(self, Self::Leaves | Self::Nodes)
@@ -204,4 +208,10 @@ impl Tag {
 #[inline]
 pub fn granules_for(content: usize) -> u32 {
     (content + size_of::<ExtentHeader>()).div_ceil(GRANULE) as u32
+}
+
+/// The same in bytes.
+#[inline]
+pub fn extent_size(content: usize) -> usize {
+    granules_for(content) as usize * GRANULE
 }

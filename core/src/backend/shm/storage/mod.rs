@@ -25,8 +25,8 @@ pub use self::blob::BlobCursor;
 pub use self::growth::Limit;
 pub use self::heap::{Extent, Heap};
 pub use self::index::{Index, IndexLookup, Occupied, Traversal};
-pub use self::layout::{CLIENT_ROOT, FIRST_LENGTH, NEVER, PAGE, Pool};
-pub use self::sweep::{Collector, Eviction, Verdict};
+pub use self::layout::{CLIENT_ROOT, FIRST_LENGTH, MAX_LENGTH, NEVER, PAGE, Pool, extent_size};
+pub use self::sweep::{Collector, Eviction, Verdict, order_audit};
 pub use self::writer::{BlobRequest, Demand, HeapWriter, Pending};
 use crate::Error;
 

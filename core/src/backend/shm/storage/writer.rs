@@ -98,7 +98,8 @@ impl<'a> HeapWriter<'a> {
         self.collector
     }
 
-    pub(super) fn limit(&self) -> Limit {
+    #[inline]
+    pub fn limit(&self) -> Limit {
         self.limit
     }
 
@@ -200,8 +201,23 @@ impl<'a> HeapWriter<'a> {
         if self.locks.is_empty()
             && !Chunk::around(heap, blob.address).is_ok_and(|chunk| self.try_lock(chunk))
         {
-            let _ = heap.hints.markers.iter().any(|marker| self.try_lock_word(marker));
+            self.take_marker();
         }
+    }
+
+    /// As [`Self::mark`], before letting go of any number of blobs.
+    #[cold]
+    pub fn take_marker(&mut self) {
+        let _ = self.heap.hints.markers.iter().any(|marker| self.try_lock_word(marker));
+    }
+
+    /// False while another writer that lives has the lock, and so may be about to link the blob.
+    pub fn lock_chunk_of(&mut self, blob: Extent<'a>) -> WriteResult<bool> {
+        sweep::enter_or_inherit(self, Chunk::around(self.heap, blob.address)?)
+    }
+
+    pub fn pool_of(&self, extent: Extent<'a>) -> Checked<Option<Pool>> {
+        Chunk::around(self.heap, extent.address).map(Chunk::pool)
     }
 
     /// For a blob that nothing refers to any more. It cannot fail, since a commit came before it:
