@@ -1,6 +1,7 @@
 //! One queue. Each process works on one job at a time.
 
 mod by_job;
+mod job;
 mod model;
 mod scenarios;
 
@@ -11,7 +12,8 @@ use fastrand::Rng;
 use rsipc_core::backend::Backend;
 use rsipc_core::name::Name;
 use rsipc_core::queue::{
-    Answer, Job, JobId, JobState, NewJob, Placement, Queue, QueueOptions, QueueSpec,
+    Answer, Backoff, Group, Job, JobId, JobState, NewJob, Placement, Priority, Queue, QueueOptions,
+    QueueSpec,
 };
 use rsipc_core::runtime::wait::Deadline;
 use rsipc_core::{ErrorKind, Result};
@@ -34,10 +36,24 @@ const LARGEST_PAYLOAD: usize = 299 * 156;
 const MAX_ATTEMPTS: u32 = 3;
 const WAIT: Duration = Duration::from_millis(30);
 
+/// Jobs in one `PushMany`.
+const BATCH: Id = 3;
+/// Errands use the ids from here on, with no limit to the queue.
+const FIRST_OF_ERRANDS: Id = 1000;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Place {
+    pub priority: i8,
+    pub group: Option<u32>,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Op {
     Push(Id),
     PushDelayed(Id),
+    PushAs(Id, Place),
+    /// This id and those that follow it.
+    PushMany(Id, Place),
     Pop,
     /// With a ttl.
     PopTimed,
@@ -53,6 +69,11 @@ pub enum Op {
     LetGo,
     Status(Id),
     Counts,
+    /// Reads a whole list, in pages of one job.
+    List(JobState),
+    Cancel(Id),
+    Pause,
+    Resume,
     Requeue(Id),
     Forget(Id),
     Clear,
@@ -67,6 +88,17 @@ pub enum Op {
     Lapse,
 }
 
+impl Op {
+    /// The jobs that it pushes.
+    fn pushes(&self) -> std::ops::Range<Id> {
+        match *self {
+            Self::Push(id) | Self::PushDelayed(id) | Self::PushAs(id, _) => id..id + 1,
+            Self::PushMany(first, _) => first..first + BATCH,
+            _ => 0..0,
+        }
+    }
+}
+
 pub struct Jobs {
     backend: Rc<Backend>,
     queue: Option<Rc<Queue>>,
@@ -79,7 +111,11 @@ fn job_id(id: Id) -> Result<JobId> {
 }
 
 fn id_of(job: &Job) -> Id {
-    String::from_utf8_lossy(job.id().as_bytes()).parse().unwrap_or(Id::MAX)
+    number_in(job.id())
+}
+
+fn number_in(id: &JobId) -> Id {
+    String::from_utf8_lossy(id.as_bytes()).parse().unwrap_or(Id::MAX)
 }
 
 fn payload(id: Id) -> Vec<u8> {
@@ -90,19 +126,25 @@ fn result(id: Id) -> Vec<u8> {
     pattern(!id, payload(id).len())
 }
 
-fn push(queue: &Queue, id: Id, delay: Duration) -> Result<Reply> {
-    let (keep, max_attempts) = ((id > LARGE).then_some(Duration::ZERO), Some(MAX_ATTEMPTS));
-    let job = NewJob {
-        id: &job_id(id)?,
-        payload: &payload(id),
-        delay,
-        priority: Default::default(),
-        group: None,
-        max_attempts,
-        keep,
-        backoff: &Default::default(),
-    };
-    queue.raw().push(&job).map(|_| Reply::Done)
+/// The ids, but for those of `stuff`.
+fn list(queue: &Queue, state: JobState) -> Result<Reply> {
+    let (mut ids, mut after, mut is_whole) = (Vec::new(), None, true);
+    loop {
+        let cursor: Option<Vec<u8>> = after.take();
+        queue.jobs(state, cursor.as_deref(), 1, &mut |job| {
+            let id = number_in(&job.id);
+            if id != Id::MAX {
+                is_whole &=
+                    job.status.state == state && job.payload.is_none_or(|it| it == payload(id));
+                ids.push(id.into());
+            }
+            after = Some(job.cursor);
+            Ok(())
+        })?;
+        if after.is_none() {
+            return Ok(unless_wrong(is_whole, "listed job", Reply::Numbers(ids)));
+        }
+    }
 }
 
 /// The state, the attempts, and 1 if there is a result.
@@ -128,6 +170,7 @@ fn stuff(queue: &Queue) -> Result<Reply> {
 
 fn drain(queue: &Queue) -> Result<Reply> {
     let (mut ids, deadline) = (Vec::new(), Deadline::after(Some(PATIENCE)));
+    queue.set_paused(false)?;
     loop {
         let counts = queue.counts()?;
         // More delayed jobs than any scenario pushes are those of `stuff`.
@@ -156,23 +199,47 @@ fn fill_up(queue: &Queue) -> Result<Reply> {
 }
 
 impl Jobs {
-    fn open(&self, name: &[u8], size: usize) -> Result<Rc<Queue>> {
-        let address = QueueSpec { name: Name::new(name)?, size: Some(size as u64) };
+    fn open(&self, name: &[u8], size: Option<usize>) -> Result<Rc<Queue>> {
+        let address = QueueSpec { name: Name::new(name)?, size: size.map(|size| size as u64) };
         let options =
             QueueOptions { address, max_attempts: None, keep: None, backoff: Default::default() };
         self.backend.queue(options).map(Rc::new)
     }
 
     fn queue(&mut self) -> Result<Rc<Queue>> {
-        let queue = self.queue.clone().map_or_else(|| self.open(b"it", SIZE), Ok)?;
+        let queue = self.queue.clone().map_or_else(|| self.open(b"it", Some(SIZE)), Ok)?;
         Ok(self.queue.insert(queue).clone())
+    }
+
+    fn push(&mut self, op: &Op, delay: Duration, place: Place) -> Result<Reply> {
+        let first = op.pushes().start;
+        let queue = if first < FIRST_OF_ERRANDS { self.queue()? } else { self.open(b"it", None)? };
+        let ids = op.pushes().map(job_id).collect::<Result<Vec<_>>>()?;
+        let payloads = Vec::from_iter(op.pushes().map(payload));
+        let group = place.group.map(|number| Group::new(&number.to_le_bytes())).transpose()?;
+        let job = NewJob {
+            id: &ids[0],
+            payload: &payloads[0],
+            delay,
+            priority: Priority::new(place.priority.into())?,
+            group: group.as_ref(),
+            max_attempts: Some(MAX_ATTEMPTS),
+            keep: (first > LARGE).then_some(Duration::ZERO),
+            backoff: &Backoff::default(),
+        };
+        if ids.len() == 1 {
+            return queue.raw().push(&job).map(|_| Reply::Done);
+        }
+        let jobs = ids.iter().zip(&payloads).map(|(id, payload)| NewJob { id, payload, ..job });
+        let batch = queue.raw().clone().batch_push().expect("the back end has batches");
+        batch.push_many(&Vec::from_iter(jobs)).map(|()| Reply::Done)
     }
 
     /// The id and the attempts.
     fn pop(&mut self, op: &Op) -> Result<Reply> {
         let mut queues = vec![self.queue()?];
         if *op == Op::AwaitAny {
-            queues.push(self.open(b"other", SIZE)?);
+            queues.push(self.open(b"other", Some(SIZE))?);
         }
         let timeout = if let Op::Await | Op::AwaitAny = op { WAIT } else { Duration::ZERO };
         let queues = Vec::from_iter(queues.iter().map(Rc::as_ref));
@@ -197,7 +264,8 @@ impl Jobs {
             Op::Release => job.answer(Answer::Release { delay: Duration::ZERO }),
             _ => job.answer(Answer::Fail { reason: b"no" }),
         });
-        self.job = job.is_open().then_some(job);
+        // A worker whose progress was refused has not let go.
+        self.job = (job.is_open() || *op == Op::Progress).then_some(job);
         outcome.map(|()| Reply::Done)
     }
 }
@@ -215,8 +283,9 @@ impl Subject for Jobs {
     fn perform(&mut self, op: &Op) -> Result<Reply> {
         use Op::*;
         match *op {
-            Push(id) => push(&*self.queue()?, id, Duration::ZERO),
-            PushDelayed(id) => push(&*self.queue()?, id, TTL),
+            Push(_) => self.push(op, Duration::ZERO, Place::default()),
+            PushDelayed(_) => self.push(op, TTL, Place::default()),
+            PushAs(_, place) | PushMany(_, place) => self.push(op, Duration::ZERO, place),
             Pop | PopTimed | Await | AwaitAny if self.job.is_some() => Ok(Reply::Skipped),
             Pop | PopTimed | Await | AwaitAny => self.pop(op),
             Progress | Finish | Retry | Release | Fail | LetGo => self.answer(op),
@@ -226,11 +295,14 @@ impl Subject for Jobs {
                 let numbers = [counts.ready + counts.delayed, counts.running, counts.failed];
                 Ok(Reply::Numbers(numbers.map(|count| count as i64).into()))
             }
+            List(state) => list(&*self.queue()?, state),
+            Cancel(id) => self.queue()?.cancel(&job_id(id)?).map(Reply::Flag),
+            Pause | Resume => self.queue()?.set_paused(*op == Pause).map(|()| Reply::Done),
             Requeue(id) => self.queue()?.requeue(&job_id(id)?).map(Reply::Flag),
             Forget(id) => self.queue()?.forget(&job_id(id)?).map(Reply::Flag),
             Clear => self.queue()?.clear().map(|_| Reply::Done),
             Destroy => self.queue()?.destroy().map(|()| Reply::Done),
-            Grow => self.open(b"it", SIZE * 2).map(|_| Reply::Done),
+            Grow => self.open(b"it", Some(SIZE * 2)).map(|_| Reply::Done),
             Stuff => stuff(&*self.queue()?),
             Drain => drain(&*self.queue()?),
             FillUp => fill_up(&*self.queue()?),

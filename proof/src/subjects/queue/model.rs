@@ -2,65 +2,19 @@
 
 use rsipc_core::queue::JobState as Shown;
 
-use super::{Id, LARGE, MAX_ATTEMPTS, Op};
+use super::job::{Job, Stage};
+use super::{Id, LARGE, MAX_ATTEMPTS, Op, Place};
 use crate::history::{Reply, Turn};
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-enum Stage {
-    /// Ready, at this place among the jobs whose order is certain.
-    InLine(usize),
-    /// Ready since a moment that cannot be told from those of other jobs.
-    Ready,
-    Delayed,
-    /// Delayed by less than a lapse, so it may be either.
-    BackingOff,
-    Running {
-        process: usize,
-        expires: bool,
-    },
-    /// Its delivery has ended, and nobody has noticed.
-    Orphaned {
-        process: usize,
-    },
-    Failed,
-    Done,
-}
-
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-struct Job {
-    stage: Stage,
-    id: Id,
-    attempts: u32,
-    losses: u32,
-}
 
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct State {
     jobs: Vec<Job>,
     exists: bool,
     is_stuffed: bool,
+    is_paused: bool,
 }
 
 type Outcomes = Vec<(Reply, State)>;
-
-impl Job {
-    fn take_back(&mut self) {
-        self.losses += 1;
-        self.stage = match () {
-            () if self.attempts >= MAX_ATTEMPTS => Stage::Failed,
-            () if self.losses > 1 => Stage::BackingOff,
-            () => Stage::Ready,
-        };
-    }
-
-    fn is_waiting(&self) -> bool {
-        self.stage <= Stage::BackingOff
-    }
-
-    fn is_running(&self) -> bool {
-        matches!(self.stage, Stage::Running { .. } | Stage::Orphaned { .. })
-    }
-}
 
 impl State {
     pub fn outcomes(&self, turn: &Turn<Op>) -> Outcomes {
@@ -74,10 +28,10 @@ impl State {
         if !turn.is_alone() && (!is_read || !self.exists || meets(Op::Destroy)) {
             outcomes.push((Reply::Timeout, state.clone()));
         }
-        if state.is_stuffed && matches!(turn.op, Op::Push(_) | Op::PushDelayed(_) | Op::FillUp) {
+        if state.is_stuffed && (!turn.op.pushes().is_empty() || *turn.op == Op::FillUp) {
             outcomes.push((Reply::Full, state.clone()));
         }
-        state.exists |= *turn.op != Op::Lapse;
+        state.exists |= !turn.op.pushes().is_empty() || matches!(turn.op, Op::Pause | Op::Stuff);
         outcomes.extend(state.after_chores().iter().flat_map(|state| state.answers(turn)));
         outcomes
     }
@@ -90,15 +44,11 @@ impl State {
         })
     }
 
-    /// Any call may notice an ended delivery, and a full queue may forget what is done.
+    /// Any call may notice an ended delivery.
     fn after_chores(self) -> Vec<Self> {
         let mut states = vec![self.clone()];
-        for job in &self.jobs {
-            let changed = states.iter().filter_map(|state| match job.stage {
-                Stage::Orphaned { .. } => Some(state.with_job(job.id, Job::take_back)),
-                Stage::Done if self.is_stuffed => Some(state.without(job.id)),
-                _ => None,
-            });
+        for job in self.jobs.iter().filter(|job| matches!(job.stage, Stage::Orphaned { .. })) {
+            let changed = states.iter().map(|state| state.with_job(job.id, Job::take_back));
             states.extend(changed.collect::<Vec<_>>());
         }
         states
@@ -107,13 +57,16 @@ impl State {
     fn answers(&self, turn: &Turn<Op>) -> Outcomes {
         let done = |next| vec![(Reply::Done, next)];
         let last = if turn.was_interrupted() { Stage::Ready } else { Stage::InLine(usize::MAX) };
-        let added =
-            |id, stage| self.with(|jobs| jobs.push(Job { stage, id, attempts: 0, losses: 0 }));
+        // One step for the whole batch: all or none.
+        let push = |place, stage| {
+            let new = turn.op.pushes().filter(|&id| self.job(id).is_none());
+            done(self.with(|jobs| jobs.extend(new.map(|id| Job::new(id, place, stage)))))
+        };
         match *turn.op {
-            Op::Push(id) | Op::PushDelayed(id) if self.job(id).is_some() => done(self.clone()),
-            Op::Push(id) => done(added(id, last)),
-            Op::PushDelayed(id) if spans_a_lapse(turn) => done(added(id, Stage::BackingOff)),
-            Op::PushDelayed(id) => done(added(id, Stage::Delayed)),
+            Op::Push(_) => push(Place::default(), last),
+            Op::PushAs(_, place) | Op::PushMany(_, place) => push(place, last),
+            Op::PushDelayed(_) if spans_a_lapse(turn) => push(Place::default(), Stage::BackingOff),
+            Op::PushDelayed(_) => push(Place::default(), Stage::Delayed),
             Op::Pop | Op::PopTimed | Op::Await | Op::AwaitAny => self.pop(turn),
             Op::Progress | Op::Finish | Op::Retry | Op::Release | Op::Fail => {
                 self.answer(turn, last)
@@ -123,16 +76,25 @@ impl State {
                 self.status(turn, id).into_iter().map(|reply| (reply, self.clone())).collect()
             }
             Op::Counts => vec![(self.counts(turn), self.clone())],
+            Op::List(state) => self.list(turn, state),
             Op::Requeue(id) if self.job(id).is_some_and(|job| job.stage == Stage::Failed) => {
-                let fresh = Job { stage: last, id, attempts: 0, losses: 0 };
-                vec![(Reply::Flag(true), self.with_job(id, |job| *job = fresh.clone()))]
+                let next = self.with_job(id, |job| *job = Job::new(id, job.place, last));
+                vec![(Reply::Flag(true), next)]
             }
-            Op::Forget(id) if self.job(id).is_some_and(|job| !job.is_running()) => {
+            Op::Forget(id) if self.job(id).is_some_and(|job| !job.is_delivered()) => {
                 vec![(Reply::Flag(true), self.without(id))]
             }
-            Op::Requeue(_) | Op::Forget(_) => vec![(Reply::Flag(false), self.clone())],
+            Op::Cancel(id) if self.job(id).is_some_and(|it| it.is_waiting() || it.is_running()) => {
+                vec![(Reply::Flag(true), self.with_job(id, Job::cancel))]
+            }
+            Op::Requeue(_) | Op::Forget(_) | Op::Cancel(_) => {
+                vec![(Reply::Flag(false), self.clone())]
+            }
+            Op::Pause | Op::Resume => {
+                done(Self { is_paused: *turn.op == Op::Pause, ..self.clone() })
+            }
             Op::Clear | Op::FillUp => done(self.with(Vec::clear)),
-            Op::Destroy => done(Self { exists: false, ..self.with(Vec::clear) }),
+            Op::Destroy => done(Self { exists: false, is_paused: false, ..self.with(Vec::clear) }),
             Op::Grow | Op::Stuff => done(self.clone()),
             Op::Drain => self.drain(),
             Op::Lapse => done(self.with_each(|job| match job.stage {
@@ -146,6 +108,9 @@ impl State {
     }
 
     fn pop(&self, turn: &Turn<Op>) -> Outcomes {
+        if self.is_paused {
+            return vec![(Reply::Absent, self.clone())];
+        }
         let mut outcomes = Vec::new();
         // A call goes by the time at which it began, when a delayed job may not have been due.
         let is_certain = |job: &Job| match job.stage {
@@ -160,8 +125,17 @@ impl State {
         stages.extend(
             (expires && spans_a_lapse(turn)).then_some(Stage::Orphaned { process: turn.process }),
         );
+        let goes_before = |one: &Job, other: &Job| match (one.stage, other.stage) {
+            _ if one.place.priority != other.place.priority => {
+                one.place.priority > other.place.priority && is_certain(one)
+            }
+            (Stage::InLine(one), Stage::InLine(other)) => one < other,
+            _ => false,
+        };
         for job in &self.jobs {
-            if let Stage::InLine(0) | Stage::Ready | Stage::BackingOff = job.stage {
+            let may_be_ready =
+                matches!(job.stage, Stage::InLine(_) | Stage::Ready | Stage::BackingOff);
+            if may_be_ready && !self.jobs.iter().any(|other| goes_before(other, job)) {
                 let attempts = job.attempts + 1;
                 outcomes.extend(stages.iter().map(|&stage| {
                     let next =
@@ -176,42 +150,69 @@ impl State {
     fn answer(&self, turn: &Turn<Op>, last: Stage) -> Outcomes {
         let is_mine = |job: &&Job| matches!(job.stage, Stage::Running { process, .. } if process == turn.process);
         if let Some(job) = self.jobs.iter().find(is_mine) {
-            return vec![(Reply::Done, self.answered(job, turn.op, last))];
+            return vec![self.answered(job, turn.op, last)];
         }
         // An answer that began within the ttl counts, unless the job is taken back first.
         let overdue = Stage::Orphaned { process: turn.process };
         let late = self.jobs.iter().filter(|job| job.stage == overdue && spans_a_lapse(turn));
-        let late = late.map(|job| (Reply::Done, self.answered(job, turn.op, last)));
+        let late = late.map(|job| self.answered(job, turn.op, last));
         late.chain([(Reply::Lost, self.clone())]).collect()
     }
 
-    fn answered(&self, job: &Job, op: &Op, last: Stage) -> Self {
+    fn answered(&self, job: &Job, op: &Op, last: Stage) -> (Reply, Self) {
         let (stage, attempts) = match op {
-            Op::Finish if job.id > LARGE => return self.without(job.id),
+            Op::Progress if job.is_cancelled => return (Reply::Lost, self.clone()),
+            _ if job.is_cancelled => return (Reply::Lost, self.with_job(job.id, Job::take_back)),
+            Op::Finish if job.id > LARGE => return (Reply::Done, self.without(job.id)),
             Op::Finish => (Stage::Done, job.attempts),
             Op::Retry if job.attempts < MAX_ATTEMPTS => (last, job.attempts),
             Op::Retry | Op::Fail => (Stage::Failed, job.attempts),
             Op::Release => (last, job.attempts - 1),
             _ => (job.stage, job.attempts),
         };
-        self.with_job(job.id, |it| (it.stage, it.attempts) = (stage, attempts))
+        (Reply::Done, self.with_job(job.id, |it| (it.stage, it.attempts) = (stage, attempts)))
     }
 
     fn status(&self, turn: &Turn<Op>, id: Id) -> Vec<Reply> {
         let Some(job) = self.job(id) else { return vec![Reply::Absent] };
-        let shown: &[(Shown, i64)] = match job.stage {
-            Stage::Ready if spans_a_lapse(turn) => &[(Shown::Ready, 0), (Shown::Delayed, 0)],
-            Stage::InLine(_) | Stage::Ready => &[(Shown::Ready, 0)],
-            Stage::Delayed => &[(Shown::Delayed, 0)],
-            Stage::BackingOff => &[(Shown::Ready, 0), (Shown::Delayed, 0)],
-            Stage::Running { .. } | Stage::Orphaned { .. } => &[(Shown::Running, 0)],
-            Stage::Failed => &[(Shown::Failed, 0)],
-            Stage::Done if self.is_stuffed => &[(Shown::Done, 1), (Shown::Done, 0)],
-            Stage::Done => &[(Shown::Done, 1)],
+        let has_result = job.stage == Stage::Done;
+        let reply = |&state: &Shown| {
+            Reply::Numbers(vec![state as i64, job.attempts.into(), has_result.into()])
         };
-        let reply =
-            |&(state, result)| Reply::Numbers(vec![state as i64, job.attempts.into(), result]);
-        shown.iter().map(reply).collect()
+        job.shown(spans_a_lapse(turn)).iter().map(reply).collect()
+    }
+
+    /// The pages are many steps. The model takes the last: each job that is in the state by then comes
+    /// once, unless another call may have put it there meanwhile. Any other came from such a call.
+    fn list(&self, turn: &Turn<Op>, state: Shown) -> Outcomes {
+        let Reply::Numbers(ids) = turn.reply else { return Vec::new() };
+        let may_have_come = |job: &Job| {
+            turn.overlaps(|op| match *op {
+                Op::Push(_) | Op::PushDelayed(_) | Op::PushAs(..) | Op::PushMany(..) => {
+                    op.pushes().contains(&job.id)
+                }
+                Op::Requeue(id) | Op::Cancel(id) | Op::Forget(id) => {
+                    id == job.id || job.place.group.is_some()
+                }
+                Op::Pop | Op::PopTimed | Op::Await | Op::AwaitAny => state == Shown::Running,
+                Op::Progress
+                | Op::Status(_)
+                | Op::Counts
+                | Op::List(_)
+                | Op::Pause
+                | Op::Resume => false,
+                _ => true,
+            }) || turn.was_paused && job.attempts > 0 && state != Shown::Running
+        };
+        let shown = |job: &Job| job.shown(spans_a_lapse(turn));
+        let times = |job: &Job| ids.iter().filter(|&&id| id == i64::from(job.id)).count();
+        let mut unchanged =
+            self.jobs.iter().filter(|job| shown(job) == [state] && !may_have_come(job));
+        let is_there =
+            |&id: &i64| self.job(id as Id).is_some_and(|job| shown(job).contains(&state));
+        let is_right = unchanged.all(|job| times(job) == 1)
+            && (turn.was_paused || !turn.is_alone() || ids.iter().all(is_there));
+        Vec::from_iter(is_right.then(|| (turn.reply.clone(), self.clone())))
     }
 
     fn counts(&self, turn: &Turn<Op>) -> Reply {
@@ -221,16 +222,12 @@ impl State {
             Reply::Numbers(seen) if self.is_stuffed => seen[0].max(count(Job::is_waiting)),
             _ => count(Job::is_waiting),
         };
-        Reply::Numbers(vec![
-            waiting,
-            count(Job::is_running),
-            count(|job| job.stage == Stage::Failed),
-        ])
+        Reply::Numbers(vec![waiting, count(Job::is_running), count(Job::has_failed)])
     }
 
     /// Nobody else is alive, so every job that is neither done nor failed must come, once.
     fn drain(&self) -> Outcomes {
-        if self.jobs.iter().any(Job::is_running) {
+        if self.jobs.iter().any(Job::is_delivered) {
             return Vec::new();
         }
         let waiting = self.jobs.iter().filter(|job| job.is_waiting());
@@ -242,7 +239,7 @@ impl State {
                 (job.stage, job.attempts) = (Stage::Done, job.attempts + 1);
             }
         });
-        vec![(Reply::Numbers(ids), next)]
+        vec![(Reply::Numbers(ids), Self { is_paused: false, ..next })]
     }
 
     fn job(&self, id: Id) -> Option<&Job> {
@@ -261,13 +258,20 @@ impl State {
         self.with(|jobs| jobs.iter_mut().for_each(change))
     }
 
-    /// Numbers the line from 0 again, so that equal states compare equal.
+    /// Gives each group a head, and numbers the places from 0 again so that equal states compare equal.
     fn with(&self, change: impl FnOnce(&mut Vec<Job>)) -> Self {
         let mut jobs = self.jobs.clone();
         change(&mut jobs);
         jobs.sort();
+        for index in 0..jobs.len() {
+            let group = jobs[index].place.group;
+            if jobs[index].is_held() && !jobs.iter().any(|job| job.is_head_of(group)) {
+                jobs[index].stage = Stage::Ready;
+            }
+        }
+        jobs.sort();
         for (place, job) in jobs.iter_mut().enumerate() {
-            if let Stage::InLine(number) = &mut job.stage {
+            if let Stage::InLine(number) | Stage::Held(number) = &mut job.stage {
                 *number = place;
             }
         }
