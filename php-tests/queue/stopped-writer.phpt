@@ -49,7 +49,7 @@ for ($round = 0; $round < 15; $round++) {
     assertSame([1, 20], [$payloads['dropped'], $payloads[str_repeat('p', 300)]]);
     array_map($queue->forget(...), [...$held, ...$ids]);
     assertSame(0, $queue->stats()['used']);
-    assertBetween(0.9 * $room, INF, fillQueue($queue, 'job'), 'room, which must not leak');
+    assertBetween($room - 42, INF, fillQueue($queue, 'job'), 'room, but for two pages that may have changed pools');
 }
 echo "ok\n";
 ?>

@@ -95,17 +95,22 @@ pub fn of_queues() -> Vec<Race<Jobs>> {
     use queue::Op::*;
     let race = |name, before: &[_], one: &[_], other: &[_]| Race {
         name,
-        before: before.to_vec(),
-        warm_up: vec![Counts],
+        before: [&[Push(queue::LARGE + 1), Pop, Finish], before].concat(),
+        warm_up: vec![Pop, Release],
         threads: [one.to_vec(), other.to_vec()],
         after: vec![Counts, Status(0)],
         preemptions: 2,
         use_of: |_, _| None,
     };
     vec![
-        race("push and pop", &[Counts], &[Push(0)], &[Pop]),
+        race("push and pop", &[], &[Push(0)], &[Pop]),
+        Race { preemptions: 1, ..race("one id", &[], &[Push(0)], &[Push(0)]) },
+        Race {
+            preemptions: 1,
+            ..race("a freed payload", &[Push(0)], &[Pop], &[Cancel(0), Forget(0), Push(3)])
+        },
         race("two workers", &[Push(0)], &[Pop], &[Pop]),
-        Race { preemptions: 1, ..race("status of a new job", &[Counts], &[Push(0)], &[Status(0)]) },
+        Race { preemptions: 1, ..race("status of a new job", &[], &[Push(0)], &[Status(0)]) },
         Race { preemptions: 1, ..race("counts", &[Push(0)], &[Pop], &[Counts]) },
     ]
 }

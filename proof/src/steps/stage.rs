@@ -102,7 +102,7 @@ impl<S: Subject> Stage<S> {
 
     /// The actors must be dead. The error tells what happened.
     pub fn judge(mut self) -> Result<(), String> {
-        let mut auditor = S::new(self.namespace.open(AUDITOR));
+        let mut auditor = S::new(self.namespace.open(AUDITOR)).in_folder(self.namespace.folder());
         self.run_here(AUDITOR, &mut auditor, &S::audit());
         history::check::<S>(&self.history).map_err(|calls| format!("{}{calls}", self.story))
     }

@@ -28,7 +28,7 @@ pub trait Subject: 'static {
 
     fn new(backend: Rc<Backend>) -> Self;
 
-    /// For the survivor of a scenario, which may write files of an earlier format there.
+    /// For the survivor and the auditor of a scenario, which may write or read the files themselves.
     fn in_folder(self, _folder: PathBuf) -> Self
     where
         Self: Sized,

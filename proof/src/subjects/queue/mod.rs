@@ -1,10 +1,12 @@
 //! One queue. Each process works on one job at a time.
 
 mod by_job;
+mod file;
 mod job;
 mod model;
 mod scenarios;
 
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -31,8 +33,10 @@ pub type Id = u32;
 pub const LARGE: Id = 6;
 
 const SIZE: usize = 64 << 10;
-/// What an empty queue of that size takes, by docs/formats/queue.md: 300 blocks, less the job's own.
-const LARGEST_PAYLOAD: usize = 299 * 156;
+/// Too little for a payload that is nearly as long, but more than a new file's length.
+const SIZE_TO_GROW: usize = 5 << 20;
+/// Is kept once done, until a lapse.
+const BRIEF: Id = LARGE + 2;
 const MAX_ATTEMPTS: u32 = 3;
 const WAIT: Duration = Duration::from_millis(30);
 
@@ -78,14 +82,17 @@ pub enum Op {
     Forget(Id),
     Clear,
     Destroy,
+    /// Has the file extended, by a push that is then refused.
     Grow,
     /// Fills the queue with jobs that never fall due.
     Stuff,
     /// Finishes jobs until none is left, and tells which.
     Drain,
-    /// Forgets the failed jobs, and then needs all the room there is.
-    FillUp,
+    /// Forgets every job, and sees that the file holds nothing of any.
+    Vacate,
     Lapse,
+    /// Comes first, and leaves a file of format version 1 with a job in each state.
+    Inherit,
 }
 
 impl Op {
@@ -103,9 +110,10 @@ pub struct Jobs {
     backend: Rc<Backend>,
     queue: Option<Rc<Queue>>,
     job: Option<Rc<Job>>,
+    folder: PathBuf,
 }
 
-/// Every other one is too long for a job's first block.
+/// Every other one is too long for a job's block in version 1.
 fn job_id(id: Id) -> Result<JobId> {
     JobId::new(format!("{id:0width$}", width = 1 + id as usize % 2 * 50).as_bytes())
 }
@@ -190,12 +198,13 @@ fn drain(queue: &Queue) -> Result<Reply> {
     }
 }
 
-fn fill_up(queue: &Queue) -> Result<Reply> {
-    queue.failed(usize::MAX, &mut |job| queue.forget(&job.id).map(drop))?;
-    let payload = pattern(0, LARGEST_PAYLOAD);
-    queue.push(&JobId::random(), &payload, &Placement::default())?;
-    let job = queue.pop(Some(Duration::ZERO), None)?;
-    Ok(unless_wrong(job.is_some_and(|job| job.payload() == payload), "payload", Reply::Done))
+/// A push that runs into the limit has the whole heap audited. False when it fits after all.
+fn overfill(queue: &Queue, size: usize) -> Result<bool> {
+    let id = JobId::random();
+    match queue.push(&id, &vec![0; size - 1024], &Placement::after(TTL * 10_000)) {
+        Err(error) if error.kind() == ErrorKind::Full => Ok(true),
+        outcome => outcome.and_then(|_| queue.forget(&id)).map(|_| false),
+    }
 }
 
 impl Jobs {
@@ -224,7 +233,7 @@ impl Jobs {
             priority: Priority::new(place.priority.into())?,
             group: group.as_ref(),
             max_attempts: Some(MAX_ATTEMPTS),
-            keep: (first > LARGE).then_some(Duration::ZERO),
+            keep: (first > LARGE).then_some(if first == BRIEF { TTL } else { Duration::ZERO }),
             backoff: &Backoff::default(),
         };
         if ids.len() == 1 {
@@ -233,6 +242,24 @@ impl Jobs {
         let jobs = ids.iter().zip(&payloads).map(|(id, payload)| NewJob { id, payload, ..job });
         let batch = queue.raw().clone().batch_push().expect("the back end has batches");
         batch.push_many(&Vec::from_iter(jobs)).map(|()| Reply::Done)
+    }
+
+    fn grow(&self) -> Result<Reply> {
+        let is_refused = overfill(&*self.open(b"it", Some(SIZE_TO_GROW))?, SIZE_TO_GROW)?;
+        Ok(unless_wrong(is_refused, "limit", Reply::Done))
+    }
+
+    fn vacate(&mut self) -> Result<Reply> {
+        let queue = self.queue()?;
+        for state in JobState::ALL {
+            queue.jobs(state, None, usize::MAX, &mut |job| queue.forget(&job.id).map(drop))?;
+        }
+        let is_counted_right = queue.stats()?.used == 0;
+        if !overfill(&queue, SIZE)? {
+            self.grow()?;
+        }
+        let is_right = is_counted_right && file::is_vacant(&self.folder);
+        Ok(unless_wrong(is_right, "account of room", Reply::Done))
     }
 
     /// The id and the attempts.
@@ -277,7 +304,11 @@ impl Subject for Jobs {
     type State = model::State;
 
     fn new(backend: Rc<Backend>) -> Self {
-        Self { backend, queue: None, job: None }
+        Self { backend, queue: None, job: None, folder: PathBuf::new() }
+    }
+
+    fn in_folder(self, folder: PathBuf) -> Self {
+        Self { folder, ..self }
     }
 
     fn perform(&mut self, op: &Op) -> Result<Reply> {
@@ -302,10 +333,14 @@ impl Subject for Jobs {
             Forget(id) => self.queue()?.forget(&job_id(id)?).map(Reply::Flag),
             Clear => self.queue()?.clear().map(|_| Reply::Done),
             Destroy => self.queue()?.destroy().map(|()| Reply::Done),
-            Grow => self.open(b"it", Some(SIZE * 2)).map(|_| Reply::Done),
+            Grow => self.grow(),
             Stuff => stuff(&*self.queue()?),
             Drain => drain(&*self.queue()?),
-            FillUp => fill_up(&*self.queue()?),
+            Vacate => self.vacate(),
+            Inherit => {
+                file::write_version_1(&self.folder)?;
+                Ok(Reply::Done)
+            }
             Lapse => {
                 simulation::lapse();
                 Ok(Reply::Done)
@@ -351,7 +386,7 @@ impl Subject for Jobs {
 
     fn audit() -> Vec<Op> {
         let mut ops = vec![Op::Lapse, Op::Drain];
-        ops.extend((0..=LARGE).map(Op::Status).chain([Op::FillUp]));
+        ops.extend((0..=LARGE).map(Op::Status).chain([Op::Vacate]));
         ops
     }
 }

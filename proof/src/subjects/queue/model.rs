@@ -3,7 +3,7 @@
 use rsipc_core::queue::JobState as Shown;
 
 use super::job::{Job, Stage};
-use super::{Id, LARGE, MAX_ATTEMPTS, Op, Place};
+use super::{BRIEF, Id, LARGE, MAX_ATTEMPTS, Op, Place};
 use crate::history::{Reply, Turn};
 
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
@@ -28,10 +28,11 @@ impl State {
         if !turn.is_alone() && (!is_read || !self.exists || meets(Op::Destroy)) {
             outcomes.push((Reply::Timeout, state.clone()));
         }
-        if state.is_stuffed && (!turn.op.pushes().is_empty() || *turn.op == Op::FillUp) {
+        if state.is_stuffed && !turn.op.pushes().is_empty() {
             outcomes.push((Reply::Full, state.clone()));
         }
-        state.exists |= !turn.op.pushes().is_empty() || matches!(turn.op, Op::Pause | Op::Stuff);
+        state.exists |=
+            !turn.op.pushes().is_empty() || matches!(turn.op, Op::Pause | Op::Stuff | Op::Grow);
         outcomes.extend(state.after_chores().iter().flat_map(|state| state.answers(turn)));
         outcomes
     }
@@ -93,11 +94,22 @@ impl State {
             Op::Pause | Op::Resume => {
                 done(Self { is_paused: *turn.op == Op::Pause, ..self.clone() })
             }
-            Op::Clear | Op::FillUp => done(self.with(Vec::clear)),
+            Op::Clear | Op::Vacate => done(self.with(Vec::clear)),
             Op::Destroy => done(Self { exists: false, is_paused: false, ..self.with(Vec::clear) }),
             Op::Grow | Op::Stuff => done(self.clone()),
+            Op::Inherit => done(self.with(|jobs| {
+                let orphaned = Stage::Orphaned { process: usize::MAX };
+                let stages =
+                    [Stage::InLine(0), Stage::Delayed, orphaned, Stage::Failed, Stage::Done];
+                for (id, stage) in (0..).zip(stages) {
+                    jobs.push(Job {
+                        attempts: (id > 1).into(),
+                        ..Job::new(id, Place::default(), stage)
+                    });
+                }
+            })),
             Op::Drain => self.drain(),
-            Op::Lapse => done(self.with_each(|job| match job.stage {
+            Op::Lapse => done(self.without_expired().with_each(|job| match job.stage {
                 Stage::Delayed => job.stage = Stage::Ready,
                 Stage::Running { expires: true, process } => {
                     job.stage = Stage::Orphaned { process }
@@ -150,7 +162,10 @@ impl State {
     fn answer(&self, turn: &Turn<Op>, last: Stage) -> Outcomes {
         let is_mine = |job: &&Job| matches!(job.stage, Stage::Running { process, .. } if process == turn.process);
         if let Some(job) = self.jobs.iter().find(is_mine) {
-            return vec![self.answered(job, turn.op, last)];
+            let (reply, next) = self.answered(job, turn.op, last);
+            // An answer goes by the time at which it began, so the job may be past its `keep`.
+            let expired = spans_a_lapse(turn).then(|| (reply.clone(), next.without_expired()));
+            return expired.into_iter().chain([(reply, next)]).collect();
         }
         // An answer that began within the ttl counts, unless the job is taken back first.
         let overdue = Stage::Orphaned { process: turn.process };
@@ -163,7 +178,9 @@ impl State {
         let (stage, attempts) = match op {
             Op::Progress if job.is_cancelled => return (Reply::Lost, self.clone()),
             _ if job.is_cancelled => return (Reply::Lost, self.with_job(job.id, Job::take_back)),
-            Op::Finish if job.id > LARGE => return (Reply::Done, self.without(job.id)),
+            Op::Finish if job.id > LARGE && job.id != BRIEF => {
+                return (Reply::Done, self.without(job.id));
+            }
             Op::Finish => (Stage::Done, job.attempts),
             Op::Retry if job.attempts < MAX_ATTEMPTS => (last, job.attempts),
             Op::Retry | Op::Fail => (Stage::Failed, job.attempts),
@@ -248,6 +265,10 @@ impl State {
 
     fn without(&self, id: Id) -> Self {
         self.with(|jobs| jobs.retain(|job| job.id != id))
+    }
+
+    fn without_expired(&self) -> Self {
+        self.with(|jobs| jobs.retain(|job| (job.id, job.stage) != (BRIEF, Stage::Done)))
     }
 
     fn with_job(&self, id: Id, change: impl Fn(&mut Job)) -> Self {

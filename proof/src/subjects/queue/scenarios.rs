@@ -3,7 +3,7 @@ use rsipc_core::queue::JobState::{Delayed, Failed, Ready, Running};
 
 use super::Op::{self, *};
 use super::by_job::IDS_PER_PART;
-use super::{FIRST_OF_ERRANDS, Id, LARGE, Place};
+use super::{BRIEF, FIRST_OF_ERRANDS, Id, LARGE, Place};
 use crate::subjects::Scenario;
 
 const PLAIN: Place = Place { priority: 0, group: None };
@@ -54,14 +54,24 @@ pub fn all() -> Vec<Scenario<Op>> {
         Scenario::new("full", &[Pop, Finish, Push(2), Push(LARGE + 1)])
             .before(&[Push(LARGE), Stuff])
             .meanwhile(&[Status(LARGE)]),
-        Scenario::new("growing", &[Grow, Push(3)]).before(&backlog).meanwhile(&[
-            Pop,
-            Grow,
-            Push(4),
-        ]),
+        Scenario::new("growing", &[Push(3), Pop, Finish, PushMany(4, PLAIN)])
+            .before(&backlog)
+            .meanwhile(&[Grow, Counts]),
         Scenario::new("clearing", &[Clear, Push(0), Clear, Destroy])
-            .before(&[Push(1), Push(2), Pop, Finish, Pop, Push(3)])
-            .meanwhile(&[Counts, Finish, Push(4)]),
+            .before(&[Push(1), PushAs(2, GROUP), Pop, Finish, Pop, Cancel(2), Push(3)])
+            .meanwhile(&[Counts, Finish, Push(3)]),
+        Scenario::new("being cleared", &[Pop, Finish, PushMany(1, PLAIN)])
+            .before(&[Push(0)])
+            .meanwhile(&[Clear, Push(3)]),
+        Scenario::new("expiring", &[Lapse, Push(BRIEF), Pop, Finish, Lapse, Push(0)])
+            .before(&[Push(BRIEF), Pop, Finish])
+            .meanwhile(&[Status(BRIEF), Push(BRIEF)]),
+        Scenario::new("one id", &[Push(1)]).rival(&[Push(1)]).meanwhile(&[Status(1), Counts]),
+        Scenario::new("upgrading", &[Pop]).before(&[Inherit]).meanwhile(&[
+            Counts,
+            Status(4),
+            Push(5),
+        ]),
         Scenario::new("recovery", &[Counts, Pop])
             .before(&[Push(0), Push(1)])
             .rival(&[Pop, Finish])

@@ -11,8 +11,8 @@ use super::undo_log::AnyWord;
 use super::workers;
 use super::writer::{LatchWait, QueueWriter};
 use crate::backend::shm::storage::{
-    Collector, Eviction, Extent, Heap, Index, IndexLookup, NEVER, Pool, Verdict, WriteError,
-    WriteResult, HeapWriter, order_audit,
+    Collector, Eviction, Extent, Heap, HeapWriter, Index, IndexLookup, NEVER, Pool, Verdict,
+    WriteError, WriteResult, order_audit,
 };
 use crate::os::clock::Moment;
 
@@ -31,7 +31,8 @@ impl Collector for QueueFile {
                 let (job, mut names_it) = (JobRef::at(state.heap, blob.address)?, false);
                 if let Some(Existence::Live(_)) = state.existence(job)? {
                     for field in job.texts() {
-                        names_it |= state.text(field)?.blob().map(Extent::stamp) == Some(extent.stamp());
+                        names_it |=
+                            state.text(field)?.blob().map(Extent::stamp) == Some(extent.stamp());
                     }
                 }
                 blob.confirm().map(|()| names_it.then_some(()))
@@ -80,7 +81,8 @@ pub fn collect_record<'a>(
         Some(Existence::Unborn) if !(first_own..end_of_own).contains(&sequence) => {
             // Its pusher died in the step. Undoing that must not write to memory that was reused.
             if awaits_undo {
-                let mut undoer = QueueWriter::new(file, writer.limit(), Moment::now(), LatchWait::Short);
+                let mut undoer =
+                    QueueWriter::new(file, writer.limit(), Moment::now(), LatchWait::Short);
                 undoer.step(|_| Ok(()))?;
             }
         }

@@ -73,8 +73,13 @@ impl QueueHandle {
     fn reopen(&self, if_absent: IfAbsent) -> Result<Option<Rc<QueueFile>>> {
         let (cache, name) = (&self.shm.queues, &self.spec.name);
         self.file.take();
-        let file = match cache.get(name).filter(|it| it.heap.segment.is_current(Moment::roughly())) {
-            None => self.open_segment(if_absent)?.map(QueueFile::over).transpose()?.map(|it| cache.insert(name, it)),
+        let file = match cache.get(name).filter(|it| it.heap.segment.is_current(Moment::roughly()))
+        {
+            None => self
+                .open_segment(if_absent)?
+                .map(QueueFile::over)
+                .transpose()?
+                .map(|it| cache.insert(name, it)),
             cached => cached,
         };
         self.file.replace(file.clone());
@@ -87,7 +92,8 @@ impl QueueHandle {
             return Segment::open_existing(dir, &file, &FORMAT);
         }
         let (priority, initialise) = (Priority::NewData, QueueFile::initialise);
-        let created = Segment::open_sparse(dir, &file, &FORMAT, FIRST_LENGTH, ROOTS, priority, initialise)?;
+        let created =
+            Segment::open_sparse(dir, &file, &FORMAT, FIRST_LENGTH, ROOTS, priority, initialise)?;
         created.ok_or_else(|| self.full(Ceiling::Namespace, 0)).map(Some)
     }
 
@@ -140,7 +146,9 @@ impl QueueHandle {
             match outcome {
                 _ if file.heap.segment.must_read_again(&mut faults)? => {}
                 Ok(seen) => return Ok(Some(seen)),
-                Err(WriteError::Stalled) => self.pause(&file, LatchWait::Short, start, &mut stalls)?,
+                Err(WriteError::Stalled) => {
+                    self.pause(&file, LatchWait::Short, start, &mut stalls)?
+                }
                 Err(error) => self.recover(error, &file, 0)?,
             }
         }
@@ -149,7 +157,13 @@ impl QueueHandle {
     /// Between two tries: signal handlers and fibers run here, while this process holds nothing. The
     /// pause is random, so that two batches with the same ids do not meet for ever.
     #[cold]
-    fn pause(&self, file: &QueueFile, wait: LatchWait, start: Moment, stalls: &mut u32) -> Result<()> {
+    fn pause(
+        &self,
+        file: &QueueFile,
+        wait: LatchWait,
+        start: Moment,
+        stalls: &mut u32,
+    ) -> Result<()> {
         let left = (start + self.shm.dir.timeout).since(Moment::now());
         if wait == LatchWait::UntilTimeout || left.is_zero() {
             return Err(latch::timed_out(&file.heap.segment));
@@ -169,7 +183,8 @@ impl QueueHandle {
             WriteError::Failed(error) => Err(error),
             _ if !file.heap.segment.is_unchanged() => Ok(()),
             WriteError::Full(ceiling) => {
-                let mut writer = QueueWriter::new(file, self.limit, Moment::now(), LatchWait::Short);
+                let mut writer =
+                    QueueWriter::new(file, self.limit, Moment::now(), LatchWait::Short);
                 match writer.forget_expired(STEPS_FOR_ROOM) {
                     Ok(true) => Ok(()),
                     Ok(false) | Err(WriteError::Stalled) => Err(self.full(ceiling, bytes)),

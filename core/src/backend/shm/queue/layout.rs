@@ -150,7 +150,8 @@ impl StateWord {
     #[inline]
     pub fn stage(self) -> Option<Stage> {
         use Stage::*;
-        const ALL: [Stage; 9] = [Unborn, Ready, Delayed, Held, Running, Failed, Cancelled, Done, Gone];
+        const ALL: [Stage; 9] =
+            [Unborn, Ready, Delayed, Held, Running, Failed, Cancelled, Done, Gone];
         ALL.get(self.0 as usize & 0x7f).copied()
     }
 

@@ -13,7 +13,7 @@ use super::transition::{DeliveryTerms, Transition};
 use super::writer::{EXPIRY_BATCH, LatchWait, QueueWriter};
 use super::{reap, workers};
 use crate::Result;
-use crate::backend::shm::storage::{Checked, Corrupt, NEVER, WriteError, WriteResult, HeapWriter};
+use crate::backend::shm::storage::{Checked, Corrupt, HeapWriter, NEVER, WriteError, WriteResult};
 use crate::os::clock::Moment;
 use crate::os::random;
 use crate::os::shared::fence;
@@ -97,7 +97,11 @@ fn take_step<'a>(
     let Some(job @ JobRef { address, record }) = state.next_to_run()? else {
         // An idle worker is back at once for as long as there are jobs to forget.
         let is_busy = transition.forget_expired(EXPIRY_BATCH)?;
-        return Ok(TakeStep::Nothing(if is_busy { Some(Duration::ZERO) } else { state.next_event()? }));
+        return Ok(TakeStep::Nothing(if is_busy {
+            Some(Duration::ZERO)
+        } else {
+            state.next_event()?
+        }));
     };
     // Random, so that whatever reuses the record's memory cannot be mistaken for this delivery.
     let token = (random::token()[0] & !GIVEN_UP).max(1);
@@ -112,7 +116,11 @@ fn take_step<'a>(
     };
     let (id, backoff, payload) = (job.id(heap)?, job.backoff(heap)?, state.text(&record.value)?);
     let (attempts, lease) = (state.get(&record.attempts), lease(leased));
-    Ok(TakeStep::Job(Delivery { id, payload: Vec::new(), attempts, backoff, lease }, payload, leased))
+    Ok(TakeStep::Job(
+        Delivery { id, payload: Vec::new(), attempts, backoff, lease },
+        payload,
+        leased,
+    ))
 }
 
 /// `None` when the job was taken from this worker, and its payload freed, before the copy was whole.
@@ -150,20 +158,21 @@ impl ShmJobLease {
         if !self.file.heap.segment.is_mine() {
             return Ok(false);
         }
-        let changed = self.queue.write(IfAbsent::Skip, LatchWait::UntilTimeout, |writer, file| {
-            if file.heap.seed() != self.file.heap.seed() {
-                return Ok(false);
-            }
-            let text = store(&mut writer.storage)?;
-            let is_linked = writer.step(|transition| match self.job.find(transition)? {
-                Some(job) => change(transition, job, text),
-                None => Ok(false),
+        let changed =
+            self.queue.write(IfAbsent::Skip, LatchWait::UntilTimeout, |writer, file| {
+                if file.heap.seed() != self.file.heap.seed() {
+                    return Ok(false);
+                }
+                let text = store(&mut writer.storage)?;
+                let is_linked = writer.step(|transition| match self.job.find(transition)? {
+                    Some(job) => change(transition, job, text),
+                    None => Ok(false),
+                })?;
+                if is_linked {
+                    text.keep(&mut writer.storage);
+                }
+                Ok::<_, WriteError>(is_linked)
             })?;
-            if is_linked {
-                text.keep(&mut writer.storage);
-            }
-            Ok::<_, WriteError>(is_linked)
-        })?;
         Ok(changed == Some(true))
     }
 }
@@ -196,7 +205,9 @@ impl ProgressReport for ShmJobLease {
     fn progress(&mut self, fraction: f64, message: Option<&[u8]>) -> Result<bool> {
         let (hash, ttl) = (self.job.hash, self.ttl);
         self.change(
-            |writer| message.map_or(Ok(NewText::ABSENT), |it| NewText::remark(writer, hash, it, &[])),
+            |writer| {
+                message.map_or(Ok(NewText::ABSENT), |it| NewText::remark(writer, hash, it, &[]))
+            },
             |transition, job, message| {
                 let state = transition.state;
                 if state.stage(job)? != Stage::Running || state.is_due(job) {

@@ -32,7 +32,10 @@ impl ListPosition {
         else {
             return Err(bad_cursor());
         };
-        Ok(Self(section, (u64::from_be_bytes(major), u64::from_be_bytes(sequence).saturating_add(1))))
+        Ok(Self(
+            section,
+            (u64::from_be_bytes(major), u64::from_be_bytes(sequence).saturating_add(1)),
+        ))
     }
 
     fn cursor(self) -> Vec<u8> {
@@ -57,11 +60,15 @@ impl KeyRange<'_, '_> {
 }
 
 fn ranges<'a, 's>(state: &SnapshotState<'a, 's>, wanted: JobState) -> Vec<KeyRange<'a, 's>> {
-    let range = |section, treap, bounds| KeyRange { section: section as u8, treap, bounds, next: None };
+    let range =
+        |section, treap, bounds| KeyRange { section: section as u8, treap, bounds, next: None };
     let (all, due, later) = (|| 0..=u64::MAX, 0..=state.now.0, || state.now.0 + 1..=u64::MAX);
     match wanted {
         JobState::Ready => Vec::from_iter(state.levels().flat_map(|level| {
-            [range(level, state.ready(level), all()), range(level, state.delayed(level), due.clone())]
+            [
+                range(level, state.ready(level), all()),
+                range(level, state.delayed(level), due.clone()),
+            ]
         })),
         JobState::Delayed => {
             let delayed = state.levels().map(|level| range(0, state.delayed(level), later()));

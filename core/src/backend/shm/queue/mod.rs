@@ -82,9 +82,12 @@ impl ShmQueue {
     ) -> Result<bool> {
         let changed = self.0.write(IfAbsent::Skip, LatchWait::Short, |writer, file| {
             reap::reap(writer)?;
-            let error = NewText::remark(&mut writer.storage, file.heap.hash(id.as_bytes()), error, &[])?;
+            let error =
+                NewText::remark(&mut writer.storage, file.heap.hash(id.as_bytes()), error, &[])?;
             let is_changed = writer.step(|transition| match transition.state.find(id)? {
-                Some((job, stage)) if allows(stage) => change(transition, job, error).map(|()| true),
+                Some((job, stage)) if allows(stage) => {
+                    change(transition, job, error).map(|()| true)
+                }
                 _ => Ok(false),
             })?;
             if is_changed {
@@ -103,7 +106,8 @@ impl RawQueue for ShmQueue {
 
     fn push(&self, job: &NewJob) -> Result<bool> {
         let (bytes, wait) = (job.payload.len(), LatchWait::Short);
-        let is_new = self.0.add(bytes, IfAbsent::Create, wait, |writer, _| push::push(writer, job))?;
+        let is_new =
+            self.0.add(bytes, IfAbsent::Create, wait, |writer, _| push::push(writer, job))?;
         Ok(is_new == Some(true))
     }
 
@@ -112,7 +116,8 @@ impl RawQueue for ShmQueue {
     }
 
     fn watch_for_jobs(self: Rc<Self>, others: &[Rc<dyn RawQueue>]) -> Result<Box<dyn QueueWatch>> {
-        let others = others.iter().filter_map(|other| (&**other as &dyn Any).downcast_ref::<Self>());
+        let others =
+            others.iter().filter_map(|other| (&**other as &dyn Any).downcast_ref::<Self>());
         Ok(Box::new(JobWatch::start([&*self].into_iter().chain(others).map(|it| it.0.clone()))?))
     }
 }
@@ -171,7 +176,12 @@ impl DeadLetters for ShmQueue {
     }
 
     fn requeue(&self, id: &JobId) -> Result<bool> {
-        self.change(id, &[], |stage| stage == Stage::Failed, |transition, job, _| transition.requeue(job))
+        self.change(
+            id,
+            &[],
+            |stage| stage == Stage::Failed,
+            |transition, job, _| transition.requeue(job),
+        )
     }
 }
 
@@ -198,7 +208,9 @@ impl Cancellation for ShmQueue {
     fn cancel(&self, id: &JobId, error: &[u8]) -> Result<bool> {
         use Stage::{Delayed, Held, Ready, Running};
         let has_not_ended = |stage| matches!(stage, Ready | Delayed | Held | Running);
-        self.change(id, error, has_not_ended, |transition, job, error| transition.cancel(job, error))
+        self.change(id, error, has_not_ended, |transition, job, error| {
+            transition.cancel(job, error)
+        })
     }
 }
 

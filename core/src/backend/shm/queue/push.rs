@@ -114,7 +114,8 @@ pub fn link<'a>(
     loop {
         let found = Index(heap).find(hash, |blob| {
             let job = JobRef::at(heap, blob.address)?;
-            let is_it = job.record.state.load(Relaxed) != StateWord::WORKER.0 && job.has_id(heap, new.id)?;
+            let is_it = job.record.state.load(Relaxed) != StateWord::WORKER.0
+                && job.has_id(heap, new.id)?;
             blob.confirm().map(|()| is_it.then_some(()))
         })?;
         let IndexLookup::Missing(vacant) = found else {
@@ -146,7 +147,9 @@ fn is_known(writer: &mut QueueWriter<'_>, id: &JobId) -> WriteResult<bool> {
     let (file, storage) = (writer.file, &mut writer.storage);
     let (found, now) = file.read(|state| {
         Ok(match state.look_up(id)? {
-            IndexLookup::Found(slot, (job, Existence::Live(stage))) if state.has_expired(job, stage) => {
+            IndexLookup::Found(slot, (job, Existence::Live(stage)))
+                if state.has_expired(job, stage) =>
+            {
                 (Some((slot, None)), state.now)
             }
             IndexLookup::Found(slot, (_, existence)) => (Some((slot, Some(existence))), state.now),
@@ -158,7 +161,9 @@ fn is_known(writer: &mut QueueWriter<'_>, id: &JobId) -> WriteResult<bool> {
         Some(Existence::Live(_)) => return Ok(true),
         Some(Existence::Gone) => drop(slot.remove(storage)?),
         // Its pusher may yet commit, or may not.
-        Some(Existence::Unborn) if !storage.lock_chunk_of(slot.blob)? => return Err(WriteError::Stalled),
+        Some(Existence::Unborn) if !storage.lock_chunk_of(slot.blob)? => {
+            return Err(WriteError::Stalled);
+        }
         // If it has become a job or was reused meanwhile, the next look tells.
         Some(Existence::Unborn) => {
             if slot.blob.confirm().is_err() || !collect_record(file, storage, slot.blob)? {

@@ -41,7 +41,8 @@ pub fn lapse<S: WordSource>(
     job: JobRef<'_>,
 ) -> Checked<Option<&'static str>> {
     let record = job.record;
-    let deadline = if state.stage(job)? == Stage::Cancelled { &record.due_at } else { &record.time };
+    let deadline =
+        if state.stage(job)? == Stage::Cancelled { &record.due_at } else { &record.time };
     Ok(match () {
         () if state.get(&record.token) & GIVEN_UP != 0 => Some(WORKER_LET_GO),
         () if state.get(deadline) <= state.now.0 => Some(WORKER_STALLED),
@@ -84,7 +85,11 @@ pub fn reap(writer: &mut QueueWriter<'_>) -> WriteResult<()> {
         }
         // A living worker's other jobs matter only if one was given up, or has its ttl nowhere else.
         let visits_each = is_dead || is_thorough || key.0 >= CANCELLED_DELIVERY;
-        from = if visits_each { (key.0, key.1.checked_add(1).ok_or(Corrupt)?) } else { (key.0 + 1, 0) };
+        from = if visits_each {
+            (key.0, key.1.checked_add(1).ok_or(Corrupt)?)
+        } else {
+            (key.0 + 1, 0)
+        };
     }
     while file.read(|state| Ok(state.first_due(state.treap(Deadlines))?.is_some()))? {
         writer.now = Moment::now();
@@ -133,7 +138,11 @@ fn reap_overdue(transition: &mut Transition<'_, '_>) -> Checked<()> {
     take_back(transition, job, WORKER_STALLED)
 }
 
-fn take_back<'a>(transition: &mut Transition<'a, '_>, job: JobRef<'a>, reason: &str) -> Checked<()> {
+fn take_back<'a>(
+    transition: &mut Transition<'a, '_>,
+    job: JobRef<'a>,
+    reason: &str,
+) -> Checked<()> {
     let reason = reason.as_bytes();
     match transition.state.stage(job)? {
         Stage::Cancelled => transition.release_group(job),

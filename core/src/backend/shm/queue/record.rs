@@ -9,8 +9,8 @@ use super::layout::{DEFAULT_LEVEL, JobRecord, LEVELS, StateWord};
 use super::text::NewText;
 use super::undo_log::AnyWord;
 use crate::backend::shm::storage::{
-    Checked, Corrupt, Demand, Extent, Heap, NEVER, Pending, Pool, BlobRequest, WriteResult, HeapWriter,
-    check, extent_size,
+    BlobRequest, Checked, Corrupt, Demand, Extent, Heap, HeapWriter, NEVER, Pending, Pool,
+    WriteResult, check, extent_size,
 };
 use crate::os::clock::Moment;
 use crate::os::shared::{Word32, Word64, cast_slice, store_bytes};
@@ -148,8 +148,14 @@ impl<'a> NewRecord<'a> {
         let (heap, demand, length) = (writer.heap(), Demand::NewData, length_of(new));
         let payload = NewText::store(writer, hash, demand, new.payload, &[])?;
         let (pool, contiguous) = (Pool::Records, length);
-        let blob =
-            writer.allocate(&BlobRequest { pool, demand, length, contiguous, hash, expiry: NEVER })?;
+        let blob = writer.allocate(&BlobRequest {
+            pool,
+            demand,
+            length,
+            contiguous,
+            hash,
+            expiry: NEVER,
+        })?;
         let job @ JobRef { record, .. } = JobRef::at(heap, blob.blob.address)?;
 
         let all: &[Word64; size_of::<JobRecord>() / 8] = heap.content_at(job.address)?;

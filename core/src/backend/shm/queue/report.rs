@@ -41,7 +41,11 @@ impl<'a> SeenJob<'a> {
                 Stage::Unborn | Stage::Gone => return Err(Corrupt),
             },
             attempts: state.get(&record.attempts),
-            progress: if stage == Stage::Done { 1.0 } else { f64::from_bits(state.get(&record.progress)) },
+            progress: if stage == Stage::Done {
+                1.0
+            } else {
+                f64::from_bits(state.get(&record.progress))
+            },
             value: state.text(&record.value)?,
             message: state.text(&record.message)?,
             error: state.text(&record.error)?,
@@ -53,17 +57,30 @@ impl<'a> SeenJob<'a> {
         let Self { state, attempts, progress, .. } = *self;
         let ([message, _], [error, trace]) = (self.message.remark(heap)?, self.error.remark(heap)?);
         let result = if state == JobState::Done { self.value.value(heap)? } else { None };
-        heap.confirm().map(|()| JobStatus { state, attempts, progress, message, result, error, trace })
+        heap.confirm().map(|()| JobStatus {
+            state,
+            attempts,
+            progress,
+            message,
+            result,
+            error,
+            trace,
+        })
     }
 }
 
 /// Repeats `copy` for as long as it fails while steps commit. Without one, the failure is damage.
-pub fn until_whole<T>(file: &QueueFile, mut copy: impl FnMut() -> WriteResult<T>) -> WriteResult<T> {
+pub fn until_whole<T>(
+    file: &QueueFile,
+    mut copy: impl FnMut() -> WriteResult<T>,
+) -> WriteResult<T> {
     const MOST_TRIES: u32 = 16;
     for _ in 0..MOST_TRIES {
         let mark = file.root.log.mark.load(Acquire);
         match copy() {
-            Err(WriteError::Corrupt) if file.root.log.mark.load(Acquire) != mark => file.heap.confirm()?,
+            Err(WriteError::Corrupt) if file.root.log.mark.load(Acquire) != mark => {
+                file.heap.confirm()?
+            }
             outcome => return outcome,
         }
     }
@@ -104,7 +121,8 @@ fn count(state: &SnapshotState<'_, '_>) -> Checked<JobCounts> {
     for level in state.levels() {
         let due = state.delayed(level).count_up_to(state.now.0)?;
         ready += u64::from(state.ready(level).count()) + u64::from(due);
-        oldest = state.first_ready(level)?.map(|job| state.time(job)).into_iter().chain(oldest).min();
+        oldest =
+            state.first_ready(level)?.map(|job| state.time(job)).into_iter().chain(oldest).min();
     }
     Ok(JobCounts {
         ready,
@@ -131,7 +149,8 @@ pub fn stats(writer: &mut QueueWriter<'_>) -> WriteResult<QueueStats> {
             wait_time: Duration::from_micros(total(Total::WaitMicros)),
             run_time: Duration::from_micros(total(Total::RunMicros)),
         };
-        let (is_paused, used) = (state.get(&state.root.is_paused) != 0, state.get(&state.root.used));
+        let (is_paused, used) =
+            (state.get(&state.root.is_paused) != 0, state.get(&state.root.used));
         Ok(QueueStats { counts: count(state)?, is_paused, used, totals, ..Default::default() })
     })?;
     Ok(QueueStats { size: writer.file.heap.segment.allocated_bytes()?.max(stats.used), ..stats })

@@ -140,7 +140,9 @@ impl<'a, S: WordSource> QueueState<'a, S> {
     /// The job that users know by that id.
     pub fn find(&self, id: &JobId) -> Checked<Option<(JobRef<'a>, Stage)>> {
         Ok(match self.look_up(id)? {
-            IndexLookup::Found(_, (job, Existence::Live(stage))) if !self.has_expired(job, stage) => {
+            IndexLookup::Found(_, (job, Existence::Live(stage)))
+                if !self.has_expired(job, stage) =>
+            {
                 Some((job, stage))
             }
             _ => None,

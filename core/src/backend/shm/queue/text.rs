@@ -8,8 +8,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::layout::TextHeader;
 use crate::backend::shm::storage::{
-    Checked, Corrupt, BlobCursor, Demand, Extent, Heap, NEVER, Pending, Pool, BlobRequest, WriteError,
-    WriteResult, HeapWriter, check, extent_size,
+    BlobCursor, BlobRequest, Checked, Corrupt, Demand, Extent, Heap, HeapWriter, NEVER, Pending,
+    Pool, WriteError, WriteResult, check, extent_size,
 };
 use crate::queue::{CANCELLED, WORKER_DIED, WORKER_LET_GO, WORKER_STALLED, cut_to};
 
@@ -66,8 +66,14 @@ impl<'a> NewText<'a> {
             return Ok(Self::without_blob(FIRST_FIXED));
         }
         let (pool, length) = (Pool::Data, contiguous + both);
-        let pending =
-            writer.allocate(&BlobRequest { pool, demand, length, contiguous, hash, expiry: NEVER })?;
+        let pending = writer.allocate(&BlobRequest {
+            pool,
+            demand,
+            length,
+            contiguous,
+            hash,
+            expiry: NEVER,
+        })?;
         let mut cursor = BlobCursor::new(writer.heap(), pending.blob)?;
         let header: &TextHeader = cursor.fields()?;
         header.length.store(bytes.len() as u32, Relaxed);

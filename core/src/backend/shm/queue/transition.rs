@@ -182,7 +182,12 @@ impl<'a, 't> Transition<'a, 't> {
         self.enter(job, Stage::Done, self.state.now.0.saturating_add(keep))
     }
 
-    fn after_setback(&mut self, job: JobRef<'a>, answer: Answer, error: NewText<'a>) -> Checked<()> {
+    fn after_setback(
+        &mut self,
+        job: JobRef<'a>,
+        answer: Answer,
+        error: NewText<'a>,
+    ) -> Checked<()> {
         let (record, state) = (job.record, self.state);
         let limit = state.get(&record.max_attempts);
         let may_return = limit == 0 || state.get(&record.attempts) < limit;
@@ -331,7 +336,8 @@ impl<'a, 't> Transition<'a, 't> {
     }
 
     fn first_in_group_of(&self, job: JobRef<'a>) -> Checked<Option<JobRef<'a>>> {
-        let (groups, group) = (self.state.treap(TreapName::Groups), self.state.get(&job.record.group));
+        let (groups, group) =
+            (self.state.treap(TreapName::Groups), self.state.get(&job.record.group));
         Ok(groups.seek((group, 0))?.filter(|other| groups.key(*other).0 == group))
     }
 
@@ -348,14 +354,20 @@ impl<'a, 't> Transition<'a, 't> {
 
     #[inline]
     fn leave_group(&mut self, job: JobRef<'a>, is_head: bool) -> Checked<()> {
-        if self.state.get(&job.record.group) == 0 { Ok(()) } else { self.pass_group_on(job, is_head) }
+        if self.state.get(&job.record.group) == 0 {
+            Ok(())
+        } else {
+            self.pass_group_on(job, is_head)
+        }
     }
 
     fn pass_group_on(&mut self, job: JobRef<'a>, is_head: bool) -> Checked<()> {
         let next = match is_head {
             false => None,
             // A batch draws its numbers before it commits, so it may lie in front of the head.
-            true if self.neighbour_in_group(job, EARLIER)?.is_some() => self.first_in_group_of(job)?,
+            true if self.neighbour_in_group(job, EARLIER)?.is_some() => {
+                self.first_in_group_of(job)?
+            }
             true => self.neighbour_in_group(job, LATER)?,
         };
         self.state.treap(TreapName::Groups).remove(job)?;

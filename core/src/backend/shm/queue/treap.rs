@@ -109,7 +109,8 @@ impl<'a, S: WordSource> Treap<'a, S> {
             SortBy::Time | SortBy::TimeWithSizes => words.get(&record.time),
             SortBy::Group => words.get(&record.group),
             SortBy::Worker => {
-                let is_cancelled = StateWord(words.get(&record.state)).stage() == Some(Stage::Cancelled);
+                let is_cancelled =
+                    StateWord(words.get(&record.state)).stage() == Some(Stage::Cancelled);
                 u64::from(words.get(&record.worker)) + u64::from(is_cancelled) * CANCELLED_DELIVERY
             }
         };
@@ -255,7 +256,10 @@ impl<'a> Treap<'a, &Transaction<'_>> {
         let subtrees = [self.child(job, EARLIER)?, self.child(job, LATER)?];
         for side in [EARLIER, LATER] {
             if self.words.get(&self.root.ends[side]) == job.address {
-                self.set_end(side, self.descend(subtrees[side ^ 1], |_| side)?.parent.or(hook.parent));
+                self.set_end(
+                    side,
+                    self.descend(subtrees[side ^ 1], |_| side)?.parent.or(hook.parent),
+                );
             }
         }
         match subtrees {
@@ -303,7 +307,10 @@ impl<'a> Treap<'a, &Transaction<'_>> {
             let heavier = [earlier, later][side];
             self.hang(hook, Some(heavier));
             if self.order == SortBy::TimeWithSizes {
-                self.set_size(heavier, self.size(Some(earlier)).wrapping_add(self.size(Some(later))));
+                self.set_size(
+                    heavier,
+                    self.size(Some(earlier)).wrapping_add(self.size(Some(later))),
+                );
             }
             hook = Hook::under(heavier, side ^ 1);
             subtrees[side] = self.child(heavier, side ^ 1)?;

@@ -67,7 +67,8 @@ fn restore<'a>(writer: &mut QueueWriter<'a>, old: &OldJob) -> WriteResult<()> {
         keep: old.keep,
         backoff: &Backoff::default(),
     };
-    let (state, hash) = (StateWord::UNBORN.with_losses(old.losses), writer.file.heap.hash(old.id.as_bytes()));
+    let (state, hash) =
+        (StateWord::UNBORN.with_losses(old.losses), writer.file.heap.hash(old.id.as_bytes()));
     let job = link(writer, &new, (state, 0), 0)?.ok_or(Corrupt)?.job;
     job.record.attempts.store(old.attempts, Relaxed);
     job.record.progress.store(old.progress.to_bits(), Relaxed);
@@ -116,7 +117,8 @@ pub fn is_old_worker_alive(file: &QueueFile, process: u32) -> Result<bool> {
     let name = link_name(file.root.old_inode.load(Relaxed));
     let Some(folder) = file.heap.segment.dir().spec.open_existing()? else { return Ok(false) };
     let Some((old, _)) = folder.open(&name)? else { return Ok(false) };
-    byte_lock::is_taken(old, process).cannot(|| format!("test a lock on {:?}", folder.path_of(&name)))
+    byte_lock::is_taken(old, process)
+        .cannot(|| format!("test a lock on {:?}", folder.path_of(&name)))
 }
 
 /// For when no job has an old worker.

@@ -127,7 +127,13 @@ pub fn counts(old: &Segment) -> Result<JobCounts> {
     let [ready, delayed, running, failed, _] =
         queue.root.treaps.each_ref().map(|treap| u64::from(queue.get_narrow(&treap[3])));
     let oldest_ready_at = (oldest != u64::MAX).then(|| unix_time(oldest));
-    Ok(JobCounts { ready: ready + due, delayed: delayed.saturating_sub(due), running, failed, oldest_ready_at })
+    Ok(JobCounts {
+        ready: ready + due,
+        delayed: delayed.saturating_sub(due),
+        running,
+        failed,
+        oldest_ready_at,
+    })
 }
 
 /// As of the last commit.
@@ -141,10 +147,12 @@ struct OldQueue<'a> {
 
 impl<'a> OldQueue<'a> {
     fn over(segment: &'a Segment) -> Result<Self> {
-        let (root, first_page) = (segment.view::<OldQueueRoot>(BODY)?, BODY + size_of::<OldQueueRoot>());
+        let (root, first_page) =
+            (segment.view::<OldQueueRoot>(BODY)?, BODY + size_of::<OldQueueRoot>());
         let pages = segment.length().saturating_sub(first_page) / size_of::<OldQueuePage>();
         let log = root.log.iter().take(root.log_mark.load(Acquire) as u32 as usize);
-        let undone = log.map(|[place, old]| (place.load(Relaxed) & !1, old.load(Relaxed))).collect();
+        let undone =
+            log.map(|[place, old]| (place.load(Relaxed) & !1, old.load(Relaxed))).collect();
         Ok(Self { segment, pages: segment.slice(first_page, pages)?, root, undone })
     }
 
@@ -182,7 +190,8 @@ impl<'a> OldQueue<'a> {
         let (mut next, mut path) = (self.get_narrow(&self.root.treaps[treap][0]), Vec::new());
         for _ in 0..=self.capacity() {
             while next != 0 {
-                let head: &OldHead = self.check(cast(self.block(next)?).filter(|_| path.len() < DEEPEST))?;
+                let head: &OldHead =
+                    self.check(cast(self.block(next)?).filter(|_| path.len() < DEEPEST))?;
                 path.push(head);
                 next = self.get_narrow(&head.children[0]);
             }

@@ -97,7 +97,8 @@ impl NamespaceEvent {
     }
 
     fn remember(&self, segment: Segment) -> Result<Rc<EventFile>> {
-        let file = Rc::new(EventFile { event: segment.view(BODY)?, segment: segment.without_liveness() });
+        let file =
+            Rc::new(EventFile { event: segment.view(BODY)?, segment: segment.without_liveness() });
         self.0.replace(Some(file.clone()));
         Ok(file)
     }

@@ -33,7 +33,8 @@ impl WatchedQueue {
     fn renew_promise(&mut self, now: Moment) -> bool {
         let Some(file) = &self.file else { return false };
         let (seen, promise) = (file.root.watched_until.load(Relaxed), (now + PROMISE).0);
-        let is_mine = (seen == self.promise || seen <= now.0) && file.root.watched_until.cas(seen, promise);
+        let is_mine =
+            (seen == self.promise || seen <= now.0) && file.root.watched_until.cas(seen, promise);
         self.promise = if is_mine { promise } else { 0 };
         is_mine
     }
@@ -63,7 +64,8 @@ pub struct JobWatch {
 
 impl JobWatch {
     pub fn start(handles: impl Iterator<Item = Rc<QueueHandle>>) -> Result<Self> {
-        let mut queues = Vec::from_iter(handles.map(|handle| WatchedQueue { handle, file: None, promise: 0 }));
+        let mut queues =
+            Vec::from_iter(handles.map(|handle| WatchedQueue { handle, file: None, promise: 0 }));
         Ok(Self { event: prepare_wait(&mut queues)?, queues })
     }
 }

@@ -7,8 +7,8 @@ use super::audit::try_unlink;
 use super::layout::{StateWord, WorkerRecord};
 use super::writer::QueueWriter;
 use crate::backend::shm::storage::{
-    Checked, BlobCursor, Demand, Extent, Heap, Index, IndexLookup, PAGE, Pool, BlobRequest, Verdict, WriteError,
-    WriteResult, HeapWriter, check,
+    BlobCursor, BlobRequest, Checked, Demand, Extent, Heap, HeapWriter, Index, IndexLookup, PAGE,
+    Pool, Verdict, WriteError, WriteResult, check,
 };
 use crate::os::clock::Moment;
 use crate::queue::worker_name;
@@ -57,7 +57,9 @@ fn look_up(heap: &Heap, process: u32) -> Checked<IndexLookup<'_, Vec<u8>>> {
     Index(heap).find(heap.hash(&process.to_le_bytes()), |blob| {
         let (mut cursor, mut name) = (BlobCursor::new(heap, blob)?, None);
         let record: &WorkerRecord = cursor.fields()?;
-        if [record.state.load(Relaxed), record.process.load(Relaxed)] == [StateWord::WORKER.0, process] {
+        if [record.state.load(Relaxed), record.process.load(Relaxed)]
+            == [StateWord::WORKER.0, process]
+        {
             let length = record.name_length.load(Relaxed) as usize;
             check(length < PAGE)?;
             cursor.read(length, name.insert(Vec::new()))?;
@@ -67,7 +69,11 @@ fn look_up(heap: &Heap, process: u32) -> Checked<IndexLookup<'_, Vec<u8>>> {
 }
 
 /// Frees the name of a worker that is dead.
-pub fn collect<'a>(writer: &mut HeapWriter<'a>, blob: Extent<'a>, now: Moment) -> WriteResult<Verdict> {
+pub fn collect<'a>(
+    writer: &mut HeapWriter<'a>,
+    blob: Extent<'a>,
+    now: Moment,
+) -> WriteResult<Verdict> {
     let record: &WorkerRecord = writer.heap().content_at(blob.address)?;
     if writer.heap().segment.is_alive(record.process.load(Relaxed))? {
         return Ok(Verdict::Stays((now + CHECK_INTERVAL).0));

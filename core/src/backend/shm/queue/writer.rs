@@ -7,7 +7,7 @@ use super::state::QueueState;
 use super::transition::{Aftermath, Transition};
 use super::undo_log::Transaction;
 use crate::backend::shm::segment::latch::LatchGuard;
-use crate::backend::shm::storage::{Checked, Limit, WriteError, WriteResult, HeapWriter};
+use crate::backend::shm::storage::{Checked, HeapWriter, Limit, WriteError, WriteResult};
 use crate::os::clock::Moment;
 
 /// Done jobs that one step forgets, where no other work is waiting.

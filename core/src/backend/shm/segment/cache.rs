@@ -65,23 +65,6 @@ impl<T: Cached> Cache<T> {
         }
     }
 
-    /// For segments that grow: one that is kept, is not `stale` and has `length` bytes or more, or
-    /// else what `open` gives.
-    #[inline]
-    pub fn at_least(
-        &self,
-        name: &Name,
-        length: usize,
-        stale: Option<&Rc<T>>,
-        open: impl FnOnce() -> Result<T>,
-    ) -> Result<Rc<T>> {
-        let is_fresh = |found: &Rc<T>| stale.is_none_or(|stale| !Rc::ptr_eq(found, stale));
-        match self.get(name).filter(|found| is_fresh(found) && found.segment().length() >= length) {
-            Some(found) => Ok(found),
-            None => Ok(self.insert(name, open()?)),
-        }
-    }
-
     pub fn insert(&self, name: &Name, opened: T) -> Rc<T> {
         self.0.borrow_mut().retain(|other, (kept, _)| other != name && is_usable(&**kept));
         make_room(opened.segment().has_descriptor());

@@ -67,23 +67,6 @@ impl Segment {
         })
     }
 
-    /// As [`Self::open`], and grows a file that is shorter.
-    pub fn open_at_least(
-        dir: &Rc<SegmentDir>,
-        file: &OsStr,
-        format: &Format,
-        length: usize,
-        initialise: impl Fn(&Rc<Mapping>),
-    ) -> Result<Self> {
-        loop {
-            let segment = Self::open(dir, file, format, length, &initialise)?;
-            if segment.length >= length {
-                return Ok(segment);
-            }
-            segment.grow(length)?;
-        }
-    }
-
     /// Creates nothing, but upgrades a file of version 1.
     pub fn open_existing(
         dir: &Rc<SegmentDir>,

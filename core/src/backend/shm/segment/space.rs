@@ -40,19 +40,10 @@ impl Segment {
     /// [`Self::is_unchanged`] is false everywhere: a file that is longer than that is harmless.
     pub fn extend(&self, length: usize) -> Result<()> {
         // Unlike `ftruncate`, this cannot undo another process's longer extension.
-        self.lengthen(length.saturating_sub(1)..length)
-    }
-
-    /// As [`Self::extend`], and allocates all of it.
-    pub(super) fn grow(&self, length: usize) -> Result<()> {
-        self.lengthen(0..length)
-    }
-
-    fn lengthen(&self, allocated: Range<usize>) -> Result<()> {
-        if !allocate(self.liveness_lock(), self.path(), allocated.clone())? {
-            return Err(no_room(self.path(), allocated.len()));
+        if !allocate(self.liveness_lock(), self.path(), length.saturating_sub(1)..length)? {
+            return Err(no_room(self.path(), 1));
         }
-        self.header.length.fetch_max(allocated.end as u64);
+        self.header.length.fetch_max(length as u64);
         Ok(())
     }
 
