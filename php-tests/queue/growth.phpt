@@ -9,7 +9,8 @@ $dsn = shmDsn();
 $queue = new RsQueue('jobs', keep: 0, backend: $dsn);
 $files = fn () => array_map(basename(...), glob(folderOf($dsn) . '/*'));
 $queue->resume();
-assertSame([null, null, [], [], 0], [$queue->pop(0), $queue->status('a'), $queue->failed(), $queue->jobs('done'), $queue->clear()]);
+assertSame([null, null, 0], [$queue->pop(0), $queue->status('a'), $queue->clear()]);
+assertSame([[], []], [$queue->failed(), $queue->jobs('done')]);
 assertSame([false, false, false], [$queue->forget('a'), $queue->requeue('a'), $queue->cancel('a')]);
 assertCounts($queue);
 assertSame([0, []], [$queue->stats()['size'], $files()]);
@@ -27,22 +28,22 @@ $queue->push('first');
 $worker->expect('first');
 assertBetween(1, 64 << 10, $queue->stats()['size']);
 
-$payload = random_bytes(2000);
+$payload = random_bytes(10_000);
 $backlog = function () use ($queue, $payload): int {
     for ($batch = 0; $batch < 10; $batch++) {
-        $queue->pushMany(array_fill(0, 1500, $payload));
+        $queue->pushMany(array_fill(0, 300, $payload));
     }
     return $queue->stats()['size'];
 };
 $peak = $backlog();
 assertBetween(30_000_000, 40_000_000, $peak);
-assertCounts($queue, ready: 15_000, running: 1);
+assertCounts($queue, ready: 3000, running: 1);
 assertTrue($worker->send()->result(), 'a job that was taken before the file grew is answered');
-assertSame(15_000, $queue->consume(fn (RsJob $job) => assertTrue($job->payload() === $payload), idleTimeout: 0));
+assertSame(3000, $queue->consume(fn (RsJob $job) => assertTrue($job->payload() === $payload), idleTimeout: 0));
 assertBetween(1, $peak / 10, $queue->stats()['size'], 'bytes after the backlog');
 
 $backlog();
-assertSame(15_000, $queue->clear());
+assertSame(3000, $queue->clear());
 assertBetween(1, $peak / 10, $queue->stats()['size'], 'bytes after clear()');
 
 // One push of more than the file's length.

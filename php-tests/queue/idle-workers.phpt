@@ -9,11 +9,12 @@ $dsn = shmDsn();
 $queue = new RsQueue('jobs', maxAttempts: null, backend: $dsn);
 $queue->push('job');
 $busy = spawnWorker($dsn);
-$sleepers = array_map(fn () => spawn(function () use ($dsn) {
+$sleep = function () use ($dsn) {
     $queue = new RsQueue('jobs', backend: $dsn);
     say('waiting');
     $queue->pop(PATIENCE)->ack();
-})->expect('waiting')->awaitSleep(), range(1, 2));
+};
+$sleepers = array_map(fn () => spawn($sleep)->expect('waiting')->awaitSleep(), range(1, 2));
 
 // `watched_until`, as docs/formats/queue.md places it.
 $isWatched = fn () => unpack('Q', queueBytes($dsn, 568, 8))[1] > hrtime(true);

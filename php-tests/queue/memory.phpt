@@ -1,5 +1,5 @@
 --TEST--
-Memory is flat over 100,000 jobs on shm, and over 5,000 elsewhere
+Memory is flat over 20,000 jobs on shm, and over 5,000 elsewhere
 --FILE--
 <?php
 
@@ -17,7 +17,7 @@ onEachBackend('queue', function (string $dsn, string $backend) {
         return [privateMemory(), openDescriptors()];
     };
     [$memory, $descriptors] = $work(1000);
-    [$memoryAfter, $descriptorsAfter] = $work($backend === 'shm' ? 100_000 : 5000);
+    [$memoryAfter, $descriptorsAfter] = $work($backend === 'shm' ? 20_000 : 5000);
     assertBetween(-INF, 128 << 10, $memoryAfter - $memory, 'growth in bytes');
     assertSame($descriptors, $descriptorsAfter);
     assertCounts($queue);

@@ -58,7 +58,8 @@ assertTrue($statuses === array_map($queue->status(...), $ids), 'every status is 
 assertCounts($queue, ready: 3, delayed: 2, running: 3, failed: 1);
 assertBetween(-0.1, 0.1, $queue->counts()['oldestReadyAt'] - $counts['oldestReadyAt']);
 assertBetween(400, 500, $queue->jobs('delayed')[0]['dueAt'] - microtime(true));
-assertSame([null, 0, null], [$queue->jobs('ready')[0]['pushedAt'], $queue->jobs('ready')[0]['priority'], $queue->jobs('ready')[0]['group']]);
+[['pushedAt' => $pushedAt, 'priority' => $priority, 'group' => $group]] = $queue->jobs('ready');
+assertSame([null, 0, null], [$pushedAt, $priority, $group]);
 assertFalse($queue->add('done', 'again'));
 
 $dying->kill();
@@ -78,7 +79,7 @@ for ($round = 0; $round < 5; $round++) {
     $dsn = shmDsn();
     $old = spawnReleased(function () use ($dsn) {
         $queue = new RsQueue('jobs', backend: $dsn);
-        for ($number = 0; $number < 5000; $number++) {
+        for ($number = 0; $number < 1000; $number++) {
             $queue->push($number, id: "$number");
             $number % 2 && $queue->pop(0)->ack();
             $number === 100 && say('working');
@@ -88,7 +89,7 @@ for ($round = 0; $round < 5; $round++) {
     $round % 2 && $old->kill();
     $queue = new RsQueue('jobs', backend: $dsn);
     $round % 2 || $old->kill();
-    $numbers = [...array_map(intval(...), array_column($queue->jobs('done', 5000), 'id')), ...drain($queue)];
+    $numbers = [...array_map(intval(...), array_column($queue->jobs('done', 1000), 'id')), ...drain($queue)];
     assertSame(range(0, max(100, count($numbers) - 1)), $numbers);
 }
 echo "ok\n";

@@ -128,7 +128,9 @@ impl<'a> HeapWriter<'a> {
         let place = self.pending.len();
         self.pending.push(Some(blob));
         if blob.tag.granules() < whole {
-            self.allocate_rest(request, blob, piece)?;
+            // What it got before it failed may serve a smaller blob.
+            self.allocate_rest(request, blob, piece)
+                .inspect_err(|_| self.discard(Pending { blob, place }))?;
         }
         Ok(Pending { blob, place })
     }
