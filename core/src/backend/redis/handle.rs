@@ -83,17 +83,10 @@ impl Redis {
     /// batch on clearing away what has expired.
     pub fn run<T: FromRedisValue>(&self, call: &Call) -> Result<T> {
         loop {
-            if let Some(reply) = self.run_once(call)? {
-                return Ok(reply);
+            match self.call(call)? {
+                Value::SimpleString(status) if status == "again" => {}
+                reply => return decode(reply),
             }
-        }
-    }
-
-    /// `None` when the script asks to be run again.
-    pub fn run_once<T: FromRedisValue>(&self, call: &Call) -> Result<Option<T>> {
-        match self.call(call)? {
-            Value::SimpleString(status) if status == "again" => Ok(None),
-            reply => decode(reply).map(Some),
         }
     }
 

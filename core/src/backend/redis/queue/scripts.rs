@@ -1,5 +1,6 @@
 //! The queue's scripts, each put together from the shared parts and its own file in `lua/`.
 
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use super::idle::{LEADER_LIFE, LEADER_NOTICE, LONGEST_NAP, NAP_PER_FOLLOWER};
@@ -43,8 +44,31 @@ scripts! {
 fn assemble(parts: &[&str]) -> Script {
     let (body, helpers) = parts.split_last().expect("a script has a body");
     let (notify, prelude) = (include_str!("../notify.lua"), include_str!("lua/prelude.lua"));
-    let main = format!("local reply = (function()\n{body}end)()\nsave_totals()\nreturn reply\n");
-    Script::new([&constants(), notify, prelude, &helpers.join("\n"), &main].concat().leak())
+    let main =
+        format!("local reply = (function()\n{body}end)()\n{}", include_str!("lua/epilogue.lua"));
+    let shared = [&constants(), notify, prelude, &helpers.join("\n")].join("\n");
+    Script::new(with_used_functions(&shared, main).leak())
+}
+
+/// The server makes a closure of each function on every run, so a script gets only those it names.
+/// In the shared parts, a function is a paragraph of its own, with no empty line in it.
+fn with_used_functions(shared: &str, main: String) -> String {
+    fn words(text: &str) -> Vec<&str> {
+        let code = text.lines().filter(|line| !line.trim_start().starts_with("--"));
+        let words = code.flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && c != '_'));
+        words.filter(|word| !word.is_empty()).collect()
+    }
+    let mut used: HashSet<_> = words(&main).into_iter().collect();
+    let mut paragraphs = vec![&main[..]];
+    for paragraph in shared.rsplit("\n\n") {
+        let words = words(paragraph);
+        if !matches!(words[..], ["local", "function", name, ..] if !used.contains(name)) {
+            paragraphs.push(paragraph);
+            used.extend(words);
+        }
+    }
+    paragraphs.reverse();
+    paragraphs.join("\n")
 }
 
 fn constants() -> String {

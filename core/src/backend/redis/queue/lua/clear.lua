@@ -13,5 +13,5 @@ if removed > 0 then notify(DONE) end
 
 pushed, started, done, retried, failures, wait_time, run_time = 0, 0, 0, 0, 0, 0, 0
 jobs, bytes, kept, kept_bytes, kept_until = 0, 0, 0, 0, 0
-has_changed = is_paused and keeps_pause
+has_changed, has_used_time = paused == 1 and keeps_pause, false
 return unfinished

@@ -32,7 +32,7 @@ local function enter_failed(job, state, reason, trace)
   job.state, job.error, job.trace = state, reason, trace
   failures, has_changed = failures + 1, true
   redis.call('ZADD', FAILED, now, job.id)
-  save_clock()
+  has_used_time = true
   save(job)
   notify_end(job)
 end

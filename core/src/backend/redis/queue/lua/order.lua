@@ -41,17 +41,17 @@ end
 
 -- Only the first of a lane is news: whoever takes a job wakes a worker for the next.
 local function enqueue(job)
-  local is_first
-  if job.is_extended then
-    local member = ranked_member(job)
+  local member = job.is_extended and ranked_member(job)
+  if member then
     redis.call('ZADD', RANKED, '0', member)
-    is_first = select(3, first_ranked('[' .. member:sub(1, 1))) == job.id
+    extended, has_changed = 1, true
   else
     redis.call('ZADD', WAITING, job.ready_at, job.id)
-    is_first = redis.call('ZRANK', WAITING, job.id) == 0
   end
-  save_clock()
-  if is_first then wake_for(job.ready_at) end
+  has_used_time = true
+  if not leader and redis.call('EXISTS', FOLLOWERS) == 0 then return end
+  local first = member and select(3, first_ranked('[' .. member:sub(1, 1))) or at_rank(WAITING, '0')
+  if first == job.id then wake_for(job.ready_at) end
 end
 
 local function put_back(job, ready_at)

@@ -1,8 +1,8 @@
-local pauses = ARGV[1] == '1'
-if not (pauses or is_paused) then return 1 end
+local wanted = tonumber(ARGV[1])
+if wanted == 0 and paused == 0 then return 1 end
 
 -- A removal comes first, so that a full server lets the rest through.
 redis.call('DEL', TOTALS)
-is_paused, has_changed = pauses, true
-if not pauses then wake_worker() end
+paused, has_changed = wanted, true
+if paused == 0 then wake_worker() end
 return 1

@@ -13,31 +13,20 @@ local last_time, totals_record, leader = unpack(redis.call('MGET', CLOCK, TOTALS
 -- The order of jobs rests on `now`, and the server's clock can step back: Valkey's does under load.
 local now = math.max(clock[1] * 1000000 + clock[2], (last_time or 0) + 1)
 
-local function save_clock()
-  redis.call('SET', CLOCK, now)
-end
-
--- `jobs` and `bytes` measure the jobs that are not done, `kept` and `kept_bytes` the others.
-local is_paused, pushed, started, done, retried, failures, wait_time, run_time,
-  jobs, bytes, kept, kept_bytes, kept_until = false, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
+-- `jobs` and `bytes` measure the jobs that are not done, `kept` and `kept_bytes` the others. `paused`
+-- is 1 or 0, and so is `extended`, which is 0 only when no extended job waits or runs.
+local TOTALS_FORMAT = '<BBdddddddddddd'
+local paused, extended, pushed, started, done, retried, failures, wait_time, run_time,
+  jobs, bytes, kept, kept_bytes, kept_until = 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
 if totals_record then
-  is_paused, pushed, started, done, retried, failures, wait_time, run_time,
-  jobs, bytes, kept, kept_bytes, kept_until = cmsgpack.unpack(totals_record)
+  paused, extended, pushed, started, done, retried, failures, wait_time, run_time,
+  jobs, bytes, kept, kept_bytes, kept_until = struct.unpack(TOTALS_FORMAT, totals_record)
   -- The keys of done jobs have expired by themselves.
   if kept_until <= now then kept, kept_bytes = 0, 0 end
 end
-local has_changed = false
 
--- Ends every script.
-local function save_totals()
-  if not has_changed then return end
-  local record = cmsgpack.pack(
-    is_paused, pushed, started, done, retried, failures, wait_time, run_time,
-    math.max(jobs, 0), math.max(bytes, 0), math.max(kept, 0), math.max(kept_bytes, 0), kept_until)
-  if jobs > 0 or is_paused then return redis.call('SET', TOTALS, record) end
-  local left = math.ceil(math.max(kept_until - now, 0) / 1000)
-  redis.call('SET', TOTALS, record, 'PX', left + TOTALS_LIFE)
-end
+-- What `epilogue.lua` has to store.
+local has_changed, has_used_time = false, false
 
 -- The id and the score at this rank of a sorted set.
 local function at_rank(key, rank)

@@ -10,6 +10,7 @@ delay, limit = tonumber(delay), tonumber(limit)
 local job = {
   state = 'waiting', attempts = 0, max_attempts = tonumber(max_attempts), losses = 0,
   keep = tonumber(keep), progress = '0', backoff = backoff ~= '' and backoff or nil, pushed_at = now,
+  id = '', ready_at = 0,
 }
 if priority ~= '0' or group ~= '' then
   job.is_extended, job.priority, job.group = true, tonumber(priority), group ~= '' and group or nil
@@ -17,10 +18,22 @@ if priority ~= '0' or group ~= '' then
 end
 local is_held = job.group and redis.call('HEXISTS', JOBS, 'g' .. group) == 1
 
+-- The records of jobs that are not held back differ only in their ready time, the sixth value.
+local before_time, after_time
+local function encode_another()
+  if not before_time then
+    local record = encode(job)
+    local at = cmsgpack.unpack_limit(record, 5)
+    before_time, after_time = record:sub(1, at), record:sub(at + #cmsgpack.pack(job.ready_at) + 1)
+  end
+  return before_time .. cmsgpack.pack(job.ready_at) .. after_time
+end
+
 -- Nothing is written until all is known to fit. A chunk has the arguments for JOBS and a sorted set.
 local chunks, expired, count, size, first = {}, {}, 0, 0, nil
 for from = FIRST_ID, #ARGV, 2 * CHUNK do
-  local ids, fields, stored, members, s, m = {}, {}, {}, {}, 0, 0
+  -- Sized for one job, which most pushes have.
+  local ids, fields, stored, members, s, m = { '' }, { '' }, { '', '', '', '' }, {}, 0, 0
   for i = 1, math.min(CHUNK, (#ARGV - from + 1) / 2) do
     ids[i] = ARGV[from + 2 * i - 2]
     fields[i] = 'j' .. ids[i]
@@ -31,7 +44,8 @@ for from = FIRST_ID, #ARGV, 2 * CHUNK do
       if finished[i] then expired[#expired + 1] = id end
       job.id, job.ready_at = id, now + count + delay
       if is_held then job.state, job.held_at = 'held', now + count end
-      local record, payload = encode(job), ARGV[from + 2 * i - 1]
+      local record = (is_held or not first) and encode(job) or encode_another()
+      local payload = ARGV[from + 2 * i - 1]
       stored[s + 1], stored[s + 2], stored[s + 3], stored[s + 4], s = fields[i], record, 'p' .. id, payload, s + 4
       if is_held then
         members[m + 1], members[m + 2], m = '0', held_member(job), m + 2
@@ -52,7 +66,7 @@ end
 if count == 0 then
   -- WAIT covers only a connection's own writes, so a repeated push makes one, also on a full server.
   redis.call('DEL', CLOCK)
-  save_clock()
+  redis.call('SET', CLOCK, now)
   drop_unused_clock()
   return 0
 end
@@ -81,5 +95,6 @@ if job.group and first then redis.call('HSET', JOBS, 'g' .. group, '') end
 
 pushed, jobs, bytes, has_changed = pushed + count, jobs + count, bytes + size, true
 now = now + count - 1
-if first then enqueue(first) else save_clock() end
+if first then enqueue(first) end
+has_used_time = true
 return count

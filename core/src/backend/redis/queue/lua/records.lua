@@ -5,21 +5,26 @@
 -- the first field of its record says 'running', which that release leaves alone.
 
 local function decode(id, record)
-  local job, own_state = { id = id, length = #record }
-  job.state, job.attempts, job.max_attempts, job.losses, job.keep, job.ready_at, job.ends_at,
-  job.stalls_at, job.token, job.progress, job.message, job.error, job.trace, job.backoff,
-  job.pushed_at, job.started_at, job.worker, own_state, job.priority, job.group, job.held_at =
+  local state, attempts, max_attempts, losses, keep, ready_at, ends_at, stalls_at, token, progress,
+    message, error, trace, backoff, pushed_at, started_at, worker, own_state, priority, group, held_at =
     cmsgpack.unpack(record)
-  if own_state then job.state, job.is_extended = own_state, true end
-  return job
+  -- A constructor sizes the table once.
+  return {
+    id = id, length = #record, state = own_state or state, attempts = attempts,
+    max_attempts = max_attempts, losses = losses, keep = keep, ready_at = ready_at, ends_at = ends_at,
+    stalls_at = stalls_at, token = token, progress = progress, message = message, error = error,
+    trace = trace, backoff = backoff, pushed_at = pushed_at, started_at = started_at, worker = worker,
+    is_extended = own_state ~= nil, priority = priority, group = group, held_at = held_at,
+  }
 end
 
 local function encode(job)
-  return cmsgpack.pack(
+  local record = cmsgpack.pack(
     job.is_extended and 'running' or job.state, job.attempts, job.max_attempts, job.losses, job.keep,
     job.ready_at, job.ends_at, job.stalls_at, job.token, job.progress, job.message, job.error, job.trace,
-    job.backoff, job.pushed_at, job.started_at, job.worker, job.is_extended and job.state, job.priority,
-    job.group, job.held_at)
+    job.backoff, job.pushed_at, job.started_at, job.worker)
+  if not job.is_extended then return record end
+  return record .. cmsgpack.pack(job.state, job.priority, job.group, job.held_at)
 end
 
 -- A job that is not done.
@@ -54,7 +59,7 @@ end
 local function drop_unused_clock()
   if redis.call('EXISTS', JOBS) == 1 then return end
   redis.call('DEL', CLOCK)
-  jobs, bytes = 0, 0
+  jobs, bytes, has_used_time = 0, 0, false
 end
 
 local function drop(job)
@@ -95,7 +100,10 @@ end
 
 -- Whether an extended job waits or runs. A `clear` by release 0.1 leaves their sets behind.
 local function check_extended()
-  if redis.call('EXISTS', RANKED, HELD, LEASED, CANCELLING) == 0 then return false end
+  if extended == 0 or redis.call('EXISTS', RANKED, HELD, LEASED, CANCELLING) == 0 then
+    extended = 0
+    return false
+  end
   if redis.call('HEXISTS', JOBS, 'extended') == 1 then return true end
   redis.call('UNLINK', RANKED, HELD, LEASED, CANCELLING)
   return false

@@ -9,7 +9,7 @@ if job.group and redis.call('HSETNX', JOBS, 'g' .. job.group, '') == 0 then
   job.state, job.ready_at, job.held_at = 'held', now, now
   save(job)
   redis.call('ZADD', HELD, '0', held_member(job))
-  save_clock()
+  has_used_time = true
 else
   put_back(job, now)
 end

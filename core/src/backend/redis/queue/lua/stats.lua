@@ -5,6 +5,6 @@ local memory = redis.pcall('INFO', 'memory')
 local max_memory = type(memory) == 'string' and tonumber(memory:match('\nmaxmemory:(%d+)')) or 0
 
 return {
-  counts(), is_paused and 1 or 0, bytes_in_use(), max_memory,
+  counts(), paused, bytes_in_use(), max_memory,
   { pushed, started, done, retried, failures, wait_time, run_time },
 }

@@ -37,7 +37,7 @@ local function start_idling()
 end
 
 local id, ready_at, lane = false, math.huge
-if not is_paused then id, ready_at, lane = next_to_run() end
+if paused == 0 then id, ready_at, lane = next_to_run() end
 if not id then
   local soonest = ready_at
   for _, leases in ipairs(has_extended and { RUNNING, LEASED, CANCELLING } or { RUNNING }) do
@@ -61,5 +61,5 @@ extend_lease(job, lease)
 -- A leader that leaves wakes its successor, who does for the next job too.
 local was_leader = channel and channel == leader
 if channel then stop_idling(channel) end
-if not was_leader and (leader or redis.call('EXISTS', FOLLOWERS) == 1) and next_to_run() then wake_worker() end
+if not was_leader and (leader or channel) and next_to_run() then wake_worker() end
 return { id, payload, job.attempts, job.backoff or '' }
