@@ -72,9 +72,41 @@ $uncontended = static function (): Generator {
         Target::times(1),
     );
     ini_restore('rsipc.backend');
+};
 
-    $size = (int) filesize(folderOf($dsn) . '/locks');
-    yield new Row('the default lock segment', Unit::Bytes, $size, Target::atMost(8e6));
+$growth = static function (): Generator {
+    $dsn = shmDsn();
+    canAcquire($dsn, 'order');
+    yield new Row('a lock table, used once', Unit::Bytes, lockTableBytes($dsn), Target::atMost(400e3));
+
+    $newNames = static function (string $dsn): Closure {
+        $number = 0;
+        return static function (int $n) use ($dsn, &$number): void {
+            for ($i = 0; $i < $n; $i++) {
+                $lock = new RsLock('order:' . $number++, backend: $dsn);
+                $lock->acquire();
+                $lock->release();
+            }
+        };
+    };
+    foreach (['were released' => false, 'expired' => true] as $how => $expires) {
+        $dsn = shmDsn();
+        $job = static fn (int $i): RsLock => new RsLock("job:$i", null, true, 'me', $dsn);
+        for ($i = 0; $i < 1_000_000; $i++) {
+            $job($i)->acquire();
+        }
+        if (!$expires) {
+            yield new Row('a lock table with a million detached holds', Unit::Bytes, lockTableBytes($dsn));
+            $work = 'a new name beside a million detached holds';
+            yield Measure::speed($work, $newNames($dsn), 'a fresh namespace', $newNames(shmDsn()), null);
+        }
+        for ($i = 0; $i < 1_000_000; $i++) {
+            $expires ? $job($i)->refresh(1e-6) : $job($i)->release();
+        }
+        $work = "a new name after a million detached holds $how";
+        yield Measure::speed($work, $newNames($dsn), 'a fresh namespace', $newNames(shmDsn()), Target::times(0.5));
+        remove(folderOf($dsn));
+    }
 };
 
 /** A process that takes and frees a lock when told to: ours for a DSN, the kernel's for a plain path. */
@@ -177,8 +209,9 @@ $memory = static function (): Generator {
     yield new Row('growth of a worker over 10,000 requests', Unit::Bytes, privateMemory($worker) - $before, $flat);
 };
 
-return static function () use ($uncontended, $waiting, $memory): Generator {
+return static function () use ($uncontended, $growth, $waiting, $memory): Generator {
     yield from $uncontended();
+    yield from $growth();
     yield from $waiting('shm', shmDsn(), 0.0003);
     yield from $waiting('flock', flockDsn(), 0.005);
     yield from $memory();

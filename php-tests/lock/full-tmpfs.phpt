@@ -27,11 +27,18 @@ $child = spawn(function () use ($folder) {
     unlink("$folder/ballast");
     assertTrue(canAcquire($dsn, 'job'));
 
-    // The segment was allocated in full, so touching new pages of it needs no room.
+    // The table cannot grow now. Names still come and go, and a pile of detached holds leaves room.
     $fillUp();
     for ($i = 0; $i < 5000; $i++) {
         assertTrue(canAcquire($dsn, "order:$i"));
     }
+    $detach = fn (int $i) => (new RsLock("job:$i", detached: true, backend: $dsn))->acquire();
+    assertThrows(RsFullException::class, fn () => array_map($detach, range(1, 5000)), 'file system is full');
+    $held = array_map(fn (int $i) => new RsLock("order:$i", backend: $dsn), range(1, 40));
+    array_map(fn (RsLock $lock) => assertTrue($lock->tryAcquire()), $held);
+    unlink("$folder/ballast");
+    array_map($detach, range(5001, 10_000));
+    assertFalse(canAcquire($dsn, 'job:1'));
 
     $dsn = "flock://$folder/flock";
     assertTrue(canAcquire($dsn, 'job'));

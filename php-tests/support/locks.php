@@ -60,3 +60,10 @@ function spawnPermitHolder(string $dsn, string $name, int $limit, int $permits =
 {
     return spawnPermitWaiter($dsn, $name, $limit, $permits)->expect('held');
 }
+
+/** The bytes that a shm namespace's lock table takes, which leaves out the holes in its file. */
+function lockTableBytes(string $dsn): int
+{
+    clearstatcache();
+    return 512 * stat(folderOf($dsn) . '/locks')['blocks'];
+}

@@ -9,7 +9,7 @@ use std::rc::Rc;
 
 use rustix::mm::{MapFlags, ProtFlags, mmap, munmap};
 
-use super::shared::Shared;
+use super::shared::{Byte, Shared};
 use super::sigbus::FaultGuard;
 
 pub struct Mapping {
@@ -49,6 +49,10 @@ impl Mapping {
     pub fn slice<T: Shared>(self: &Rc<Self>, offset: usize, count: usize) -> Option<View<[T]>> {
         let target = NonNull::slice_from_raw_parts(self.locate(offset, count)?, count);
         Some(View { target, _mapping: self.clone() })
+    }
+
+    pub fn bytes(self: &Rc<Self>) -> View<[Byte]> {
+        self.slice(0, self.length).expect("that is all of it")
     }
 
     fn locate<T>(&self, offset: usize, count: usize) -> Option<NonNull<T>> {

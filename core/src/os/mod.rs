@@ -6,6 +6,7 @@ pub mod clock;
 pub mod deadline;
 pub mod folder;
 pub mod fork;
+pub mod growing_mapping;
 pub mod mapping;
 pub mod markers;
 pub mod memory;

@@ -7,6 +7,7 @@ use std::panic::Location;
 use std::sync::atomic::{self, Ordering, Ordering::Relaxed, Ordering::SeqCst};
 use std::time::Duration;
 
+pub use super::byte_lock;
 use super::shared::Byte;
 
 /// One load, store or read-modify-write that is about to happen.

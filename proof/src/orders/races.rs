@@ -3,6 +3,7 @@
 use rsipc_core::sync::LockMode::{Exclusive, Shared};
 
 use crate::history::Reply;
+use crate::namespace::LOCKS;
 use crate::subjects::Subject;
 use crate::subjects::locks::{self, Locks, Object::*, Semaphores, permits};
 use crate::subjects::queue::{self, Jobs};
@@ -32,7 +33,7 @@ pub fn of_locks() -> Vec<Race<Locks>> {
     let (write, read, release) = (Try(Bound, Exclusive), Try(Bound, Shared), Release(Bound));
     let race = |name, warm_up: &[_], one: &[_], other: &[_]| Race {
         name,
-        before: vec![IsLocked],
+        before: vec![Open],
         warm_up: warm_up.to_vec(),
         threads: [one.to_vec(), other.to_vec()],
         after: vec![IsLocked],
@@ -49,6 +50,11 @@ pub fn of_locks() -> Vec<Race<Locks>> {
         race("writers", &used, &used, &used),
         race("fences", &used, &fenced, &fenced),
         race("new name", &[IsLocked], &[write], &[write]),
+        Race {
+            before: vec![Hoard(Bound, 2 * LOCKS)],
+            preemptions: 1,
+            ..race("new level", &[IsLocked], &[write], &[write])
+        },
         race("reader and writer", &used, &[read, release], &[write, release]),
         race("upgrade", &used, &[read, TryUpgrade(Bound)], &[read]),
         race("waiter", &used, &used, &[Await(Bound, Exclusive), release]),

@@ -15,6 +15,7 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::rc::Rc;
 use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64};
@@ -317,6 +318,13 @@ impl Drop for Hazard {
         self.clear();
         self.give_back();
     }
+}
+
+/// Whether any process uses a lock table in `folder`, or still holds a name in a deleted one.
+pub fn has_participants(folder: &Path) -> Result<bool> {
+    let markers = Markers::above(folder)?;
+    // No file has the inode 0. The order is that of `is_held_earlier`.
+    Ok(markers.is_set_elsewhere(OPEN, 0)? || markers.is_set_elsewhere(DRAINING, 0)?)
 }
 
 /// The sleep of a waiter that [`Hazard::publish`] turned away. Nobody wakes it.

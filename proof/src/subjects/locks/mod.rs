@@ -2,8 +2,10 @@
 
 mod model;
 mod scenarios;
+mod version1;
 
 use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -13,6 +15,7 @@ use rsipc_core::name::{Name, Owner};
 use rsipc_core::sync::{LockHandle, LockKind, LockMode, LockSpec};
 use rsipc_core::{ErrorKind, Result};
 
+use self::version1::OldProcess;
 use super::{Scenario, Subject};
 use crate::child::PATIENCE;
 use crate::history::{Call, Judgement, Reply, Turn};
@@ -21,6 +24,8 @@ use crate::simulation::{self, TTL};
 
 /// Longer than a stopped waiter keeps its turn.
 const WAIT: Duration = Duration::from_millis(150);
+
+const THE_NAME: &str = "the name";
 
 /// Each process has one of each, all on one name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -31,6 +36,8 @@ pub enum Object {
     Timed,
     /// With a ttl, and an owner that all processes know.
     Detached,
+    /// Of a process that runs format version 1. Bound, with a ttl.
+    Old,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -51,12 +58,19 @@ pub enum Op {
     Downgrade(Object),
     Force,
     Inspect,
+    /// Uses one other name, and so creates the table.
+    Open,
     /// Uses so many other names, one at a time, that every idle slot is recycled.
     Churn,
-    /// Holds as many other names at once as the namespace promises, and lets them go.
+    /// Holds as many other names at once as its first level has slots, and lets them go.
     FillUp,
-    /// Takes other names until no more fit, and keeps them.
-    Hoard,
+    /// Takes this many other names, and keeps them.
+    Hoard(Object, u32),
+    ReleaseHoard,
+    /// The old process takes a hold in its table, which must not have been migrated yet.
+    OldAcquire(Object, LockMode),
+    OldRelease,
+    OldDeath,
     Lapse,
 }
 
@@ -69,23 +83,30 @@ pub struct LockUser<const IS_SEMAPHORE: bool> {
     /// Acquired and not released. Acquiring again would be a mistake of the caller's.
     taken: HashSet<Object>,
     hoard: Vec<Rc<LockHandle>>,
+    folder: PathBuf,
+    old: Option<OldProcess>,
 }
 
 impl<const IS_SEMAPHORE: bool> LockUser<IS_SEMAPHORE> {
-    fn open(&self, name: &str, object: Object) -> Result<Rc<LockHandle>> {
+    /// Semaphores have long names, so that those are checked too.
+    fn spec(name: &str, object: Object) -> Result<LockSpec> {
         let detached = object == Object::Detached;
-        self.backend.lock(LockSpec {
+        Ok(LockSpec {
             kind: if IS_SEMAPHORE { LockKind::Semaphore } else { LockKind::Lock },
-            name: Name::new(name.as_bytes())?,
+            name: Name::new(format!("{name:>0$}", if IS_SEMAPHORE { 72 } else { 0 }).as_bytes())?,
             ttl: matches!(object, Object::Timed | Object::Detached).then_some(TTL),
             detached,
             owner: Owner::new(detached.then_some(&[b'o'; Owner::MAX]))?,
         })
     }
 
+    fn open(&self, name: &str, object: Object) -> Result<Rc<LockHandle>> {
+        self.backend.lock(Self::spec(name, object)?)
+    }
+
     fn object(&mut self, object: Object) -> Result<Rc<LockHandle>> {
         if !self.objects.contains_key(&object) {
-            self.objects.insert(object, self.open("the name", object)?);
+            self.objects.insert(object, self.open(THE_NAME, object)?);
         }
         Ok(self.objects[&object].clone())
     }
@@ -124,7 +145,12 @@ impl<const IS_SEMAPHORE: bool> Subject for LockUser<IS_SEMAPHORE> {
     type State = model::State;
 
     fn new(backend: Rc<Backend>) -> Self {
-        Self { backend, objects: HashMap::new(), taken: HashSet::new(), hoard: Vec::new() }
+        let (objects, taken, hoard, folder, old) = Default::default();
+        Self { backend, objects, taken, hoard, folder, old }
+    }
+
+    fn in_folder(self, folder: PathBuf) -> Self {
+        Self { folder, ..self }
     }
 
     fn perform(&mut self, op: &Op) -> Result<Reply> {
@@ -151,16 +177,30 @@ impl<const IS_SEMAPHORE: bool> Subject for LockUser<IS_SEMAPHORE> {
             Op::Downgrade(object) => self.object(object)?.downgrade().map(done),
             Op::Force => self.object(Object::Bound)?.force_release().map(Reply::Flag),
             Op::Inspect => self.backend.inspect().map(|_| Reply::Done),
+            Op::Open => self.take_other(0).map(|_| Reply::Done),
             Op::Churn => (0..LOCKS * 6).try_for_each(|it| self.take_other(it).map(drop)).map(done),
             Op::FillUp => {
                 let others: Result<Vec<_>> = (0..LOCKS).map(|it| self.take_other(it)).collect();
                 others.map(|_| Reply::Done)
             }
-            Op::Hoard => loop {
-                let hold = self.open(&format!("hoarded {}", self.hoard.len()), Object::Bound)?;
-                hold.acquire(LockMode::Exclusive, Some(Duration::ZERO))?;
-                self.hoard.push(hold);
-            },
+            Op::Hoard(object, count) => {
+                for _ in 0..count {
+                    let hold = self.open(&format!("hoarded {}", self.hoard.len()), object)?;
+                    let mode = if IS_SEMAPHORE { permits(1) } else { LockMode::Exclusive };
+                    hold.try_acquire(mode, Some(Duration::ZERO))?;
+                    self.hoard.push(hold);
+                }
+                Ok(Reply::Done)
+            }
+            Op::ReleaseHoard => {
+                self.hoard.drain(..).try_for_each(|it| it.release().map(drop)).map(done)
+            }
+            Op::OldAcquire(object, mode) => {
+                let old = self.old.get_or_insert_with(|| OldProcess::start(&self.folder));
+                Self::spec(THE_NAME, object).map(|spec| done(old.acquire(&spec, mode)))
+            }
+            Op::OldRelease => Ok(done(self.old.iter().for_each(OldProcess::release_bound_holds))),
+            Op::OldDeath => Ok(done(self.old.iter().for_each(OldProcess::die))),
             Op::Lapse => {
                 simulation::lapse();
                 Ok(Reply::Done)
@@ -248,7 +288,7 @@ impl<const IS_SEMAPHORE: bool> Subject for LockUser<IS_SEMAPHORE> {
         let least = if IS_SEMAPHORE { permits(1) } else { LockMode::Shared };
         let mut ops = [Bound, Second, Timed, Detached].map(Op::IsHeld).to_vec();
         ops.extend([Op::Release(Second), Op::Try(Second, least), Op::Release(Second)]);
-        ops.extend([Op::Release(Bound), Op::Release(Timed), Op::IsLocked]);
+        ops.extend([Op::Release(Bound), Op::Release(Timed), Op::IsLocked, Op::OldRelease]);
         ops
     }
 

@@ -3,8 +3,10 @@
 
 use rsipc_core::sync::LockMode;
 
-use super::{Object, Op};
+use super::{Object, Op, version1};
 use crate::history::{Reply, Turn};
+
+const OLD_PROCESS: usize = usize::MAX;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 struct Held {
@@ -45,7 +47,8 @@ impl State {
     pub fn outcomes(&self, turn: &Turn<Op>) -> Outcomes {
         // Forcing ends holds one by one.
         let is_being_forced = turn.overlaps(|op| *op == Op::Force);
-        let opens = !matches!(turn.op, Op::Lapse | Op::Inspect);
+        let opens =
+            matches!(turn.op, Op::Try(..) | Op::Await(..) | Op::Open | Op::Churn | Op::Hoard(..));
         let states = self.with(|next| next.exists |= opens).without_any_of(|_| is_being_forced);
         let mut outcomes: Outcomes = states.iter().flat_map(|state| state.answers(turn)).collect();
         // Behind a process that is stopped while it creates the segment.
@@ -99,9 +102,30 @@ impl State {
             }
             Op::Force => self.force(turn),
             Op::Lapse => vec![(Reply::Done, self.with(|it| it.holds.retain(|it| !it.expires)))],
-            Op::Hoard => self.unchanged(Reply::Full),
-            Op::Inspect | Op::Churn | Op::FillUp => self.unchanged(Reply::Done),
+            Op::OldAcquire(object, mode) => vec![(Reply::Done, self.with_old_hold(object, mode))],
+            Op::OldRelease => {
+                vec![(Reply::Done, self.with(|it| it.holds.retain(|it| it.object != Object::Old)))]
+            }
+            Op::OldDeath => vec![(Reply::Done, self.after_death(OLD_PROCESS))],
+            Op::Inspect | Op::Open | Op::Churn | Op::FillUp | Op::Hoard(..) | Op::ReleaseHoard => {
+                self.unchanged(Reply::Done)
+            }
         }
+    }
+
+    fn with_old_hold(&self, object: Object, mode: LockMode) -> Self {
+        let fence =
+            (object == Object::Detached && mode == LockMode::Exclusive).then_some(version1::TOKEN);
+        self.with(|next| {
+            next.last_fence = version1::TOKEN;
+            next.holds.push(Held {
+                process: OLD_PROCESS,
+                object,
+                weight: mode.weight(),
+                expires: true,
+                fence,
+            });
+        })
     }
 
     fn take(&self, turn: &Turn<Op>, object: Object, mode: LockMode) -> Outcomes {

@@ -3,7 +3,11 @@ use rsipc_core::sync::LockMode::{Exclusive, Shared};
 use super::Object::*;
 use super::Op::{self, *};
 use super::permits;
+use crate::namespace::LOCKS;
 use crate::subjects::Scenario;
+
+/// Detached holds that leave their pool no free record.
+const A_CHUNK: u32 = 62;
 
 pub fn of_locks() -> Vec<Scenario<Op>> {
     let (write, read) = (Try(Bound, Exclusive), Try(Bound, Shared));
@@ -27,14 +31,14 @@ pub fn of_locks() -> Vec<Scenario<Op>> {
             "expiry",
             &[Try(Timed, Exclusive), Refresh(Timed), Keep(Timed), Release(Timed)],
         )
-        .before(&[IsLocked])
+        .before(&[Open])
         .meanwhile(&[Lapse, write, Fence(Bound)])
         .meanwhile(&[Lapse, IsLocked]),
         Scenario::new("taking an expired hold", &[write, Fence(Bound)])
             .before(&[Try(Timed, Exclusive), Fence(Timed), Lapse])
             .meanwhile(&[Keep(Timed), Release(Timed), Try(Timed, Exclusive), Fence(Timed)]),
         Scenario::new("detached", &[Try(Detached, Exclusive), Fence(Detached), Release(Detached)])
-            .before(&[IsLocked])
+            .before(&[Open])
             .meanwhile(&[Fence(Detached), Release(Detached), write, Fence(Bound)])
             .meanwhile(&[Try(Detached, Exclusive), FillUp]),
         Scenario::new("waiting", &[Await(Bound, Exclusive), Release(Bound)])
@@ -51,7 +55,7 @@ pub fn of_locks() -> Vec<Scenario<Op>> {
             .meanwhile(&[Release(Bound), Lapse, write])
             .meanwhile(&[Force, write]),
         Scenario::new("beside an upgrade", &[read, IsHeld(Bound)])
-            .before(&[IsLocked])
+            .before(&[Open])
             .rival(&[read, TryUpgrade(Bound), IsHeld(Bound)])
             .meanwhile(&[]),
         Scenario::new("granted and still queued", &[Await(Bound, Shared)])
@@ -59,17 +63,37 @@ pub fn of_locks() -> Vec<Scenario<Op>> {
             .rival(&[Await(Bound, Exclusive)])
             .meanwhile(&[AwaitUpgrade(Bound)]),
         Scenario::new("recovery", &[write, Fence(Bound), Release(Bound), FillUp])
-            .before(&[IsLocked])
+            .before(&[Open])
             .rival(&[write, Fence(Bound), Release(Bound)])
             .meanwhile(&[write, Fence(Bound)])
             .meanwhile(&[Churn]),
         Scenario::new("among abandoned names", &[write])
-            .legacy(&[Hoard])
+            .legacy(&[Hoard(Bound, 2 * LOCKS)])
             .meanwhile(&[write, Release(Bound)]),
         Scenario::new("upgrade after a death", &[read, TryUpgrade(Bound), Release(Bound), write])
-            .before(&[IsLocked])
+            .before(&[Open])
             .rival(&[write])
             .meanwhile(&[IsLocked]),
+        Scenario::new("a new level", &[write, Fence(Bound)])
+            .before(&[Hoard(Bound, 2 * LOCKS)])
+            .meanwhile(&[write, Fence(Bound)])
+            .meanwhile(&[ReleaseHoard, write, Release(Bound), Churn]),
+        Scenario::new("a new chunk", &[Try(Detached, Exclusive), Release(Detached)])
+            .before(&[Hoard(Detached, A_CHUNK)])
+            .meanwhile(&[Try(Detached, Exclusive), Fence(Detached)]),
+        Scenario::new("sweeping an expired pile", &[Open, write])
+            .before(&[Hoard(Bound, 2 * LOCKS), Try(Detached, Exclusive), ReleaseHoard, Lapse])
+            .meanwhile(&[Release(Detached), Try(Detached, Exclusive), Churn]),
+        Scenario::new(
+            "migrating a detached hold",
+            &[Fence(Detached), Release(Detached), write, Fence(Bound)],
+        )
+        .before(&[OldAcquire(Detached, Exclusive)])
+        .meanwhile(&[Inspect, write, Fence(Detached)]),
+        Scenario::new("migrating a bound hold", &[write, Fence(Bound)])
+            .before(&[OldAcquire(Old, Exclusive)])
+            .meanwhile(&[write, OldRelease, write, Fence(Bound)])
+            .meanwhile(&[IsLocked, Lapse]),
     ]
 }
 
@@ -88,5 +112,8 @@ pub fn of_semaphores() -> Vec<Scenario<Op>> {
             .before(&[Try(Bound, one)])
             .rival(&[Try(Bound, one), Try(Detached, one)])
             .meanwhile(&[Try(Second, one), Release(Detached)]),
+        Scenario::new("migrating permits", &[Try(Bound, two), Try(Bound, one)])
+            .before(&[OldAcquire(Detached, one), OldAcquire(Old, one)])
+            .meanwhile(&[Try(Bound, two), Release(Detached), OldDeath, Churn, Try(Bound, all)]),
     ]
 }

@@ -112,7 +112,7 @@ impl WaitForGraph<'_> {
         let mut message = format!("Deadlock: process {}", cycle[0].waiter.pid);
         for (position, WaitEdge { waiter, holds }) in cycle.iter().enumerate() {
             let which = if position == 0 { "" } else { ", which" };
-            let named = self.storage.slot(waiter.slot.index)?.shown_name(waiter.slot.incarnation);
+            let named = self.storage.shown_name(waiter.slot)?;
             let what =
                 named.map_or("name".to_owned(), |(kind, name)| format!("{kind} {}", Quoted(&name)));
             message += &format!("{which} waits for the {what}, held by process {}", holds[0].pid);

@@ -9,9 +9,11 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use smallvec::SmallVec;
 
+use super::predecessor::Predecessor;
 use super::record::{RecordRef, RecordSnapshot, Role};
 use super::slot::{Abandonment, SlotHead, SlotRef};
-use super::storage::LockStorage;
+use super::storage::{LockStorage, PoolKind};
+use super::version1::HoldFate;
 use crate::Result;
 use crate::sync::LockMode;
 
@@ -86,17 +88,21 @@ impl<'a> Holders<'a> {
         let Some(latest) = head.latest_hold() else { return Ok(holds) };
         holds.extend(self.storage.record(latest.index())?.snapshot(latest));
         if let SlotHead::Joined(_) = head {
-            let groups = self.storage.slot(slot)?.co_holder_groups.load(SeqCst);
-            let (size, used) = (self.group_size(), self.storage.records_used());
-            let entries = self.storage.co_holder_entries();
-            for group in (0..u64::BITS).filter(|group| groups >> group & 1 != 0) {
-                for index in group * size..used.min((group + 1) * size) {
-                    let entry = RecordRef(entries[index as usize].load(SeqCst));
-                    if entry.index() == slot + 1 && index != latest.index() {
+            for (pool, groups) in
+                PoolKind::ALL.into_iter().zip(&self.storage.slot(slot)?.co_holder_groups)
+            {
+                let groups = groups.load(SeqCst);
+                if groups == 0 {
+                    continue;
+                }
+                self.storage.chunks(pool)?.for_each_entry(groups, |index, entry| {
+                    let entry = RecordRef(entry.load(SeqCst));
+                    if entry.index() == slot && index != latest.index() {
                         let at = RecordRef::new(index, entry.generation());
                         holds.extend(self.storage.record(index)?.snapshot(at));
                     }
-                }
+                    Ok(())
+                })?;
             }
         }
         // A generation wraps around in the end, and may then be another name's hold or a wait.
@@ -131,29 +137,36 @@ impl<'a> Holders<'a> {
     pub fn register_co_holder(self, slot: u32, head: SlotHead) -> Result<()> {
         let Some(hold) = head.latest_hold() else { return Ok(()) };
         let record = self.storage.record(hold.index())?;
-        self.storage.slot(slot)?.co_holder_groups.fetch_or(1 << (hold.index() / self.group_size()));
-        let entry = &self.storage.co_holder_entries()[hold.index() as usize];
-        let wanted = RecordRef::new(slot + 1, hold.generation()).0;
+        let entry = self.storage.co_holder_entry(hold.index())?;
+        self.storage.slot(slot)?.co_holder_groups[entry.pool as usize].fetch_or(entry.group);
+        // A reference, with the slot in place of the record's index.
+        let wanted = RecordRef::new(slot, hold.generation()).0;
         loop {
-            let found = entry.load(SeqCst);
-            if found == wanted || record.role(hold).is_none() || entry.cas(found, wanted) {
+            let found = entry.word.load(SeqCst);
+            if found == wanted || record.role(hold).is_none() || entry.word.cas(found, wanted) {
                 return Ok(());
             }
         }
-    }
-
-    fn group_size(self) -> u32 {
-        self.storage.record_count().div_ceil(u64::BITS)
     }
 
     /// Ends a hold whose process has died or whose time is up, and then gives false. Whoever reports
     /// a hold as over must have ended it, or its holder could go on to refresh it.
     pub fn is_live_or_reap(self, hold: &RecordSnapshot) -> Result<bool> {
         let record = self.storage.record(hold.at.index())?;
-        if hold.is_bound() && !self.storage.segment.is_alive(hold.process)? {
-            self.mark_abandoned(hold.slot.index, hold.at)?;
-        } else if !record.has_expired(hold.at) && !self.is_orphaned_upgrade(hold)? {
-            return Ok(record.role(hold.at).is_some());
+        let fate = if hold.role.has(Role::INHERITED) {
+            let original = record.original(hold.at);
+            original.map_or(Ok(HoldFate::Ended), |it| Predecessor::fate_of(self.storage, it))?
+        } else if hold.is_bound() && !self.storage.segment.is_alive(hold.process)? {
+            HoldFate::Abandoned
+        } else if record.has_expired(hold.at) || self.is_orphaned_upgrade(hold)? {
+            HoldFate::Ended
+        } else {
+            HoldFate::Live
+        };
+        match fate {
+            HoldFate::Live => return Ok(record.role(hold.at).is_some()),
+            HoldFate::Abandoned => self.mark_abandoned(hold.slot.index, hold.at)?,
+            HoldFate::Ended => {}
         }
         record.end(hold.at);
         Ok(false)

@@ -10,26 +10,32 @@
 //! | Module | Job |
 //! |---|---|
 //! | `record/`, `slot.rs` | The two structs in shared memory |
-//! | `storage.rs` | Where they are in the segment |
+//! | `storage/` | Where they are in the segment, and how it grows |
+//! | `version1.rs`, `predecessor.rs` | Reading the earlier format |
 //! | `holders.rs` | Who holds a slot, and reaping the holds of the dead and the expired |
 //! | `pool.rs` | Allocating records |
 //! | `wait_queue.rs`, `deadlock.rs` | The order of waiters, their sleep, and cycles among them |
-//! | `index.rs` | From a name to its slot |
-//! | `table.rs`, `report.rs` | Opening the table, and listing what is in it |
+//! | `index/` | From a name to its slot |
+//! | `table.rs` | One process's handle on all that |
+//! | `migrate.rs`, `open.rs`, `report.rs` | Opening the table, and listing what is in it |
 //! | `lock/` | One lock or semaphore object: acquire and release |
 
 mod deadlock;
 mod holders;
 mod index;
 mod lock;
+mod migrate;
+mod open;
 mod pool;
+mod predecessor;
 mod record;
 mod report;
 mod slot;
 mod storage;
 mod table;
+mod version1;
 mod wait_queue;
 
 pub use lock::ShmLock;
+pub use open::{FILE, LockTables};
 pub use report::report;
-pub use table::{FILE, LockTables};

@@ -4,25 +4,32 @@
 //! The swap of the record's `process` commits an allocation. Whatever a dead process left in a
 //! record is cleaned up by the next process that wants it.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
+use std::iter::repeat_with;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use super::holders::Holders;
 use super::record::{Record, Role};
-use super::storage::LockStorage;
+use super::storage::{Chunks, LockStorage, PoolKind};
 use crate::Result;
 use crate::os::random;
 
 /// Used records to try before an unused one. Using few keeps every scan of them short.
 const RANDOM_TRIES: usize = 8;
+/// And before the pool grows, which it thus does only when nearly all of it is in use.
+const TRIES_BEFORE_GROWTH: usize = 64;
 
 /// This process's own part of the allocator.
 #[derive(Default)]
 pub struct RecordCache {
-    /// Records that it owns and is not using: one for a hold and one for a wait.
+    /// Bound records that it owns and is not using: one for a hold and one for a wait.
     spares: [Cell<Option<u32>>; 2],
-    /// Likely to be free again, as after a detached hold.
-    last_disowned: Cell<u32>,
+    /// For each pool, the index of a record that is likely to be free again, or 0.
+    last_disowned: [Cell<u32>; 3],
+    /// For each pool, the position after the last that was allocated. Holds tend to end in order.
+    next_position: [Cell<u32>; 3],
+    /// The PID and the host's name.
+    origin: OnceCell<(u32, Vec<u8>)>,
 }
 
 #[derive(Clone, Copy)]
@@ -37,7 +44,7 @@ impl<'a> RecordPool<'a> {
         Self { storage, cache }
     }
 
-    /// Whether `allocate` will need no search.
+    /// Whether a bound record can be allocated without a search.
     #[inline]
     pub fn has_spare(self) -> bool {
         self.cache.spares[0].get().is_some()
@@ -45,48 +52,80 @@ impl<'a> RecordPool<'a> {
 
     /// Gives the index of a record that has ended, and that this process now owns.
     #[inline(always)]
-    pub fn allocate(self) -> Result<u32> {
-        match self.cache.spares.iter().find_map(Cell::take) {
-            Some(index) => Ok(index),
-            None => self.search(),
+    pub fn allocate(self, pool: PoolKind) -> Result<u32> {
+        if pool == PoolKind::Bound
+            && let Some(index) = self.cache.spares.iter().find_map(Cell::take)
+        {
+            return Ok(index);
         }
+        self.allocate_slowly(pool)
     }
 
     /// For a record that this process owns, and that has ended.
     #[inline(always)]
-    pub fn free(self, index: u32, record: &Record) {
+    pub fn free(self, pool: PoolKind, index: u32, record: &Record) {
         match self.cache.spares.iter().find(|spare| spare.get().is_none()) {
-            Some(spare) if record.has_host() => spare.set(Some(index)),
-            _ => self.disown(index, record),
+            Some(spare) if pool == PoolKind::Bound && record.has_host() => spare.set(Some(index)),
+            _ => self.disown(pool, index, record),
         }
     }
 
     /// Anyone may allocate the record from now on, or once the detached hold in it has ended.
     #[inline(never)]
-    pub fn disown(self, index: u32, record: &Record) {
+    pub fn disown(self, pool: PoolKind, index: u32, record: &Record) {
         record.process.store(0, SeqCst);
-        self.cache.last_disowned.set(index);
+        self.cache.last_disowned[pool as usize].set(index);
     }
 
     #[cold]
-    fn search(self) -> Result<u32> {
-        let (used, count) = (self.storage.records_used(), self.storage.record_count());
-        let random =
-            std::iter::repeat_with(|| random::token()[0] as u32 % used.max(1)).take(RANDOM_TRIES);
-        let likely = [self.cache.last_disowned.get()].into_iter().chain(random);
-        for index in likely.chain(used..count).chain(0..used) {
-            if self.try_own(index)? {
-                if index >= used {
-                    self.storage.note_record_used(index);
-                }
-                let uname = rustix::system::uname();
-                self.storage
-                    .record(index)?
-                    .set_origin(std::process::id(), uname.nodename().to_bytes());
+    fn allocate_slowly(self, pool: PoolKind) -> Result<u32> {
+        let last = self.cache.last_disowned[pool as usize].take();
+        let index = if last != 0 && self.try_own(last)? { last } else { self.search(pool)? };
+        let (pid, host) = self.cache.origin.get_or_init(|| {
+            (std::process::id(), rustix::system::uname().nodename().to_bytes().to_vec())
+        });
+        self.storage.record(index)?.set_origin(*pid, host);
+        Ok(index)
+    }
+
+    fn search(self, pool: PoolKind) -> Result<u32> {
+        let chunks = self.storage.chunks(pool)?;
+        loop {
+            let unused = chunks.unused();
+            let (used, capacity) = (unused.start, unused.end);
+            let random = |tries: usize| {
+                repeat_with(move || random::token()[0] as u32 % used).take(tries.min(used as usize))
+            };
+            let next = Some(self.cache.next_position[pool as usize].get()).filter(|&it| it < used);
+            let likely = next.into_iter().chain(random(RANDOM_TRIES)).chain(unused);
+            let positions = likely.chain(random(TRIES_BEFORE_GROWTH));
+            if let Some(index) = self.own_first_of(pool, chunks, positions)? {
                 return Ok(index);
             }
+            if !chunks.grow(capacity)? {
+                let found = self.own_first_of(pool, chunks, 0..capacity)?;
+                return found.ok_or_else(|| self.storage.full(pool.priority()));
+            }
         }
-        Err(self.storage.full())
+    }
+
+    fn own_first_of(
+        self,
+        pool: PoolKind,
+        chunks: Chunks,
+        positions: impl Iterator<Item = u32>,
+    ) -> Result<Option<u32>> {
+        for position in positions {
+            let index = chunks.index_at(position)?;
+            if self.try_own(index)? {
+                if position >= chunks.used() {
+                    chunks.note_used(position);
+                }
+                self.cache.next_position[pool as usize].set(position + 1);
+                return Ok(Some(index));
+            }
+        }
+        Ok(None)
     }
 
     fn try_own(self, index: u32) -> Result<bool> {

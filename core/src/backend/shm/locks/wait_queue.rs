@@ -15,7 +15,7 @@ use std::time::Duration;
 use super::pool::RecordPool;
 use super::record::{RecordInit, RecordRef, RecordSnapshot, Role};
 use super::slot::{LockSlot, SlotRef};
-use super::storage::LockStorage;
+use super::storage::{LockStorage, PoolKind};
 use crate::Result;
 use crate::backend::shm::segment::WaitKey;
 use crate::os::clock::Moment;
@@ -64,7 +64,7 @@ impl<'a> WaitQueue<'a> {
     }
 
     pub fn join(self, pool: RecordPool, init: &RecordInit) -> Result<Waiter> {
-        let index = pool.allocate()?;
+        let index = pool.allocate(PoolKind::Bound)?;
         let init = RecordInit { ttl: Some(OTHER_WAITER_TIMEOUT), ..*init };
         Ok(Waiter {
             at: self.storage.record(index)?.fill(index, &init),
@@ -85,7 +85,7 @@ impl<'a> WaitQueue<'a> {
         }
         let record = self.storage.record(waiter.at.index())?;
         record.end(waiter.at);
-        pool.free(waiter.at.index(), record);
+        pool.free(PoolKind::Bound, waiter.at.index(), record);
         Ok(())
     }
 
@@ -135,6 +135,10 @@ impl<'a> WaitQueue<'a> {
     #[inline]
     pub fn is_reserved(self) -> bool {
         self.slot.first_waiter.load(Relaxed) & RESERVED != 0
+    }
+
+    pub fn has_first_waiter(self) -> Result<bool> {
+        Ok(self.live_waiter(self.slot.first_waiter.load(SeqCst))?.is_some())
     }
 
     /// Whether the slot is reserved for a waiter other than `me`.
@@ -208,8 +212,8 @@ impl<'a> WaitQueue<'a> {
 /// The waiters of every slot, those of dead processes included.
 pub fn all_waiters(storage: &LockStorage) -> Result<Vec<RecordSnapshot>> {
     let mut waiters = Vec::new();
-    for index in 0..storage.records_used() {
-        let record = storage.record(index)?;
+    for found in storage.chunks(PoolKind::Bound)?.records() {
+        let (index, record) = found?;
         waiters
             .extend(record.snapshot(record.latest(index)).filter(|it| it.role.has(Role::WAITER)));
     }

@@ -149,6 +149,14 @@ impl Segment {
             .cannot(|| format!("test a lock on {:?}", self.path()))
     }
 
+    pub fn mapping(&self) -> &Rc<Mapping> {
+        &self.mapping
+    }
+
+    pub fn dir(&self) -> &SegmentDir {
+        &self.dir
+    }
+
     pub fn view<T: Shared>(&self, offset: usize) -> Result<View<T>> {
         self.mapping.view(offset).ok_or_else(|| self.damaged("an offset is out of bounds"))
     }

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::SeqCst;
 
-use super::{ShmLock, grant};
+use super::{AttachedLock, ShmLock, grant};
 use crate::Result;
 use crate::backend::shm::locks::holders::Admission;
 use crate::backend::shm::locks::record::{RecordInit, RecordSnapshot, Role};
@@ -11,7 +11,7 @@ use crate::os::clock::Moment;
 use crate::runtime::wait::WaitMode;
 use crate::sync::{Convertible, Fenced, Forcible, LockMode, LockSpec, UpgradeResult};
 
-impl ShmLock {
+impl AttachedLock {
     /// Keeps newcomers out with a second hold, which counts as exclusive. That one is bound, so it
     /// ends with this process even if the shared hold is detached. `Some` settles the upgrade without it.
     fn announce_upgrade(
@@ -55,17 +55,17 @@ impl ShmLock {
 impl Convertible for ShmLock {
     /// The change of the shared record's role commits.
     fn try_upgrade(&mut self, spec: &LockSpec, wait_mode: WaitMode) -> Result<UpgradeResult> {
-        let Some(hold) = self.live_hold(spec)? else { return Ok(UpgradeResult::Lost) };
+        let Some((lock, hold)) = self.live_hold(spec)? else { return Ok(UpgradeResult::Lost) };
         if hold.mode == LockMode::Exclusive {
             return Ok(UpgradeResult::Done);
         }
-        if let Some(outcome) = self.announce_upgrade(spec, &hold, wait_mode)? {
+        if let Some(outcome) = lock.announce_upgrade(spec, &hold, wait_mode)? {
             return Ok(outcome);
         }
         if wait_mode != WaitMode::Try {
-            self.enqueue(spec, Role::UPGRADE, LockMode::Exclusive, hold.slot, wait_mode)?;
+            lock.enqueue(spec, Role::UPGRADE, LockMode::Exclusive, hold.slot, wait_mode)?;
         }
-        let table = &*self.table;
+        let table = &*lock.table;
         let holds = table.holders().live(hold.slot)?;
         // The hold that was announced may have ended, and this be another of the same owner's.
         if !holds.iter().any(|other| other.upgrades == Some(hold.at)) {
@@ -84,8 +84,8 @@ impl Convertible for ShmLock {
     }
 
     fn downgrade(&mut self, spec: &LockSpec) -> Result<bool> {
-        let Some(hold) = self.live_hold(spec)? else { return Ok(false) };
-        let table = &*self.table;
+        let Some((lock, hold)) = self.live_hold(spec)? else { return Ok(false) };
+        let table = &*lock.table;
         let is_converted = table.storage.record(hold.at.index())?.convert(hold.at, Role::SHARED);
         table.wait_queue(hold.slot.index)?.notify();
         Ok(is_converted)
@@ -94,16 +94,17 @@ impl Convertible for ShmLock {
 
 impl Fenced for ShmLock {
     fn fence(&mut self, spec: &LockSpec) -> Result<Option<u64>> {
-        let Some(hold) = self.live_hold(spec)?.filter(|hold| hold.mode == LockMode::Exclusive)
+        let Some((lock, hold)) =
+            self.live_hold(spec)?.filter(|(_, hold)| hold.mode == LockMode::Exclusive)
         else {
             return Ok(None);
         };
-        let storage = &self.table.storage;
+        let storage = &lock.table.storage;
         let token = storage.record(hold.at.index())?.fence(hold.at, || storage.next_fence());
         // A token from a deleted segment could be higher than that of a holder in its successor.
         let is_valid = storage.segment.is_still_in_place();
         if !is_valid {
-            self.reopen()?;
+            self.reattach(spec)?;
         }
         Ok(token.filter(|_| is_valid))
     }
@@ -111,9 +112,9 @@ impl Fenced for ShmLock {
 
 impl Forcible for ShmLock {
     fn force_release(&mut self, spec: &LockSpec) -> Result<bool> {
-        self.reopen_if_stale()?;
-        let table = &*self.table;
-        let Some(slot) = table.index().find(spec)? else { return Ok(false) };
+        let Some(lock) = self.current(spec, Moment::roughly())? else { return Ok(false) };
+        let table = &*lock.table;
+        let Some(slot) = table.index().find(spec, lock.hint)? else { return Ok(false) };
         let mut ended_any = false;
         while !ended_any {
             let holds = table.holders().live(slot)?;

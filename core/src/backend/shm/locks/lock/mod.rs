@@ -11,13 +11,16 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use super::holders::Admission;
+use super::index::NameHint;
+use super::open::LockTables;
 use super::record::{RecordInit, RecordRef, RecordSnapshot, Role};
 use super::report::describe_holders;
 use super::slot::{LockSlot, SlotHead, SlotRef};
-use super::table::{LockTable, LockTables};
+use super::storage::PoolKind;
+use super::table::LockTable;
 use super::wait_queue::{WaitQueue, Waiter};
 use crate::Result;
-use crate::backend::shm::handover::Hazard;
+use crate::backend::shm::handover::{self, Hazard};
 use crate::os::clock::Moment;
 use crate::runtime::wait::WaitMode;
 use crate::sync::{
@@ -26,19 +29,26 @@ use crate::sync::{
 
 pub struct ShmLock {
     tables: Rc<LockTables>,
+    /// `None` while the namespace has no lock table. Only an acquire creates one.
+    attached: Option<AttachedLock>,
+    hazard: Hazard,
+    was_abandoned: Option<bool>,
+}
+
+/// The object's state in one lock table.
+struct AttachedLock {
     table: Rc<LockTable>,
-    /// Where the search for the name starts.
-    home: Option<u32>,
+    hint: NameHint,
     /// Where the name was last seen.
     slot: Option<SlotRef>,
     /// The hold that this object took, which may have ended since.
     hold: Option<HoldRef>,
-    hazard: Hazard,
+    /// What that hold found when it was granted.
+    was_abandoned: Option<bool>,
     /// The second hold of an upgrade that is under way.
     upgrade: Option<HoldRef>,
     waiter: Option<Box<Waiter>>,
     next_deadlock_check: Moment,
-    was_abandoned: Option<bool>,
 }
 
 #[derive(Clone, Copy)]
@@ -52,47 +62,67 @@ struct HoldRef {
 impl ShmLock {
     #[inline]
     pub fn new(tables: Rc<LockTables>, spec: &LockSpec) -> Result<Self> {
-        let table = tables.get()?;
-        Ok(Self {
-            home: Some(table.index().home_of(spec)),
+        let attached = tables.existing()?.map(|table| AttachedLock::new(table, spec));
+        Ok(Self { tables, attached, hazard: Hazard::new(spec), was_abandoned: Some(false) })
+    }
+
+    /// Starts each operation. `None` when there is no lock table.
+    #[inline(always)]
+    fn current(&mut self, spec: &LockSpec, now: Moment) -> Result<Option<&mut AttachedLock>> {
+        if !self.attached.as_ref().is_some_and(|lock| lock.table.segment().is_current(now)) {
+            self.reattach(spec)?;
+        }
+        Ok(self.attached.as_mut())
+    }
+
+    /// Moves to the namespace's present table, where this object holds nothing.
+    #[cold]
+    fn reattach(&mut self, spec: &LockSpec) -> Result<()> {
+        // Processes that have not noticed yet may still wait in the old table. The hold is left
+        // active for them, since its work may go on until the release.
+        self.cancel_wait(spec);
+        self.attached = None;
+        self.attached = self.tables.existing()?.map(|table| AttachedLock::new(table, spec));
+        Ok(())
+    }
+
+    #[cold]
+    fn create_table(&mut self, spec: &LockSpec) -> Result<()> {
+        let table = self.tables.existing_or_new()?;
+        self.attached = Some(AttachedLock::new(table, spec));
+        Ok(())
+    }
+
+    /// "The hold" of [`RawLock`], if it is live.
+    fn live_hold(
+        &mut self,
+        spec: &LockSpec,
+    ) -> Result<Option<(&mut AttachedLock, RecordSnapshot)>> {
+        let Some(lock) = self.current(spec, Moment::roughly())? else { return Ok(None) };
+        Ok(lock.live_hold(spec)?.map(|hold| (lock, hold)))
+    }
+}
+
+impl AttachedLock {
+    #[inline]
+    fn new(table: Rc<LockTable>, spec: &LockSpec) -> Self {
+        Self {
+            hint: table.index().prepare(spec),
             table,
-            tables,
             slot: None,
             hold: None,
-            hazard: Hazard::new(spec),
+            was_abandoned: Some(false),
             upgrade: None,
             waiter: None,
             next_deadlock_check: Moment::default(),
-            was_abandoned: Some(false),
-        })
-    }
-
-    /// Starts each operation. Gives the rough time.
-    #[inline(always)]
-    fn reopen_if_stale(&mut self) -> Result<Moment> {
-        let now = Moment::roughly();
-        if !self.table.segment().is_current(now) {
-            self.reopen()?;
         }
-        Ok(now)
-    }
-
-    /// Moves to the namespace's present segment, where this object holds nothing.
-    #[cold]
-    fn reopen(&mut self) -> Result<()> {
-        // Processes that have not noticed yet may still wait in the old segment. The hold is left
-        // active for them, since its work may go on until the release.
-        self.stop_waiting();
-        (self.hold, self.home, self.slot) = (None, None, None);
-        self.table = self.tables.get()?;
-        Ok(())
     }
 
     #[inline(always)]
     fn locate(&mut self, spec: &LockSpec) -> Result<SlotRef> {
         match self.slot {
             Some(at) => Ok(at),
-            None => Ok(*self.slot.insert(self.table.index().find_or_add(spec, self.home)?)),
+            None => Ok(*self.slot.insert(self.table.index().find_or_add(spec, self.hint)?)),
         }
     }
 
@@ -146,7 +176,7 @@ impl ShmLock {
     ) -> Result<bool> {
         loop {
             if wait_mode != WaitMode::Try {
-                let slot = *self.slot.insert(self.table.index().find_or_add(spec, self.home)?);
+                let slot = *self.slot.insert(self.table.index().find_or_add(spec, self.hint)?);
                 self.enqueue(spec, Role::of(mode), mode, slot, wait_mode)?;
             }
             if let Some(is_granted) = self.try_grant(spec, mode, now)? {
@@ -190,16 +220,39 @@ impl ShmLock {
         Ok(Some(true))
     }
 
-    /// "The hold" of [`RawLock`], if it is live.
-    fn live_hold(&mut self, spec: &LockSpec) -> Result<Option<RecordSnapshot>> {
-        self.reopen_if_stale()?;
+    fn live_hold(&self, spec: &LockSpec) -> Result<Option<RecordSnapshot>> {
         if let Some(hold) = self.hold
             && let Some(hold) = self.table.storage.record(hold.at.index())?.snapshot(hold.at)
             && self.table.holders().is_live_or_reap(&hold)?
         {
             return Ok(Some(hold));
         }
-        if spec.detached { hold_of_owner(&self.table, spec) } else { Ok(None) }
+        if spec.detached { self.hold_of_owner(spec) } else { Ok(None) }
+    }
+
+    /// A live detached hold with this name and owner.
+    fn hold_of_owner(&self, spec: &LockSpec) -> Result<Option<RecordSnapshot>> {
+        let table = &*self.table;
+        let Some(slot) = table.index().find(spec, self.hint)? else { return Ok(None) };
+        let owner = spec.owner.text();
+        for hold in table.holders().live(slot)? {
+            let holder = table.storage.record(hold.at.index())?.describe(&hold);
+            if holder.is_some_and(|it| it.detached && it.owner.as_deref() == Some(&owner)) {
+                return Ok(Some(hold));
+            }
+        }
+        Ok(None)
+    }
+
+    /// False when the hold had ended or expired.
+    #[inline(always)]
+    fn release(&self, spec: &LockSpec, hold: HoldRef) -> Result<bool> {
+        let was_live = end_hold(&self.table, hold)?;
+        if spec.detached {
+            // The release has committed, so a failure to tidy up is left for the next call to meet.
+            let _ = self.table.index().evict_from_overflow(spec, self.hint);
+        }
+        Ok(was_live)
     }
 }
 
@@ -218,19 +271,20 @@ fn grant(
     if admission == Admission::BesideOthers {
         table.holders().register_co_holder(init.slot.index, SlotHead::from_word(word))?;
     }
-    let index = table.pool().allocate()?;
+    let pool = PoolKind::of(init.role);
+    let index = table.pool().allocate(pool)?;
     let record = table.storage.record(index)?;
     let at = record.fill(index, init);
     let head =
         if admission == Admission::Alone { SlotHead::Alone(at) } else { SlotHead::Joined(at) };
     if !slot.head.cas(word, head.word()) {
         record.end_own(at);
-        table.pool().free(index, record);
+        table.pool().free(pool, index, record);
         return Ok(None);
     }
     let is_owned = !init.role.has(Role::DETACHED);
     if !is_owned {
-        table.pool().disown(index, record);
+        table.pool().disown(pool, index, record);
     }
     Ok(Some(HoldRef { at, slot: init.slot.index, is_owned }))
 }
@@ -245,23 +299,10 @@ fn end_hold(table: &LockTable, hold: HoldRef) -> Result<bool> {
     let had_expired = record.has_expired(hold.at);
     let was_active = if hold.is_owned { record.end_own(hold.at) } else { record.end(hold.at) };
     if hold.is_owned {
-        table.pool().free(hold.at.index(), record);
+        table.pool().free(PoolKind::Bound, hold.at.index(), record);
     }
     table.wait_queue(hold.slot)?.notify();
     Ok(was_active && !had_expired)
-}
-
-/// A live detached hold with this name and owner.
-fn hold_of_owner(table: &LockTable, spec: &LockSpec) -> Result<Option<RecordSnapshot>> {
-    let Some(slot) = table.index().find(spec)? else { return Ok(None) };
-    let owner = spec.owner.text();
-    for hold in table.holders().live(slot)? {
-        let holder = table.storage.record(hold.at.index())?.describe(&hold);
-        if holder.is_some_and(|holder| holder.detached && holder.owner.as_deref() == Some(&owner)) {
-            return Ok(Some(hold));
-        }
-    }
-    Ok(None)
 }
 
 impl RawLock for ShmLock {
@@ -276,13 +317,21 @@ impl RawLock for ShmLock {
         wait_mode: WaitMode,
     ) -> Result<bool> {
         loop {
-            let now = self.reopen_if_stale()?;
-            if !self.hazard.publish(&self.table.handover, self.table.segment())? {
+            let now = Moment::roughly();
+            self.current(spec, now)?;
+            let Some(lock) = &mut self.attached else {
+                self.create_table(spec)?;
+                continue;
+            };
+            if !self.hazard.publish(&lock.table.handover, lock.table.segment())? {
                 return Ok(false);
             }
-            let outcome = match self.attempt(spec, mode, wait_mode, now) {
-                Ok(true) => match self.hazard.validate(self.table.segment(), spec.ttl) {
-                    Ok(true) => return Ok(true),
+            let outcome = match lock.attempt(spec, mode, wait_mode, now) {
+                Ok(true) => match self.hazard.validate(lock.table.segment(), spec.ttl) {
+                    Ok(true) => {
+                        self.was_abandoned = lock.was_abandoned;
+                        return Ok(true);
+                    }
                     Ok(false) => None,
                     failed => Some(failed),
                 },
@@ -296,48 +345,57 @@ impl RawLock for ShmLock {
     }
 
     fn sleep(&mut self, at_most: Duration) -> Result<()> {
-        self.sleep_in_queue(at_most)
+        self.attached.as_mut().map_or(Ok(()), |lock| lock.sleep(at_most))
     }
 
     fn cancel_wait(&mut self, _: &LockSpec) {
-        self.stop_waiting();
+        self.attached.iter_mut().for_each(AttachedLock::stop_waiting);
     }
 
-    fn release(&mut self, _: &LockSpec, kind: ReleaseKind) -> Result<bool> {
+    fn release(&mut self, spec: &LockSpec, kind: ReleaseKind) -> Result<bool> {
         self.hazard.clear();
-        if !self.table.segment().is_current_this_second() {
-            // The hold went with the old segment. If the new one cannot be opened, the next call says so.
-            let _ = self.reopen();
+        let Some(lock) = &mut self.attached else { return Ok(false) };
+        if !lock.table.segment().is_current_this_second() {
+            // The hold went with the old table. If the new one cannot be opened, the next call says so.
+            let _ = self.reattach(spec);
+            return Ok(false);
         }
-        let Some(hold) = self.hold.take() else { return Ok(false) };
+        let Some(hold) = lock.hold.take() else { return Ok(false) };
         if kind == ReleaseKind::Abandoned {
-            self.table.holders().mark_abandoned(hold.slot, hold.at)?;
+            lock.table.holders().mark_abandoned(hold.slot, hold.at)?;
         }
-        end_hold(&self.table, hold)
+        lock.release(spec, hold)
     }
 
     fn reassign(&mut self, spec: &LockSpec) -> bool {
-        (self.home, self.slot) = (Some(self.table.index().home_of(spec)), None);
+        if let Some(lock) = &mut self.attached {
+            (lock.hint, lock.slot) = (lock.table.index().prepare(spec), None);
+        }
         self.hazard.reassign(spec);
         self.was_abandoned = Some(false);
         true
     }
 
     fn disown(&mut self) {
-        (self.hold, self.upgrade, self.waiter) = (None, None, None);
+        self.attached = None;
     }
 
     fn held_mode(&mut self, spec: &LockSpec) -> Result<Option<LockMode>> {
-        Ok(self.live_hold(spec)?.map(|hold| hold.mode))
+        Ok(self.live_hold(spec)?.map(|(_, hold)| hold.mode))
     }
 }
 
 impl LockStatus for ShmLock {
     fn holders(&mut self, spec: &LockSpec) -> Result<Vec<Holder>> {
-        self.reopen_if_stale()?;
-        let table = &*self.table;
+        // A table that was deleted under its users may still have a holder.
+        if self.current(spec, Moment::roughly())?.is_none()
+            && handover::has_participants(self.tables.namespace().as_ref())?
+        {
+            self.create_table(spec)?;
+        }
+        let Some(AttachedLock { table, hint, .. }) = &self.attached else { return Ok(Vec::new()) };
         let earlier = self.hazard.earlier_holder(&table.handover, table.segment())?;
-        let slot = table.index().find(spec)?;
+        let slot = table.index().find(spec, *hint)?;
         let holders = slot.map_or(Ok(Vec::new()), |slot| describe_holders(table, slot))?;
         Ok(earlier.into_iter().chain(holders).collect())
     }
@@ -349,17 +407,18 @@ impl LockStatus for ShmLock {
 
 impl Expiring for ShmLock {
     fn refresh(&mut self, spec: &LockSpec, ttl: Option<Duration>) -> Result<bool> {
-        let Some(hold) = self.live_hold(spec)? else { return Ok(false) };
-        Ok(self.table.storage.record(hold.at.index())?.refresh(hold.at, ttl)
-            && self.hazard.validate(self.table.segment(), ttl)?)
+        let Some((lock, hold)) = self.live_hold(spec)? else { return Ok(false) };
+        let table = lock.table.clone();
+        Ok(table.storage.record(hold.at.index())?.refresh(hold.at, ttl)
+            && self.hazard.validate(table.segment(), ttl)?)
     }
 }
 
 impl Detachable for ShmLock {
     fn release_by_owner(&mut self, spec: &LockSpec) -> Result<bool> {
-        self.reopen_if_stale()?;
-        while let Some(RecordSnapshot { at, slot, .. }) = hold_of_owner(&self.table, spec)? {
-            if end_hold(&self.table, HoldRef { at, slot: slot.index, is_owned: false })? {
+        let Some(lock) = self.current(spec, Moment::roughly())? else { return Ok(false) };
+        while let Some(RecordSnapshot { at, slot, .. }) = lock.hold_of_owner(spec)? {
+            if lock.release(spec, HoldRef { at, slot: slot.index, is_owned: false })? {
                 return Ok(true);
             }
         }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{ShmLock, end_hold};
+use super::{AttachedLock, end_hold};
 use crate::Result;
 use crate::backend::shm::handover;
 use crate::backend::shm::locks::deadlock;
@@ -18,7 +18,7 @@ use crate::sync::{LockMode, LockSpec};
 const FIRST_DEADLOCK_CHECK: Duration = Duration::from_millis(20);
 const DEADLOCK_CHECK_INTERVAL: Duration = Duration::from_millis(90);
 
-impl ShmLock {
+impl AttachedLock {
     /// Joins the slot's wait queue or stays in it, before an attempt that a sleep may follow.
     pub(super) fn enqueue(
         &mut self,
@@ -51,7 +51,7 @@ impl ShmLock {
         self.waiter.take().map(|waiter| dequeue(&self.table, *waiter));
     }
 
-    pub(super) fn sleep_in_queue(&mut self, at_most: Duration) -> Result<()> {
+    pub(super) fn sleep(&mut self, at_most: Duration) -> Result<()> {
         let Some(waiter) = &mut self.waiter else {
             handover::nap(at_most);
             return Ok(());

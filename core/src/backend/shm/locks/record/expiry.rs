@@ -47,6 +47,13 @@ impl Record {
         }
     }
 
+    /// For a hold that is being copied from version 1: its stored expiry, and what goes in `fence`.
+    pub fn restore(&self, at: RecordRef, expires: Option<Moment>, fence: Option<u64>) {
+        let tagged = |end: Moment| end.0 & !EXPIRY_TAG_MASK | at.generation() & EXPIRY_TAG_MASK;
+        self.expires.store(expires.map_or(NONE | at.generation(), tagged), Relaxed);
+        self.fence.store(fence.unwrap_or(NONE | at.generation()), Relaxed);
+    }
+
     /// For a waiter's own record: shows that it is running, for `span` from now.
     pub fn heartbeat(&self, at: RecordRef, span: Duration) {
         self.expires.store(expiry(at.generation(), Some(span)), Relaxed);
@@ -68,6 +75,6 @@ fn rounded_end_of(ttl: Duration) -> u64 {
 }
 
 /// No later than the moment that [`expiry`] rounded.
-pub(super) fn unrounded(expires: Moment) -> Moment {
+pub fn unrounded(expires: Moment) -> Moment {
     Moment((expires.0 & !EXPIRY_TAG_MASK).saturating_sub(EXPIRY_TAG_MASK + 1))
 }

@@ -11,9 +11,10 @@ mod state;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::time::Duration;
 
-pub use self::state::{RecordRef, Role};
+pub use self::expiry::unrounded;
+pub use self::state::{INDEX_BITS, RecordRef, Role};
 
-use self::expiry::{expiry, unrounded};
+use self::expiry::expiry;
 use self::state::{GENERATION_MASK, RecordState};
 use super::slot::SlotRef;
 use crate::backend::shm::segment::ProcessId;
@@ -39,14 +40,15 @@ shared_struct! {
         /// | a moment, whose low 16 bits are the generation's | The hold expires then, or the waiter's heartbeat lapses. |
         /// | those 16 bits alone | It was found expired, and can no longer be refreshed. |
         expires: Word64,
-        /// The fencing token. Until one is asked for, `NONE` and the generation.
+        /// The fencing token. Until one is asked for, `NONE` and the generation. In an inherited
+        /// hold, the original's record in version 1.
         fence: Word64,
         since: Word64,
         /// The process that owns the record.
         ///
         /// | Value | Ended | Active |
         /// |---|---|---|
-        /// | 0 | free | a detached hold |
+        /// | 0 | free | a detached or an inherited hold |
         /// | a live process | its spare | its bound hold or its wait, or a hold about to be granted |
         /// | a dead process | free | to be reaped, unless it is a detached hold that was granted |
         pub process: Word32,
@@ -268,6 +270,11 @@ impl Record {
                 return true;
             }
         }
+    }
+
+    /// The record in version 1 that an inherited hold stands for. `None` when the hold has ended.
+    pub fn original(&self, at: RecordRef) -> Option<u64> {
+        self.read(at, || self.fence.load(SeqCst)).map(|(reference, _)| reference)
     }
 
     /// The hold's token, which the first caller draws. `None` when the hold has ended.

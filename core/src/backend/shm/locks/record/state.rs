@@ -2,7 +2,9 @@
 
 use crate::sync::LockMode;
 
-pub(super) const GENERATION_MASK: u64 = (1 << 40) - 1;
+pub const INDEX_BITS: u32 = 25;
+const GENERATION_BITS: u32 = 61 - INDEX_BITS;
+pub(super) const GENERATION_MASK: u64 = (1 << GENERATION_BITS) - 1;
 
 /// One generation of one record, in 61 bits. 0 is none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -13,12 +15,12 @@ impl RecordRef {
 
     #[inline]
     pub fn new(index: u32, generation: u64) -> Self {
-        Self(u64::from(index) << 40 | generation)
+        Self(u64::from(index) << GENERATION_BITS | generation)
     }
 
     #[inline]
     pub fn index(self) -> u32 {
-        (self.0 >> 40) as u32
+        (self.0 >> GENERATION_BITS) as u32
     }
 
     #[inline]
@@ -45,6 +47,12 @@ impl Role {
     pub const WAITER: u8 = 1 << 4;
     /// The waiter's process can do nothing else meanwhile.
     pub const BLOCKING: u8 = 1 << 5;
+    /// Stands for a bound hold in the table of version 1 that this one replaced.
+    pub const INHERITED: u8 = 1 << 6;
+
+    pub fn from_bits(bits: u8) -> Self {
+        Self(bits)
+    }
 
     #[inline]
     pub fn of(mode: LockMode) -> Self {
