@@ -15,6 +15,7 @@ final class Ffmpeg
     private const INPUT = ['-format_whitelist', 'mov,matroska,avi,mpeg,mpegts,ogg,flv,asf,gif', '-i'];
     /** At most 720 lines, and the even sizes that H.264 needs. */
     private const SCALE = "scale=-2:'2*trunc(min(720,ih)/2)'";
+    private const ONLY_SOUND = 'This file has sound, but no video.';
 
     /**
      * Makes an MP4 that browsers play.
@@ -31,7 +32,7 @@ final class Ffmpeg
             '-vf', self::SCALE, '-c:v', 'libx264', '-preset', 'veryfast', '-pix_fmt', 'yuv420p', '-c:a', 'aac',
             '-metadata', "title=$title", '-movflags', '+faststart', $to,
         ];
-        foreach (self::run($command, $from) as $line) {
+        foreach (self::run($command, 'This video could not be converted. It may be damaged.') as $line) {
             if ($duration > 0 && str_starts_with($line, 'out_time_us=')) {
                 $seconds = (int) substr($line, strlen('out_time_us=')) / 1e6;
                 $onProgress(max(0.0, min(1.0, $seconds / $duration)));
@@ -42,22 +43,36 @@ final class Ffmpeg
     /** In seconds. 0 where the file does not say. */
     private static function duration(string $file): float
     {
+        if (filesize($file) === 0) {
+            throw new UnexpectedValueException('This file is empty.');
+        }
+        $type = (string) mime_content_type($file);
+        // ffmpeg would make a video of one frame from some pictures.
+        if (str_starts_with($type, 'image/') && $type !== 'image/gif') {
+            throw new UnexpectedValueException('This file is a picture, not a video.');
+        }
+        $refusal = match (explode('/', $type)[0]) {
+            'audio' => self::ONLY_SOUND,
+            'video' => 'This video is damaged or incomplete, or in a format that is not supported.',
+            default => 'This file is not a video, or is in a format that is not supported.',
+        };
         $command = [
             'ffprobe', '-v', 'error', '-select_streams', 'V', '-show_entries', 'stream=index:format=duration',
             '-of', 'default=noprint_wrappers=1', ...self::INPUT, $file,
         ];
-        $facts = parse_ini_string(implode('', iterator_to_array(self::run($command, $file)))) ?: [];
+        $facts = parse_ini_string(implode('', iterator_to_array(self::run($command, $refusal)))) ?: [];
         if (!isset($facts['index'])) {
-            throw new UnexpectedValueException('The file has no video in it.');
+            throw new UnexpectedValueException(self::ONLY_SOUND);
         }
         return floatval($facts['duration'] ?? 0);
     }
 
     /**
      * @param non-empty-list<string> $command
+     * @param string $refusal what to tell the user if it fails: its own words are for programmers
      * @return Generator<int, string> the lines of its output
      */
-    private static function run(array $command, string $input): Generator
+    private static function run(array $command, string $refusal): Generator
     {
         // A file, since a second pipe could fill up while this reads the first.
         $errors = tmpfile() ?: throw new RuntimeException('cannot make a temporary file');
@@ -75,10 +90,9 @@ final class Ffmpeg
         }
 
         rewind($errors);
-        $lines = explode("\n", trim((string) stream_get_contents($errors)));
-        $reason = str_replace("$input: ", '', end($lines));
+        $reason = trim((string) stream_get_contents($errors));
         throw $reason === ''
             ? new RuntimeException("$command[0] ended with status $status")
-            : new UnexpectedValueException("ffmpeg cannot convert this file: $reason");
+            : new UnexpectedValueException($refusal, previous: new RuntimeException($reason));
     }
 }

@@ -29,7 +29,12 @@ if ($path === '/videos' && ($_SERVER['REQUEST_METHOD'] ?? '') === 'POST') {
     if ($upload === null || $upload['error'] !== UPLOAD_ERR_OK) {
         $answer(400, ['error' => 'Send one whole video of at most ' . (string) ini_get('upload_max_filesize') . 'B.']);
     }
-    $answer(201, ['id' => $library->add($upload['tmp_name'], $upload['name'])]);
+    // A form escapes the quotes in a file's name, and PHP cuts it at a backslash, so the page sends the name apart.
+    $name = $_GET['name'] ?? str_replace('%22', '"', $upload['name']);
+    if (!is_string($name) || str_contains($name, "\0")) {
+        $answer(400, ['error' => 'That is not the name of a file.']);
+    }
+    $answer(201, ['id' => $library->add($upload['tmp_name'], $name)]);
 }
 if ($path === '/videos') {
     $answer(200, $library->overview());

@@ -11,10 +11,15 @@ require __DIR__ . '/Browser.php';
 
 $folder = tempFolder();
 // Harmless as text. As HTML or in a shell it would leave a mark.
-$name = "-i <img src=x onerror=document.title='marked'> \$(touch marked) 'é' & co.avi";
+$name = "-i <img src=x onerror=document.title='marked'> \$(touch marked) 'é' \"100%22\" a\\b & co.avi";
 $sound = ['-f', 'lavfi', '-i', 'sine=d=3'];
 runCommand(['ffmpeg', '-f', 'lavfi', '-i', 'testsrc2=320x180:d=3', ...$sound, "$folder/$name"]);
 runCommand(['ffmpeg', ...$sound, "$folder/song.m4a"]);
+runCommand(['ffmpeg', ...$sound, "$folder/song.mp3"]);
+runCommand(['ffmpeg', '-f', 'lavfi', '-i', 'testsrc2', '-frames:v', '1', "$folder/photo.jpg"]);
+runCommand(['ffmpeg', '-f', 'lavfi', '-i', 'testsrc2=64x36:d=1', "$folder/cut.mp4"]);
+ftruncate(fopen("$folder/cut.mp4", 'r+'), 500);
+touch("$folder/empty.mp4");
 file_put_contents("$folder/notes.mp4", str_repeat("Not a video.\n", 100));
 
 // The real ffmpeg, at the clip's own speed, whose reports halt part of the way through for as long as `hold` exists.
@@ -75,10 +80,18 @@ assertBetween(0.03, 0.99, $before['progress'], 'progress');
 $browser->reload();
 assertSame($before, $awaitCard($name, 'transcoding'), 'the card after a reload');
 
-$upload('notes.mp4');
-assertContains('ffmpeg cannot convert this file: Invalid data', $awaitCard('notes.mp4', 'failed')['text']);
-$upload('song.m4a');
-assertContains('The file has no video in it.', $awaitCard('song.m4a', 'failed')['text']);
+$reasons = [
+    'notes.mp4' => 'This file is not a video',
+    'song.m4a' => 'This file has sound, but no video.',
+    'song.mp3' => 'This file has sound, but no video.',
+    'photo.jpg' => 'This file is a picture, not a video.',
+    'empty.mp4' => 'This file is empty.',
+    'cut.mp4' => 'This video is damaged or incomplete',
+];
+foreach ($reasons as $file => $reason) {
+    $upload($file);
+    assertContains($reason, $awaitCard($file, 'failed')['text']);
+}
 $photograph('working');
 
 $worker = (int) file_get_contents("$folder/worker");

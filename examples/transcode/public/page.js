@@ -48,7 +48,7 @@ async function poll() {
 async function upload(file) {
   const body = new FormData();
   body.append('video', file);
-  const response = await fetch('videos', { method: 'POST', body });
+  const response = await fetch(`videos?name=${encodeURIComponent(file.name)}`, { method: 'POST', body });
   if (!response.ok) {
     throw new Error(response.status === 400 ? (await response.json()).error : response.statusText);
   }
