@@ -27,10 +27,10 @@ require_once __DIR__ . '/Script.php';
 require_once __DIR__ . '/sysv.php';
 require_once __DIR__ . '/usage.php';
 
-// The Laravel application's classes extend the framework's, so they load only when used.
+// The applications' classes extend their framework's, so they load only when used.
 spl_autoload_register(function (string $class): void {
-    if (str_starts_with($class, 'RsIpc\Tests\Laravel\\')) {
-        require __DIR__ . '/../laravel/app/' . substr(strrchr($class, '\\'), 1) . '.php';
+    if (preg_match('/^RsIpc.Tests.(Laravel|Symfony).(\w+)$/', $class, $match)) {
+        require __DIR__ . '/../' . strtolower($match[1]) . "/app/$match[2].php";
     }
 });
 

@@ -8,6 +8,7 @@ require __DIR__ . '/../support/bootstrap.php';
 use RsIpc\Symfony\LockStore;
 use Symfony\Component\Lock\Exception\LockAcquiringException;
 use Symfony\Component\Lock\Exception\LockConflictedException;
+use Symfony\Component\Lock\Exception\LockExpiredException;
 use Symfony\Component\Lock\Exception\UnserializableKeyException;
 use Symfony\Component\Lock\Key;
 use Symfony\Component\Lock\LockFactory;
@@ -73,6 +74,15 @@ onEachBackend('convert ttl detached', function (string $dsn) {
     assertTrue($handed->isAcquired());
     $handed->release();
     assertTrue(canAcquire($dsn, 'video'));
+
+    foreach ([new LockStore($dsn), new LockStore($dsn, detached: true)] as $store) {
+        foreach (['save', 'saveRead', 'waitAndSave', 'waitAndSaveRead'] as $save) {
+            $key = new Key('late');
+            $key->reduceLifetime(0);
+            assertThrows(LockExpiredException::class, fn () => $store->$save($key));
+            assertSame([false, true], [$store->exists($key), canAcquire($dsn, 'late')], "after $save()");
+        }
+    }
 });
 
 $unreachable = (new LockFactory(new LockStore('redis+unix://' . tempPath())))->createLock('pdf');

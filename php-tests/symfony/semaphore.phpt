@@ -51,6 +51,15 @@ onEachBackend('semaphore ttl detached', function (string $dsn) {
     $detached = new SemaphoreFactory(new SemaphoreStore($dsn, detached: true));
     $detached->createSemaphoreFromKey(unserialize($message))->release();
     assertTrue($light->acquire());
+
+    foreach ([$factory, $detached] as $either) {
+        $endless = $either->createSemaphore('endless', 1, ttlInSecond: 0);
+        assertSame([true, true], [$endless->acquire(), $endless->acquire()]);
+        assertSame([true, false], [$endless->isAcquired(), $endless->isExpired()], 'with a ttl of 0');
+        $endless->refresh(60);
+        assertBetween(1, 60, $endless->getRemainingLifetime());
+        $endless->release();
+    }
 });
 
 $semaphore = (new SemaphoreFactory(new SemaphoreStore(sysvDsn())))->createSemaphore('api', 1);

@@ -9,9 +9,10 @@ fi
 
 home=${CARGO_TARGET_DIR:-$root/target}/php85
 [[ -x $home/bin/php ]] || micromamba create --quiet --yes --prefix "$home" --channel conda-forge php=8.5
-if [[ ! -d $home/libraries.done ]]; then
+unpacked=$home/libraries.$(cksum <scripts/unpack-libraries | cut -d" " -f1)
+if [[ ! -d $unpacked ]]; then
     scripts/unpack-libraries forky "$home/libraries"
-    mkdir "$home/libraries.done"
+    mkdir "$unpacked"
 fi
 
 export PHP=$home/bin/php PHP_CONFIG=$home/bin/php-config PHP_INI_SCAN_DIR=$scratch/php85

@@ -8,8 +8,6 @@ use Closure;
 use RsDeadlockException;
 use RsException;
 use RsIpc\Support\BoundHolds;
-use RsIpc\Support\Dsn;
-use RsIpc\Support\Extension;
 use RsIpc\Support\Names;
 use RsLock;
 use RsLockLostException;
@@ -30,21 +28,26 @@ final class LockStore implements BlockingStoreInterface, BlockingSharedLockStore
 {
     use ExpiringStoreTrait;
 
-    private readonly Dsn $backend;
+    private readonly Backend $backend;
 
     /**
-     * @param string|null $backend a DSN, by default the INI setting rsipc.backend
+     * @param Backend|string|null $backend a DSN, by default the INI setting rsipc.backend
      * @param bool $detached holds outlive their process, and a Key can be serialized and released in another
      * @param float $initialTtl of a detached hold, until Symfony sets the lock's own in a second step
      */
     public function __construct(
-        #[SensitiveParameter] ?string $backend = null,
+        #[SensitiveParameter] Backend|string|null $backend = null,
         private readonly bool $detached = false,
         private readonly float $initialTtl = 300.0,
     ) {
-        Extension::ensureLoaded(self::class);
         self::checkTtl($initialTtl);
-        $this->backend = Dsn::from($backend);
+        $this->backend = Backend::of($backend, self::class);
+    }
+
+    /** A store of the same locks whose keys can travel. */
+    public function detached(): self
+    {
+        return new self($this->backend, true, $this->initialTtl);
     }
 
     public function save(Key $key): void
@@ -73,7 +76,8 @@ final class LockStore implements BlockingStoreInterface, BlockingSharedLockStore
         if ($this->detached) {
             $key->reduceLifetime($ttl);
         }
-        if (!($this->detached ? self::attempt(fn (): bool => $this->open($key)->refresh($ttl)) : $this->exists($key))) {
+        $refresh = fn (): bool => $this->open($key)->refresh($ttl);
+        if (!($this->detached ? $this->attempt($refresh) : $this->exists($key))) {
             throw new LockConflictedException("The \"$key\" lock is not held: it may have expired.");
         }
         $this->checkNotExpired($key);
@@ -81,20 +85,21 @@ final class LockStore implements BlockingStoreInterface, BlockingSharedLockStore
 
     public function delete(Key $key): void
     {
-        self::attempt(fn (): bool => $this->detached
+        $this->attempt(fn (): bool => $this->detached
             ? $this->find($key)?->release() ?? false
             : BoundHolds::locks()->release($this->id($key)));
     }
 
     public function exists(Key $key): bool
     {
-        return self::attempt(fn (): bool => $this->find($key)?->isHeld() ?? false);
+        return $this->attempt(fn (): bool => $this->find($key)?->isHeld() ?? false);
     }
 
     private function hold(Key $key, bool $shared, bool $wait): void
     {
         Token::dropInherited($key);
-        if (!self::attempt(fn (): bool => $this->convert($key, $shared, $wait) ?? $this->take($key, $shared, $wait))) {
+        $hold = fn (): bool => $this->convert($key, $shared, $wait) ?? $this->take($key, $shared, $wait);
+        if (!$this->attempt($hold)) {
             throw new LockConflictedException("The \"$key\" lock is held by someone else.");
         }
         if ($this->detached) {
@@ -103,6 +108,7 @@ final class LockStore implements BlockingStoreInterface, BlockingSharedLockStore
             $key->markUnserializable();
             $key->setState($this->id($key), $shared);
         }
+        $this->checkNotExpired($key);
     }
 
     /** Brings the key's hold to the wanted mode. Null when it has none. */
@@ -160,14 +166,14 @@ final class LockStore implements BlockingStoreInterface, BlockingSharedLockStore
 
     private function id(Key $key): string
     {
-        return Token::in($this->backend, $key);
+        return Token::in($this->backend->dsn, $key);
     }
 
     /** @param Closure(): bool $action */
-    private static function attempt(Closure $action): bool
+    private function attempt(Closure $action): bool
     {
         try {
-            return $action();
+            return $this->backend->attempt($action, LockStorageException::class);
         } catch (RsDeadlockException $cause) {
             throw new LockConflictedException($cause->getMessage(), previous: $cause);
         } catch (RsException $cause) {

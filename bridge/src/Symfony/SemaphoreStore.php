@@ -4,9 +4,8 @@ declare(strict_types=1);
 
 namespace RsIpc\Symfony;
 
+use ReflectionProperty;
 use RsIpc\Support\BoundHolds;
-use RsIpc\Support\Dsn;
-use RsIpc\Support\Extension;
 use RsIpc\Support\Names;
 use RsSemaphore;
 use SensitiveParameter;
@@ -22,34 +21,31 @@ use Symfony\Component\Semaphore\PersistingStoreInterface;
  */
 final class SemaphoreStore implements PersistingStoreInterface
 {
-    private readonly Dsn $backend;
+    private readonly Backend $backend;
 
     /**
-     * @param string|null $backend a DSN, by default the INI setting rsipc.backend
+     * @param Backend|string|null $backend a DSN, by default the INI setting rsipc.backend
      * @param bool $detached holds outlive their process, and a Key can be serialized and released in another
      */
-    public function __construct(#[SensitiveParameter] ?string $backend = null, private readonly bool $detached = false)
-    {
-        Extension::ensureLoaded(self::class);
-        $this->backend = Dsn::from($backend);
+    public function __construct(
+        #[SensitiveParameter] Backend|string|null $backend = null,
+        private readonly bool $detached = false,
+    ) {
+        $this->backend = Backend::of($backend, self::class);
     }
 
     public function save(Key $key, float $ttlInSecond): void
     {
         $ttl = self::ttl($ttlInSecond);
         Token::dropInherited($key);
-        if ($key->hasState(Token::class) && $this->prolong($key, $ttl)) {
-            return;
-        }
-        $semaphore = $this->open($key, $this->detached ? $ttl : null);
-        if (!$semaphore->tryAcquire(permits: $key->getWeight())) {
+        $isHeld = $key->hasState(Token::class) && $this->prolong($key, $ttl);
+        if (!$isHeld && !$this->backend->attempt(fn (): bool => $this->take($key, $ttl))) {
             throw new SemaphoreAcquiringException($key, 'too few permits are free');
         }
-        if (!$this->detached) {
-            $id = Token::in($this->backend, $key);
-            BoundHolds::semaphores()->keep($id, $semaphore);
-            // Makes serialize() refuse the key, which would hold nothing in another process.
-            $key->setState($id, $semaphore);
+        if ($ttl === null) {
+            // Symfony goes on to reduce the key's lifetime to the ttl, and so calls it expired at once. Both that and
+            // isExpired() are comparisons, which NAN fails. Key is final, and offers no other way.
+            (new ReflectionProperty(Key::class, 'expiringTime'))->setValue($key, NAN);
         }
     }
 
@@ -62,27 +58,42 @@ final class SemaphoreStore implements PersistingStoreInterface
 
     public function delete(Key $key): void
     {
-        if ($this->detached) {
-            $this->find($key)?->release();
-        } else {
-            BoundHolds::semaphores()->release(Token::in($this->backend, $key));
-        }
+        $this->backend->attempt(fn (): ?bool => $this->detached
+            ? $this->find($key)?->release()
+            : BoundHolds::semaphores()->release(Token::in($this->backend->dsn, $key)));
     }
 
     public function exists(Key $key): bool
     {
-        return $this->find($key)?->isHeld() ?? false;
+        return $this->backend->attempt(fn (): bool => $this->find($key)?->isHeld() ?? false);
+    }
+
+    private function take(Key $key, ?float $ttl): bool
+    {
+        $semaphore = $this->open($key, $this->detached ? $ttl : null);
+        if (!$semaphore->tryAcquire(permits: $key->getWeight())) {
+            return false;
+        }
+        if (!$this->detached) {
+            $id = Token::in($this->backend->dsn, $key);
+            BoundHolds::semaphores()->keep($id, $semaphore);
+            // Makes serialize() refuse the key, which would hold nothing in another process.
+            $key->setState($id, $semaphore);
+        }
+        return true;
     }
 
     private function prolong(Key $key, ?float $ttl): bool
     {
-        return $this->detached ? $this->open($key)->refresh($ttl ?? INF) : $this->exists($key);
+        return $this->detached
+            ? $this->backend->attempt(fn (): bool => $this->open($key)->refresh($ttl ?? INF))
+            : $this->exists($key);
     }
 
     private function find(Key $key): ?RsSemaphore
     {
         if (!$this->detached) {
-            return BoundHolds::semaphores()->find(Token::in($this->backend, $key));
+            return BoundHolds::semaphores()->find(Token::in($this->backend->dsn, $key));
         }
         return Token::isDroppedByChild($key) ? null : $this->open($key);
     }
