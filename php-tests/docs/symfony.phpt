@@ -17,7 +17,8 @@ $_SERVER['PRICES_DSN'] = $dsn = shmDsn();
 
 $services = (new App($all))->boot();
 assertTrue($services->get('limiter.api')->create()->consume()->isAccepted());
-assertSame([1, ''], [$services->get('cache.app')->get('a', fn () => 1), $services->get('session.handler')->read('a')]);
+assertSame(1, $services->get('cache.app')->get('a', fn () => 1));
+assertTrue($services->get('session.handler')->write('a', 'visits|i:1;'));
 $services->get('messenger.transport.async')->send(new Envelope(new Message('hello')));
 $found = rsipc_inspect($dsn);
 $names = array_column([...$found['tables'], ...$found['queues']], 'name');

@@ -36,7 +36,7 @@ final class RequestListener implements EventSubscriberInterface
     public function end(): void
     {
         $this->isInRequest = false;
-        if (extension_loaded('rsipc') && ($this->isEnabled ?? self::isWorkerRuntime())) {
+        if (function_exists('rsipc_end_request') && ($this->isEnabled ?? self::isWorkerRuntime())) {
             rsipc_end_request();
         }
     }

@@ -28,6 +28,7 @@ final class SessionHandler extends AbstractSessionHandler
      * Locks here and not in doRead(), which the parent skips for a new session.
      *
      * @param string $id
+     * @mago-expect analysis:incompatible-parameter-name
      */
     public function read(#[SensitiveParameter] mixed $id): string
     {
@@ -37,7 +38,7 @@ final class SessionHandler extends AbstractSessionHandler
             $lock->acquire();
             return $lock;
         });
-        return (string) parent::read($id);
+        return parent::read($id);
     }
 
     public function updateTimestamp(#[SensitiveParameter] string $id, #[SensitiveParameter] string $data): bool
