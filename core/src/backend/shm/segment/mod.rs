@@ -153,10 +153,6 @@ impl Segment {
         &self.mapping
     }
 
-    pub fn dir(&self) -> &SegmentDir {
-        &self.dir
-    }
-
     pub fn view<T: Shared>(&self, offset: usize) -> Result<View<T>> {
         self.mapping.view(offset).ok_or_else(|| self.damaged("an offset is out of bounds"))
     }
