@@ -65,7 +65,7 @@ pub fn check(effort: &Effort) -> Verdict {
     checker.check_subject::<Counter>()?;
     checker.check_subject::<Keys>()?;
     checker.check_subject::<Jobs>()?;
-    if let Some(list) = std::env::var_os(STORES_VARIABLE).filter(|_| effort.filter.is_empty()) {
+    if let Some(list) = std::env::var_os(STORES_VARIABLE) {
         checker.check_coverage(&std::fs::read_to_string(list).expect("the list of stores"))?;
     }
     Ok(format!(
