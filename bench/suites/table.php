@@ -10,7 +10,14 @@ use RsFullException;
 use RsSharedTable;
 
 // One process gets and sets each of $count keys in turn. APCu is given all that the table holds.
-$besideApcu = static function (string $work, RsSharedTable $table, int $count, mixed $value): Generator {
+$besideApcu = static function (
+    string $work,
+    RsSharedTable $table,
+    int $count,
+    mixed $value,
+    float $get = 1.5,
+    float $set = 2,
+): Generator {
     $keys = array_map(static fn (int $i): string => "user:$i", range(1, $count));
     apcu_clear_cache();
     $table->setMany(array_fill_keys($keys, $value));
@@ -33,7 +40,7 @@ $besideApcu = static function (string $work, RsSharedTable $table, int $count, m
                 }
             }
         },
-        Target::times(1.5),
+        Target::times($get),
     )->per($count);
     yield Measure::speed(
         "set $work",
@@ -52,7 +59,7 @@ $besideApcu = static function (string $work, RsSharedTable $table, int $count, m
                 }
             }
         },
-        Target::times(2),
+        Target::times($set),
     )->per($count);
 };
 
@@ -87,6 +94,7 @@ return static function () use ($besideApcu, $instructionsOfPair, $entriesThatFit
     yield from $besideApcu('100 B', new RsSharedTable('strings', backend: $dsn), 8192, $string);
     yield from $besideApcu('a row of three fields', new RsSharedTable('rows', backend: $dsn), 8192, $row);
     yield from $besideApcu('100 B, ten times the keys', new RsSharedTable('many', backend: $dsn), 81_920, $string);
+    yield from $besideApcu('16 kB', new RsSharedTable('pages', backend: $dsn), 16, str_repeat('x', 16_384), 0.9, 6);
     $growth = 100 * ($instructionsOfPair(81_920) / $instructionsOfPair(8192) - 1);
     yield new Row('  growth in instructions', Unit::Percent, $growth, Target::atMost(5));
 

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use rsipc_core::name::Name;
-use rsipc_core::table::{Expiry, Lifetime, Remembered, Table, TableStats};
+use rsipc_core::table::{Expiry, Lifetime, LongString, Peeked, Remembered, Table, TableStats};
 use rsipc_core::value::{ArrayKey, Number, identical};
 use rsipc_core::{Error, Result, time};
 
@@ -13,7 +13,7 @@ use super::table_iterator::TableIterator;
 use crate::engine::values::{AllowedClasses, Scratch, decode, decode_scratch, encode, entries};
 use crate::engine::{
     Array, ArrayOrBool, Callable, Class, Function, Instance, Interface, Output, Registration, Size,
-    ZendHashTable, Zval, argument_type_error, functions, open_backend, record,
+    ZendHashTable, Zval, argument_type_error, filled_string, functions, open_backend, record,
 };
 
 /// Stands where an error would name an argument.
@@ -102,7 +102,21 @@ impl RsSharedTable {
 
     #[inline]
     fn get(&self, key: &[u8], default: Option<&Zval>) -> Result<Zval> {
-        self.read_or(default, |stored| self.table.get(key, stored))
+        let mut stored = Scratch::take();
+        match self.table.peek(key, &mut stored)? {
+            Peeked::Whole => decode_scratch(&stored, &self.allowed),
+            Peeked::Absent => Ok(or_null(default)),
+            Peeked::String(string) => self.get_string(key, &string, default),
+        }
+    }
+
+    /// One copy, from the table into PHP's string, unless a write comes between.
+    #[inline(never)]
+    fn get_string(&self, key: &[u8], string: &LongString, default: Option<&Zval>) -> Result<Zval> {
+        match filled_string(string.length, |text| self.table.read_string(key, string, text))? {
+            Some(string) => Ok(string),
+            None => self.read_or(default, |stored| self.table.get(key, stored)),
+        }
     }
 
     fn pull(&self, key: &[u8], default: Option<&Zval>) -> Result<Zval> {
@@ -118,7 +132,7 @@ impl RsSharedTable {
         let mut stored = Scratch::take();
         match read(&mut stored)? {
             true => decode_scratch(&stored, &self.allowed),
-            false => Ok(default.map_or_else(Zval::new, Zval::shallow_clone)),
+            false => Ok(or_null(default)),
         }
     }
 
@@ -219,6 +233,11 @@ pub fn describe(stats: TableStats) -> [(&'static str, Zval); 8] {
         ("hits", stats.hits.into_zval()),
         ("misses", stats.misses.into_zval()),
     ]
+}
+
+#[inline]
+fn or_null(default: Option<&Zval>) -> Zval {
+    default.map_or_else(Zval::new, Zval::shallow_clone)
 }
 
 #[inline]

@@ -8,6 +8,9 @@ use rsipc_core::{Error, Result};
 use super::bailout::protect;
 use super::ffi;
 
+/// Bytes that may be allocated between two checks.
+pub(super) const CHECK_INTERVAL: usize = 128 << 10;
+
 /// Whether that fatal error is due. Return at once, and throw nothing.
 #[inline]
 pub(super) fn is_out_of_memory() -> bool {

@@ -35,7 +35,7 @@ pub use ext_php_rs::types::ZendHashTable;
 pub(crate) use function::functions;
 pub use function::{Function, Parameter};
 pub use host::set_wait_hook;
-pub use output::Output;
+pub use output::{Output, filled_string};
 pub use settings::open_backend;
 pub use trace::pending_trace;
 pub use values::{Array, list, record};

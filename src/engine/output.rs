@@ -1,6 +1,7 @@
 //! From Rust's results to PHP's.
 
 use std::borrow::Cow;
+use std::mem::MaybeUninit;
 use std::time::Duration;
 
 use rsipc_core::queue::JobId;
@@ -43,17 +44,40 @@ pub(super) fn unprotected_string(bytes: &[u8]) -> Zval {
 /// `zend_string_init`. The caller owns the one reference.
 #[inline(always)]
 pub(super) fn new_string(bytes: &[u8]) -> *mut ffi::zend_string {
+    let (string, text) = unfilled_string(bytes.len());
+    // SAFETY: it has room for them.
+    unsafe { text.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+    string
+}
+
+/// With where its bytes go.
+#[inline(always)]
+fn unfilled_string(length: usize) -> (*mut ffi::zend_string, *mut u8) {
     const HEADER: usize = std::mem::offset_of!(ffi::zend_string, val);
-    let memory = ffi::allocate((HEADER + bytes.len() + 1).next_multiple_of(8));
+    let memory = ffi::allocate((HEADER + length + 1).next_multiple_of(8));
     let string = memory.cast::<ffi::zend_string>();
     // SAFETY: the allocation fits the header, the bytes and a NUL.
     unsafe {
         ((*string).gc.refcount, (*string).gc.u.type_info) = (1, ffi::GC_STRING);
-        ((*string).h, (*string).len) = (0, bytes.len());
-        memory.add(HEADER).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
-        memory.add(HEADER + bytes.len()).write(0);
+        ((*string).h, (*string).len) = (0, length);
+        memory.add(HEADER + length).write(0);
+        (string, memory.add(HEADER))
     }
-    string
+}
+
+/// A string whose bytes `fill` writes in place. `None` unless it says that it wrote them all.
+pub fn filled_string(
+    length: usize,
+    fill: impl FnOnce(&mut [MaybeUninit<u8>]) -> rsipc_core::Result<bool>,
+) -> rsipc_core::Result<Option<Zval>> {
+    if length > super::memory::CHECK_INTERVAL {
+        super::memory::check_memory_limit(length)?;
+    }
+    let (string, text) = protect(|| unfilled_string(length));
+    // SAFETY: the new string's one reference goes to the zval, and nothing else can reach its bytes.
+    let (string, text) =
+        unsafe { (owned_string(string), std::slice::from_raw_parts_mut(text.cast(), length)) };
+    Ok(fill(text)?.then_some(string))
 }
 
 /// # Safety

@@ -3,6 +3,7 @@
 //! That is what lets `proof/` check every step. Under the feature `probe` it sees each access, and
 //! under `list-stores` the compiler tells it where the stores are.
 
+use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicU8, Ordering, Ordering::Relaxed};
 #[cfg(not(feature = "probe"))]
 use std::sync::atomic::{AtomicU32, AtomicU64};
@@ -186,6 +187,21 @@ pub fn copy_in(target: &[Byte], bytes: &[u8]) {
     // SAFETY: the target is long enough, may be written through a shared reference, and cannot
     // overlap `bytes`, since no plain slice points into a mapping.
     unsafe { target.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+}
+
+/// Fills the start of `target`, which must be long enough.
+#[inline]
+pub fn copy_to(source: &[Byte], target: &mut [MaybeUninit<u8>]) {
+    let target = &mut target[..source.len()];
+    #[cfg(feature = "probe")]
+    if super::probe::watches_copies() {
+        let mut bytes = Vec::new();
+        super::probe::copy_out(source, &mut bytes);
+        target.write_copy_of_slice(&bytes);
+        return;
+    }
+    // SAFETY: both have that length, and no plain slice points into a mapping.
+    unsafe { target.as_mut_ptr().copy_from_nonoverlapping(source.as_ptr().cast(), source.len()) };
 }
 
 /// Appends `source` to `bytes`.

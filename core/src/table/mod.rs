@@ -4,13 +4,14 @@ mod optimistic;
 mod raw;
 mod remember;
 
+use std::mem::MaybeUninit;
 use std::rc::Rc;
 use std::time::Duration;
 
 pub use optimistic::increment_by_replacing;
 pub use raw::{
-    Entries, Entry, Expiry, KeyExpiry, Keys, Lifetime, RawTable, ReadModifyWrite, TableAdmin,
-    TableProvider, TableSpec, TableStats, ValueVisitor,
+    Entries, Entry, Expiry, KeyExpiry, Keys, Lifetime, LongString, Peeked, RawTable,
+    ReadModifyWrite, TableAdmin, TableProvider, TableSpec, TableStats, ValueVisitor,
 };
 pub use remember::Remembered;
 
@@ -63,6 +64,23 @@ impl Table {
     #[inline]
     pub fn get(&self, key: &[u8], value: &mut Vec<u8>) -> Result<bool> {
         self.raw.get(checked(key)?, value)
+    }
+
+    /// As in [`RawTable::peek`].
+    #[inline]
+    pub fn peek(&self, key: &[u8], value: &mut Vec<u8>) -> Result<Peeked> {
+        self.raw.peek(checked(key)?, value)
+    }
+
+    /// As in [`RawTable::read_string`].
+    #[inline]
+    pub fn read_string(
+        &self,
+        key: &[u8],
+        string: &LongString,
+        text: &mut [MaybeUninit<u8>],
+    ) -> Result<bool> {
+        self.raw.read_string(key, string, text)
     }
 
     /// Visits the keys that are present, in their order.

@@ -1,5 +1,6 @@
 //! What a back end implements for tables.
 
+use std::mem::MaybeUninit;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -29,6 +30,22 @@ pub trait TableProvider {
 pub trait RawTable: ReadModifyWrite + KeyExpiry + TableAdmin {
     /// Replaces the contents of `value`. False when the key is absent.
     fn get(&self, key: &[u8], value: &mut Vec<u8>) -> Result<bool>;
+
+    /// As `get`, but may leave a long string where it is, for [`Self::read_string`] to copy straight
+    /// to where it is wanted.
+    fn peek(&self, key: &[u8], value: &mut Vec<u8>) -> Result<Peeked> {
+        Ok(if self.get(key, value)? { Peeked::Whole } else { Peeked::Absent })
+    }
+
+    /// Fills all of `text`, which has the string's length. False when the key has been written since.
+    fn read_string(
+        &self,
+        _key: &[u8],
+        _string: &LongString,
+        _text: &mut [MaybeUninit<u8>],
+    ) -> Result<bool> {
+        Ok(false)
+    }
 
     /// Visits the keys that are present, in their order, with a few megabytes in memory at most
     /// beside one value. `visit` may run the user's code, so hold no borrow or lock across it.
@@ -106,6 +123,21 @@ pub trait TableAdmin {
 
     /// Open objects go on with a new, empty table.
     fn destroy(&self) -> Result<()>;
+}
+
+pub enum Peeked {
+    Absent,
+    /// The buffer has the value.
+    Whole,
+    String(LongString),
+}
+
+#[derive(Clone, Copy)]
+pub struct LongString {
+    /// Differs for every write.
+    pub version: [u64; 2],
+    /// Of the text, which ends the value.
+    pub length: usize,
 }
 
 /// Takes a key and its value.

@@ -81,6 +81,14 @@ impl<'a> ValueReader<'a> {
         }
     }
 
+    /// If a value of `length` bytes that begins with `start` is one long string: where its bytes begin.
+    pub fn string_offset(start: &'a [u8], length: usize) -> Option<usize> {
+        let mut reader = Self::new(start).ok()?;
+        let text_length = (reader.byte().ok()? == tag::STRING).then(|| reader.varint().ok())??;
+        let offset = start.len() - reader.rest.len();
+        (length.checked_sub(offset)? as u64 == text_length).then_some(offset)
+    }
+
     /// Confirms that the value ends here.
     #[inline]
     pub fn finish(&self) -> Result<()> {

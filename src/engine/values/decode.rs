@@ -10,11 +10,9 @@ use super::stack::{READ_LIMIT, SHALLOW, on_large_stack};
 use super::{AllowedClasses, Scratch};
 use crate::engine::Zval;
 use crate::engine::bailout::protect;
-use crate::engine::memory::check_memory_limit;
+use crate::engine::memory::{CHECK_INTERVAL, check_memory_limit};
 use crate::engine::output::{Output, unprotected_string};
 
-/// Bytes that may be allocated between two checks of `memory_limit`.
-const CHECK_INTERVAL: usize = 128 << 10;
 /// Bytes of a slot in a PHP array.
 const LIST_SLOT: usize = 16;
 const MAP_SLOT: usize = 40;

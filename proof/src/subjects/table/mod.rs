@@ -55,6 +55,8 @@ pub enum Op {
     Pack,
     /// Deletes all that `Crowd`, `Ballast` and `Pack` added.
     Unload,
+    /// Overwrites another key until a step of upkeep has been due.
+    Churn,
     /// Which sweeps, and finds dead writers.
     Stats,
     /// Adds that many other keys, with a ttl.
@@ -209,6 +211,7 @@ impl Subject for Keys {
                 let set = |key| table.set(format!("{key}{kilobytes}").as_bytes(), &half, None);
                 ["b", "B"].into_iter().try_for_each(set).map(done)
             }
+            Op::Churn => (0..=256).try_for_each(|_| table.set(b"churn", b"", None)).map(done),
             Op::Pack => pack(table).map(done),
             Op::Unload => table
                 .keys(b"")?

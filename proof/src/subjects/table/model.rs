@@ -25,7 +25,7 @@ impl State {
         let mut state = self.clone();
         state.is_flooded |= meets(|op| matches!(op, Op::Flood | Op::Pack));
         state.has_others |=
-            state.is_flooded || meets(|op| matches!(op, Op::Crowd(_) | Op::Ballast(_)));
+            state.is_flooded || meets(|op| matches!(op, Op::Crowd(_) | Op::Ballast(_) | Op::Churn));
 
         let mut outcomes = Vec::new();
         // A stopped process holds up nobody, unless it has the last of the room or is replacing the file.
@@ -105,6 +105,7 @@ impl State {
             | Op::Ballast(_)
             | Op::Pack
             | Op::Unload
+            | Op::Churn
             | Op::Stats => {}
         }
         Reply::Done
@@ -160,6 +161,6 @@ fn may_change(op: &Op, key: Key) -> bool {
         Op::Increment => key == COUNTER,
         Op::Clear | Op::Destroy | Op::Flood | Op::FillUp | Op::Lapse => true,
         Op::Get(_) | Op::Scan | Op::Count | Op::Grow | Op::Crowd(_) | Op::Tally => false,
-        Op::Ballast(_) | Op::Pack | Op::Unload | Op::Stats | Op::Inherit => false,
+        Op::Ballast(_) | Op::Pack | Op::Unload | Op::Churn | Op::Stats | Op::Inherit => false,
     }
 }

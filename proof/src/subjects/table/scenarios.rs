@@ -32,6 +32,18 @@ pub fn all() -> Vec<Scenario<Op>> {
             .before(&filled)
             .meanwhile(&[Scan, Count])
             .meanwhile(&[Lapse, Add(2, 50), Count]),
+        Scenario::new("searching everywhere", &[Set(1, 40), Set(1, 49)])
+            .before(&[Set(0, 12), Flood, Crowd(255), Pull(0)])
+            .rival(&[Get(0)])
+            .meanwhile(&[Add(0, 50)]),
+        Scenario::new("upkeep", &[Churn])
+            .before(&filled)
+            .rival(&[Get(0)])
+            .meanwhile(&[Lapse, Set(0, 52)]),
+        Scenario::new("evicting round and round", &[Flood])
+            .before(&[Flood, Set(0, 12), Flood])
+            .rival(&[Get(0)])
+            .meanwhile(&[Scan]),
         Scenario::new("evicting", &[Flood]).before(&filled).meanwhile(&[Scan, Tally]),
         Scenario::new("growing", &[Grow, Ballast(70), Set(0, 42)])
             .before(&[Set(0, 12), Ballast(3800)])

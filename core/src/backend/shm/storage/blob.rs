@@ -2,11 +2,12 @@
 //!
 //! Readers take no lock. Each extent's tag is a seqlock: they copy, then confirm its stamp.
 
+use std::mem::MaybeUninit;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::heap::{Extent, Heap};
 use super::{Checked, Corrupt, check};
-use crate::os::shared::{Byte, Shared, cast, copy_in, copy_out, equals};
+use crate::os::shared::{Byte, Shared, cast, copy_in, copy_out, copy_to, equals};
 
 impl<'a> Extent<'a> {
     /// The blob's next extent. Also confirms what was read from this one.
@@ -82,6 +83,22 @@ impl<'a> BlobCursor<'a> {
         bytes.clear();
         bytes.reserve(length);
         self.advance(length, |piece, _| copy_out(piece, bytes))
+    }
+
+    #[inline]
+    pub fn fill(&mut self, bytes: &mut [MaybeUninit<u8>]) -> Checked<()> {
+        self.advance(bytes.len(), |piece, at| copy_to(piece, &mut bytes[at..]))
+    }
+
+    #[inline]
+    pub fn skip(&mut self, length: usize) -> Checked<()> {
+        self.advance(length, |_, _| ())
+    }
+
+    /// Tells the blob from every other, in any heap.
+    #[inline]
+    pub fn version(&self) -> [u64; 2] {
+        [self.heap.seed(), self.extent.stamp()]
     }
 
     #[inline(always)]

@@ -1,16 +1,20 @@
 //! An entry: a blob of some fields, the key and the value. It never changes once it is linked.
 
+use std::mem::MaybeUninit;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use crate::backend::shm::storage::{BlobCursor, Checked, Extent, Heap, NEVER, check};
+use crate::backend::shm::storage::{BlobCursor, Checked, Corrupt, Extent, Heap, NEVER, check};
 use crate::os::clock::Moment;
 use crate::os::shared::{Word32, Word64, shared_struct};
-use crate::table::Table;
-use crate::value;
+use crate::table::{LongString, Table};
+use crate::value::{self, ValueReader};
 
 /// The rough clock is never this far behind.
 const CLOCK_LAG: Duration = Duration::from_millis(100);
+
+/// From this length on, a second look-up costs less than a second copy.
+const LONG_VALUE: usize = 2048;
 
 shared_struct! {
     pub struct EntryFields: 16 bytes {
@@ -88,6 +92,35 @@ impl<'a> EntryReader<'a> {
     pub fn read_value(mut self, value: &mut Vec<u8>) -> Checked<()> {
         self.cursor.read(self.value_length, value)?;
         self.cursor.confirm()
+    }
+
+    /// `None` unless the value is a long string. Overwrites `buffer`.
+    #[inline(always)]
+    pub fn long_string(mut self, buffer: &mut Vec<u8>) -> Checked<Option<LongString>> {
+        if self.value_length < LONG_VALUE {
+            return Ok(None);
+        }
+        self.cursor.read(size_of::<u64>(), buffer)?;
+        self.cursor.confirm()?;
+        Ok(ValueReader::string_offset(buffer, self.value_length).map(|offset| LongString {
+            version: self.cursor.version(),
+            length: self.value_length - offset,
+        }))
+    }
+
+    /// False when this is not the entry that had that string.
+    #[inline]
+    pub fn read_string(
+        mut self,
+        string: &LongString,
+        text: &mut [MaybeUninit<u8>],
+    ) -> Checked<bool> {
+        if self.cursor.version() != string.version {
+            return Ok(false);
+        }
+        self.cursor.skip(self.value_length.checked_sub(text.len()).ok_or(Corrupt)?)?;
+        self.cursor.fill(text)?;
+        self.cursor.confirm().map(|()| true)
     }
 
     pub fn has_value(mut self, value: &[u8]) -> Checked<bool> {

@@ -12,6 +12,7 @@ mod scan;
 mod version_1;
 mod writer;
 
+use std::mem::MaybeUninit;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -28,14 +29,36 @@ use crate::Result;
 use crate::inventory::TableReport;
 use crate::os::clock::Moment;
 use crate::table::{
-    Entries, Entry, Expiry, KeyExpiry, Keys, Lifetime, RawTable, ReadModifyWrite, TableAdmin,
-    TableStats,
+    Entries, Entry, Expiry, KeyExpiry, Keys, Lifetime, LongString, Peeked, RawTable,
+    ReadModifyWrite, TableAdmin, TableStats,
 };
 use crate::value::{self, Number};
 
 impl RawTable for ShmTable {
     fn get(&self, key: &[u8], value: &mut Vec<u8>) -> Result<bool> {
         Ok(self.look_up(key, true, |entry| entry.read_value(value))?.is_some())
+    }
+
+    fn peek(&self, key: &[u8], value: &mut Vec<u8>) -> Result<Peeked> {
+        let peeked = self.look_up(
+            key,
+            true,
+            #[inline(always)]
+            |entry| match entry.long_string(value)? {
+                Some(string) => Ok(Peeked::String(string)),
+                None => entry.read_value(value).map(|()| Peeked::Whole),
+            },
+        );
+        Ok(peeked?.unwrap_or(Peeked::Absent))
+    }
+
+    fn read_string(
+        &self,
+        key: &[u8],
+        string: &LongString,
+        text: &mut [MaybeUninit<u8>],
+    ) -> Result<bool> {
+        Ok(self.look_up(key, false, |entry| entry.read_string(string, text))? == Some(true))
     }
 
     fn set(&self, key: &[u8], value: &[u8], ttl: Option<Duration>) -> Result<()> {
