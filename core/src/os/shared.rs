@@ -158,20 +158,19 @@ pub struct Byte(AtomicU8);
 // SAFETY: an atomic integer.
 unsafe impl Shared for Byte {}
 
-/// The start of `bytes` as a `T`. `None` when they are too few, or misaligned.
+/// The start of `source` as a `T`. `None` when it is too short, or misaligned.
 #[inline]
-pub fn cast<T: Shared>(bytes: &[Byte]) -> Option<&T> {
-    cast_slice(bytes.get(..size_of::<T>())?)?.first()
+pub fn cast<S: Shared, T: Shared>(source: &[S]) -> Option<&T> {
+    cast_slice(source)?.first()
 }
 
-/// As many `T` as fit. `None` when `bytes` are misaligned.
+/// As many `T` as fit. `None` when `source` is misaligned.
 #[inline]
-pub fn cast_slice<T: Shared>(bytes: &[Byte]) -> Option<&[T]> {
-    let start = bytes.as_ptr().cast::<T>();
-    // SAFETY: they are aligned and within `bytes`, and a `Shared` type takes any bytes, changing or not.
-    start
-        .is_aligned()
-        .then(|| unsafe { std::slice::from_raw_parts(start, bytes.len() / size_of::<T>()) })
+pub fn cast_slice<S: Shared, T: Shared>(source: &[S]) -> Option<&[T]> {
+    let (start, count) = (source.as_ptr().cast::<T>(), size_of_val(source) / size_of::<T>());
+    let is_aligned = align_of::<T>() <= align_of::<S>() || start.is_aligned();
+    // SAFETY: they are aligned and within `source`, and a `Shared` type takes any bytes, changing or not.
+    is_aligned.then(|| unsafe { std::slice::from_raw_parts(start, count) })
 }
 
 /// Fills the start of `target`, which must be long enough.

@@ -8,6 +8,11 @@ pub fn all() -> Vec<Scenario<Op>> {
         Scenario::new("overwriting", &[Set(0, 43), CompareAndSet(1, 20, 51), Pull(2)])
             .before(&filled)
             .meanwhile(&[Scan, Count, Set(1, 62)]),
+        Scenario::new("overwriting in the spare", &[Set(0, 42), Set(0, 52)])
+            .before(&filled)
+            .meanwhile(&[Get(0), Set(0, 62), Set(0, 72)])
+            .meanwhile(&[Crowd(14), Stats, Get(0)])
+            .meanwhile(&[Clear, Get(0)]),
         Scenario::new("reading", &[Get(0), Count, Scan])
             .before(&filled)
             .meanwhile(&[Set(0, 42), Set(0, 52), Pull(1)])

@@ -214,7 +214,7 @@ impl<'a> OldQueue<'a> {
         while bytes.len() < length {
             let (link, content) = self.block(next)?.split_at(size_of::<Word32>());
             copy_out(&content[..content.len().min(length - bytes.len())], &mut bytes);
-            next = self.check(cast::<Word32>(link))?.load(Relaxed);
+            next = self.check(cast::<_, Word32>(link))?.load(Relaxed);
         }
         Ok(Some(bytes))
     }

@@ -148,6 +148,9 @@ pub fn grow<'a>(
     }
 
     heap.hints.limit.store(limit.0, Relaxed);
+    if pool.is_index() || !is_upkeep {
+        heap.root.is_index_at_limit.store(is_upkeep.into(), Relaxed);
+    }
     if !pool.is_index() {
         let reserved = heap.root.reserved.load(Relaxed).saturating_add(pages * PAGE_GRANULES);
         heap.root.reserved.store(if is_upkeep { reserved } else { 0 }, Relaxed);
@@ -231,6 +234,7 @@ pub fn release<'a>(writer: &mut HeapWriter<'a>, chunk: Chunk<'a>) -> Checked<()>
         if chunk.vacate()? {
             chunk.set_state(ChunkState::Changing(pages));
             make_unused(heap, chunk);
+            heap.root.is_index_at_limit.store(0, Relaxed);
             let reserved = heap.root.reserved.load(Relaxed);
             if !pool.is_index() && reserved != 0 {
                 heap.root.reserved.store(reserved.saturating_sub(pages * PAGE_GRANULES), Relaxed);

@@ -6,16 +6,16 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::layout::{ExtentHeader, GRANULE, HeapRoot, Hints, Tag};
+use super::layout::{ExtentHeader, GRANULE, HeapRoot, Hints, Tag, granules_for};
 use super::{Checked, Corrupt, check};
 use crate::Result;
 use crate::backend::shm::segment::{BODY, Segment};
 use crate::os::mapping::{Mapping, View};
 use crate::os::random;
-use crate::os::shared::{Byte, Shared, cast, fence};
+use crate::os::shared::{Byte, Shared, Word64, cast, cast_slice, fence};
 
 pub struct Heap {
-    bytes: View<[Byte]>,
+    words: View<[Word64]>,
     pub(super) root: View<HeapRoot>,
     pub(super) hints: View<Hints>,
     pub(super) local: super::writer::LocalHints,
@@ -34,7 +34,7 @@ impl Heap {
     pub fn over(segment: Segment) -> Result<Self> {
         let root: View<HeapRoot> = segment.view(BODY)?;
         Ok(Self {
-            bytes: segment.slice(0, segment.length())?,
+            words: segment.slice(0, segment.length() / size_of::<Word64>())?,
             hints: segment.view(BODY + size_of::<HeapRoot>())?,
             local: Default::default(),
             seed: root.seed.load(Relaxed),
@@ -50,7 +50,7 @@ impl Heap {
         self.seed
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn hash(&self, key: &[u8]) -> u32 {
         xxh3_64_with_seed(key, self.seed) as u32
     }
@@ -79,13 +79,19 @@ impl Heap {
     }
 
     #[inline]
-    pub(super) fn bytes(&self, offset: usize, length: usize) -> Checked<&[Byte]> {
-        self.bytes.get(offset..offset + length).ok_or(Corrupt)
+    pub(super) fn word(&self, index: usize) -> Checked<&Word64> {
+        self.words.get(index).ok_or(Corrupt)
     }
 
     #[inline]
+    pub(super) fn words(&self, first: usize, count: usize) -> Checked<&[Word64]> {
+        self.words.get(first..first + count).ok_or(Corrupt)
+    }
+
+    /// `offset` is that of a word.
+    #[inline]
     pub fn at_offset<T: Shared>(&self, offset: usize) -> Checked<&T> {
-        cast(self.bytes(offset, size_of::<T>())?).ok_or(Corrupt)
+        cast(self.words(offset / 8, size_of::<T>().div_ceil(8))?).ok_or(Corrupt)
     }
 
     /// The start of the content of whatever lies at that address now.
@@ -96,7 +102,7 @@ impl Heap {
 
     #[inline]
     pub fn offset_of(&self, field: &impl Shared) -> usize {
-        std::ptr::from_ref(field).addr() - self.bytes.as_ptr().addr()
+        std::ptr::from_ref(field).addr() - self.words.as_ptr().addr()
     }
 
     /// Whatever lies at that address now.
@@ -133,8 +139,14 @@ impl<'a> Extent<'a> {
 
     #[inline]
     pub fn content(self, heap: &'a Heap) -> Checked<&'a [Byte]> {
-        let whole = heap.bytes(self.address as usize * GRANULE, self.size())?;
-        whole.get(size_of::<ExtentHeader>()..).ok_or(Corrupt)
+        let whole = heap.words(self.address as usize * GRANULE / 8, self.size() / 8)?;
+        whole.get(size_of::<ExtentHeader>() / 8..).and_then(cast_slice).ok_or(Corrupt)
+    }
+
+    /// Whether a blob with that much content would take as much as this extent.
+    #[inline]
+    pub fn is_just_right_for(self, content: usize) -> bool {
+        granules_for(content) == self.tag.granules()
     }
 
     /// Bytes, with the header.

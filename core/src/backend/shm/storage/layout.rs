@@ -61,6 +61,8 @@ shared_struct! {
         pub chunks: Word32,
         /// Raised whenever extents may have leaked.
         pub audit_epoch: Word32,
+        /// Not 0 when room was added for rebuilding leaves, into which no leaf may grow.
+        pub is_index_at_limit: Word32,
     }
 }
 
@@ -93,7 +95,6 @@ shared_struct! {
 
 shared_struct! {
     /// Only the holder of `lock` changes the other fields, except `freed`.
-    #[repr(align(64))]
     pub struct Descriptor: 64 bytes {
         /// 0, or the process that may cut and join this chunk's free extents.
         pub lock: Word32,
@@ -108,6 +109,7 @@ shared_struct! {
         pub audited: Word32,
         /// No blob that starts here expires sooner.
         pub earliest_expiry: Word64,
+        _rest_of_cache_line: [Word64; 4],
     }
 }
 

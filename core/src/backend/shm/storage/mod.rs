@@ -18,6 +18,8 @@ mod heap;
 mod index;
 mod layout;
 mod search;
+mod short_list;
+mod spare;
 mod sweep;
 mod writer;
 

@@ -115,7 +115,7 @@ impl<'a> Search<'_, 'a> {
 
     /// The chunk that others use, those that fell empty, and the next window of the hand.
     fn nearby(&mut self, wanted: Wanted) -> WriteResult<Option<Hole<'a>>> {
-        let (heap, pool, now) = (self.writer.heap(), self.pool, Moment::roughly());
+        let (heap, pool, now) = (self.writer.heap(), self.pool, Moment::now());
         let is_worthwhile = |chunk: Chunk<'_>| {
             chunk.free_granules() >= wanted.least.max(chunk.granules() / WORTHWHILE_SHARE)
         };
@@ -251,6 +251,14 @@ impl<'a> Search<'_, 'a> {
             let is_theirs = holder != 0 && holder != heap.segment.me();
             is_theirs && chunk.pool().is_none_or(|pool| pool == self.pool && is_promising)
         }))
+    }
+}
+
+pub fn try_to_grow(writer: &mut HeapWriter<'_>, pool: Pool) -> WriteResult<bool> {
+    let wanted = Wanted { least: 1, most: 1 };
+    match (Search { writer, pool, wanted, modest: wanted }).grow_unless_refused(Demand::NewData) {
+        Err(WriteError::Full(_)) => Ok(false),
+        outcome => outcome.map(|_| true),
     }
 }
 

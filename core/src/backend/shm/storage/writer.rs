@@ -13,6 +13,7 @@ use super::growth::{self, Limit};
 use super::heap::{Extent, Heap};
 use super::layout::{CHUNK_GRANULES, ExtentHeader, GRANULE, Pool, Tag, granules_for};
 use super::search::{self, Refusal};
+use super::short_list::ShortList;
 use super::sweep::{self, Collector};
 use super::{Checked, WriteResult};
 use crate::os::shared::Word32;
@@ -21,7 +22,7 @@ use crate::os::shared::Word32;
 /// bounds in granules.
 const SMALLEST_PIECE: (u32, u32) = (64, 512);
 /// Allocations for each step of upkeep.
-const UPKEEP_INTERVAL: u64 = 256;
+pub const UPKEEP_INTERVAL: u64 = 256;
 
 /// How far an allocation goes to find room.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -56,21 +57,20 @@ pub struct BlobRequest {
 #[derive(Clone, Copy)]
 pub struct Pending<'a> {
     pub blob: Extent<'a>,
-    place: usize,
 }
 
 /// What this process remembers from one call to the next. Any values are safe.
 #[derive(Default)]
 pub struct LocalHints {
     /// For each pool, the address and tag of the extent that it freed last, which is still in its cache.
-    spare: [Cell<(u32, u64)>; Pool::ALL.len()],
+    pub spare: [Cell<(u32, u64)>; Pool::ALL.len()],
     /// For each pool, the chunk in which it allocated last.
     pub current: [Cell<u32>; Pool::ALL.len()],
     /// For data and for the index, when growth last failed.
     pub refusals: [Cell<Option<Refusal>>; 2],
     /// Bytes of new data that may be added before it looks at the reserve again.
     pub allowance: Cell<u64>,
-    is_upkeep_due: Cell<bool>,
+    pub is_upkeep_due: Cell<bool>,
 }
 
 pub struct HeapWriter<'a> {
@@ -78,14 +78,14 @@ pub struct HeapWriter<'a> {
     collector: &'a dyn Collector,
     limit: Limit,
     stamp_before: u64,
-    locks: SmallVec<[&'a Word32; 2]>,
-    pending: SmallVec<[Option<Extent<'a>>; 1]>,
+    locks: ShortList<&'a Word32>,
+    pending: ShortList<Extent<'a>>,
 }
 
 impl<'a> HeapWriter<'a> {
     #[inline(always)]
     pub fn new(heap: &'a Heap, collector: &'a dyn Collector, limit: Limit) -> Self {
-        let (locks, pending) = (SmallVec::new(), SmallVec::new());
+        let (locks, pending) = (ShortList::new(), ShortList::new());
         Self { heap, collector, limit, stamp_before: heap.last_stamp(), locks, pending }
     }
 
@@ -125,14 +125,13 @@ impl<'a> HeapWriter<'a> {
         chunk.expect_expiry(request.expiry);
         let blob = occupy(chunk, hole, Tag::in_use(stamp, whole.min(hole.tag.granules()), true))?;
         blob.header.hash.store(request.hash, Relaxed);
-        let place = self.pending.len();
-        self.pending.push(Some(blob));
+        self.pending.push(blob);
         if blob.tag.granules() < whole {
             // What it got before it failed may serve a smaller blob.
             self.allocate_rest(request, blob, piece)
-                .inspect_err(|_| self.discard(Pending { blob, place }))?;
+                .inspect_err(|_| self.discard(Pending { blob }))?;
         }
-        Ok(Pending { blob, place })
+        Ok(Pending { blob })
     }
 
     #[cold]
@@ -179,9 +178,9 @@ impl<'a> HeapWriter<'a> {
     }
 
     /// Call this once the blob is linked.
-    #[inline]
+    #[inline(always)]
     pub fn keep(&mut self, pending: Pending<'a>) {
-        self.pending[pending.place] = None;
+        self.pending.remove(|blob| blob.address == pending.blob.address);
     }
 
     /// Frees it now, and not at the writer's end.
@@ -278,6 +277,12 @@ impl<'a> HeapWriter<'a> {
         Ok(())
     }
 
+    /// Adds a chunk, if new data may have one.
+    #[cold]
+    pub(super) fn can_grow(&mut self, pool: Pool) -> WriteResult<bool> {
+        search::try_to_grow(self, pool)
+    }
+
     /// Collects all that has expired or leaked, except in chunks that others have locked.
     pub fn tidy(&mut self) -> WriteResult<()> {
         sweep::everything(self)
@@ -297,13 +302,10 @@ impl<'a> HeapWriter<'a> {
 
     #[inline]
     pub(super) fn holds(&self, chunk: Chunk<'a>) -> bool {
+        let lock = &chunk.descriptor.lock;
         !self.locks.is_empty()
-            && chunk.descriptor.lock.load(Relaxed) == self.heap.segment.me()
-            && self.place_of(&chunk.descriptor.lock).is_some()
-    }
-
-    fn place_of(&self, lock: &Word32) -> Option<usize> {
-        self.locks.iter().rposition(|held| std::ptr::eq(*held, lock))
+            && lock.load(Relaxed) == self.heap.segment.me()
+            && self.locks.any(|held| std::ptr::eq(held, lock))
     }
 
     #[inline]
@@ -322,8 +324,8 @@ impl<'a> HeapWriter<'a> {
 
     /// For a chunk in which this writer has nothing pending.
     pub(super) fn unlock(&mut self, chunk: Chunk<'a>) {
-        if let Some(place) = self.place_of(&chunk.descriptor.lock) {
-            self.locks.remove(place).store(0, Release);
+        if let Some(lock) = self.locks.remove(|held| std::ptr::eq(held, &chunk.descriptor.lock)) {
+            lock.store(0, Release);
         }
     }
 
@@ -333,7 +335,9 @@ impl<'a> HeapWriter<'a> {
         if std::thread::panicking() {
             return sweep::order_audit(self.heap);
         }
-        std::mem::take(&mut self.pending).into_iter().flatten().for_each(|blob| self.free(blob));
+        while let Some(blob) = self.pending.pop() {
+            self.free(blob);
+        }
     }
 }
 
@@ -345,15 +349,17 @@ fn occupy<'a>(chunk: Chunk<'a>, hole: Extent<'a>, tag: Tag) -> Checked<Extent<'a
 }
 
 impl Drop for HeapWriter<'_> {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
         // A forked child must leave its parent's locks alone.
         if !self.heap.segment.is_mine() {
             return;
         }
-        if self.pending.iter().any(Option::is_some) {
+        if !self.pending.is_empty() {
             self.abandon_pending();
         }
-        self.locks.iter().for_each(|lock| lock.store(0, Release));
+        while let Some(lock) = self.locks.pop() {
+            lock.store(0, Release);
+        }
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use crate::backend::shm::storage::{BlobCursor, Checked, Corrupt, Extent, Heap, NEVER, check};
 use crate::os::clock::Moment;
-use crate::os::shared::{Word32, Word64, shared_struct};
+use crate::os::shared::{Byte, Word32, Word64, cast, shared_struct};
 use crate::table::{LongString, Table};
 use crate::value::{self, ValueReader};
 
@@ -14,7 +14,7 @@ use crate::value::{self, ValueReader};
 const CLOCK_LAG: Duration = Duration::from_millis(100);
 
 /// From this length on, a second look-up costs less than a second copy.
-const LONG_VALUE: usize = 2048;
+pub const LONG_VALUE: usize = 2048;
 
 shared_struct! {
     pub struct EntryFields: 16 bytes {
@@ -23,6 +23,35 @@ shared_struct! {
         key_length: Word32,
         value_length: Word32,
     }
+}
+
+impl EntryFields {
+    /// With what follows them.
+    #[inline(always)]
+    pub fn split(content: &[Byte]) -> Option<(&Self, &[Byte])> {
+        let (fields, rest) = content.split_at_checked(size_of::<Self>())?;
+        Some((cast(fields)?, rest))
+    }
+
+    /// The expiry, and the lengths of the key and of the value.
+    #[inline(always)]
+    pub fn load(&self) -> (u64, usize, usize) {
+        let [key, value] = [self.key_length.load(Relaxed), self.value_length.load(Relaxed)];
+        (self.expiry.load(Relaxed), key as usize, value as usize)
+    }
+
+    #[inline(always)]
+    pub fn store(&self, expiry: u64, key_length: usize, value_length: usize) {
+        self.expiry.store(expiry, Relaxed);
+        self.key_length.store(key_length as u32, Relaxed);
+        self.value_length.store(value_length as u32, Relaxed);
+    }
+}
+
+/// Reads the precise clock only for what is about to expire.
+#[inline(always)]
+pub fn is_live(expiry: u64) -> bool {
+    expiry == NEVER || expiry > (Moment::roughly() + CLOCK_LAG).0 || expiry > Moment::now().0
 }
 
 #[inline]
@@ -39,10 +68,7 @@ pub fn length_of(key: usize, value: usize) -> usize {
 #[inline(always)]
 pub fn write(heap: &Heap, blob: Extent<'_>, key: &[u8], value: &[u8], expiry: u64) -> Checked<()> {
     let mut cursor = BlobCursor::new(heap, blob)?;
-    let fields: &EntryFields = cursor.fields()?;
-    fields.expiry.store(expiry, Relaxed);
-    fields.key_length.store(key.len() as u32, Relaxed);
-    fields.value_length.store(value.len() as u32, Relaxed);
+    cursor.fields::<EntryFields>()?.store(expiry, key.len(), value.len());
     cursor.write(key)?;
     cursor.write(value)
 }
@@ -60,19 +86,15 @@ impl<'a> EntryReader<'a> {
     #[inline(always)]
     pub fn new(heap: &'a Heap, blob: Extent<'a>) -> Checked<Self> {
         let mut cursor = BlobCursor::new(heap, blob)?;
-        let fields: &EntryFields = cursor.fields()?;
-        let expiry = fields.expiry.load(Relaxed);
-        let key_length = fields.key_length.load(Relaxed) as usize;
-        let value_length = fields.value_length.load(Relaxed) as usize;
+        let (expiry, key_length, value_length) = cursor.fields::<EntryFields>()?.load();
         cursor.confirm()?;
         check(key_length <= Table::MAX_KEY && value_length <= value::MAX_SIZE)?;
         Ok(Self { cursor, expiry, key_length, value_length })
     }
 
-    /// Reads the precise clock only for what is about to expire.
-    #[inline]
-    pub fn is_live(&self, roughly_now: Moment) -> bool {
-        self.expiry > (roughly_now + CLOCK_LAG).0 || self.expiry > Moment::now().0
+    #[inline(always)]
+    pub fn is_live(&self) -> bool {
+        is_live(self.expiry)
     }
 
     #[inline(always)]

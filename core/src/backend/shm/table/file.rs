@@ -70,7 +70,7 @@ impl TableFile {
         Index(&self.heap).find(
             hash,
             #[inline(always)]
-            |blob| {
+            move |blob| {
                 tries += 1;
                 if tries > TRIES_BEFORE_PINNING {
                     pin(blob)?;
@@ -79,6 +79,36 @@ impl TableFile {
                 if entry.has_key(key)? { read(entry).map(Some) } else { Ok(None) }
             },
         )
+    }
+
+    /// What `read` makes of the key's entry, unless that is absent or has expired. A read that `is_use`
+    /// protects the entry from eviction, and counts as a hit or a miss.
+    #[inline(always)]
+    pub fn read_live<'a, T>(
+        &'a self,
+        key: &[u8],
+        is_use: bool,
+        pin: impl FnMut(Extent<'a>) -> Checked<()>,
+        mut read: impl FnMut(EntryReader<'a>) -> Checked<T>,
+    ) -> Checked<Option<T>> {
+        let lookup = self.find(
+            key,
+            self.heap.hash(key),
+            pin,
+            #[inline(always)]
+            move |entry| if entry.is_live() { read(entry).map(Some) } else { Ok(None) },
+        )?;
+        let seen = match lookup {
+            IndexLookup::Found(entry, seen @ Some(_)) if is_use => {
+                seen.inspect(|_| entry.note_use())
+            }
+            IndexLookup::Found(_, seen) => seen,
+            IndexLookup::Missing(_) => None,
+        };
+        if is_use {
+            self.count_read(seen.is_some());
+        }
+        Ok(seen)
     }
 
     #[inline]

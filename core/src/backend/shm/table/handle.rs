@@ -14,10 +14,8 @@ use crate::backend::file_name;
 use crate::backend::shm::segment::cache::Cache;
 use crate::backend::shm::segment::{Format, Priority, Segment, SegmentDir};
 use crate::backend::shm::storage::{
-    Ceiling, Checked, Corrupt, FIRST_LENGTH, Heap, HeapWriter, IndexLookup, Limit, PAGE,
-    WriteError, WriteResult,
+    Ceiling, Checked, Corrupt, FIRST_LENGTH, Heap, HeapWriter, Limit, PAGE, WriteError, WriteResult,
 };
-use crate::os::clock::Moment;
 use crate::table::TableSpec;
 use crate::{Error, ErrorKind, Result};
 
@@ -59,16 +57,14 @@ impl ShmTable {
         Ok(table)
     }
 
-    /// With the rough time.
     #[inline(always)]
-    fn current(&self, if_missing: IfMissing) -> Result<Option<(Rc<TableFile>, Moment)>> {
-        let now = Moment::roughly();
+    fn current(&self, if_missing: IfMissing) -> Result<Option<Rc<TableFile>>> {
         if let Some(file) = &*self.file.borrow()
-            && file.heap.segment.is_current(now)
+            && file.heap.segment.is_current_this_second()
         {
-            return Ok(Some((file.clone(), now)));
+            return Ok(Some(file.clone()));
         }
-        Ok(self.reopen(if_missing)?.map(|file| (file, Moment::roughly())))
+        self.reopen(if_missing)
     }
 
     #[cold]
@@ -96,7 +92,7 @@ impl ShmTable {
             };
             segment.map(TableFile::over).transpose()
         };
-        let is_current = |file: &Rc<TableFile>| file.heap.segment.is_current(Moment::roughly());
+        let is_current = |file: &Rc<TableFile>| file.heap.segment.is_current_this_second();
         let file = match self.cache.get(name).filter(is_current) {
             None => open()?.map(|file| self.cache.insert(name, file)),
             cached => cached,
@@ -123,15 +119,11 @@ impl ShmTable {
     }
 
     /// Gives what `read` makes of the file. `None` when there is no such table.
-    #[inline(always)]
-    pub fn read<T>(
-        &self,
-        mut read: impl FnMut(&TableFile, Moment) -> Checked<T>,
-    ) -> Result<Option<T>> {
+    pub fn read<T>(&self, mut read: impl FnMut(&TableFile) -> Checked<T>) -> Result<Option<T>> {
         let mut faults = 0;
         loop {
-            let Some((file, now)) = self.current(IfMissing::Skip)? else { return Ok(None) };
-            match read(&file, now) {
+            let Some(file) = self.current(IfMissing::Skip)? else { return Ok(None) };
+            match read(&file) {
                 _ if file.heap.segment.must_read_again(&mut faults)? => {}
                 Ok(seen) => return Ok(Some(seen)),
                 Err(Corrupt) => self.recover(&file)?,
@@ -139,45 +131,33 @@ impl ShmTable {
         }
     }
 
-    /// What `read` makes of the key's entry. `None` when it is absent. A read that `is_use` protects
-    /// the entry from eviction, and counts as a hit or a miss.
+    /// Runs a shortcut of [`super::quick`]. `None` leaves the call to the general way.
     #[inline(always)]
+    pub fn quickly<T>(&self, shortcut: impl FnOnce(&TableFile) -> Option<T>) -> Option<T> {
+        let file = self.file.borrow();
+        shortcut(file.as_deref().filter(|file| file.heap.segment.is_current_this_second())?)
+    }
+
+    /// As [`TableFile::read_live`].
+    #[inline(never)]
     pub fn look_up<T>(
         &self,
         key: &[u8],
         is_use: bool,
         mut read: impl FnMut(EntryReader<'_>) -> Checked<T>,
     ) -> Result<Option<T>> {
-        let seen = self.read(
-            #[inline(always)]
-            |file, now| {
-                let collector = EntryCollector { file, spared_hash: None };
-                let mut pins = None;
-                let pin = |blob| {
-                    pins.insert(Box::new(HeapWriter::new(&file.heap, &collector, Limit(0))))
-                        .pin(blob)
-                };
-                let examine =
-                    |entry: EntryReader<'_>| entry.is_live(now).then(|| read(entry)).transpose();
-                let seen = match file.find(key, file.heap.hash(key), pin, examine)? {
-                    IndexLookup::Found(entry, seen @ Some(_)) if is_use => {
-                        seen.inspect(|_| entry.note_use())
-                    }
-                    IndexLookup::Found(_, seen) => seen,
-                    IndexLookup::Missing(_) => None,
-                };
-                if is_use {
-                    file.count_read(seen.is_some());
-                }
-                Ok(seen)
-            },
-        );
+        let seen = self.read(|file| {
+            let (collector, mut pins) = (EntryCollector { file, spared_hash: None }, None);
+            let pin =
+                |blob| pins.insert(HeapWriter::new(&file.heap, &collector, Limit(0))).pin(blob);
+            file.read_live(key, is_use, pin, &mut read)
+        });
         seen.map(Option::flatten)
     }
 
     /// Runs `write` for a key whose value will have up to `length` bytes. It is run again, on a new
     /// mapping, if it fails with nothing changed because the file has grown or was replaced.
-    #[inline(always)]
+    #[inline(never)]
     pub fn write<T>(
         &self,
         if_missing: IfMissing,
@@ -186,12 +166,12 @@ impl ShmTable {
         mut write: impl FnMut(&mut TableWriter<'_>, HashedKey<'_>) -> WriteResult<T>,
     ) -> Result<Option<T>> {
         loop {
-            let Some((file, now)) = self.current(if_missing)? else { return Ok(None) };
+            let Some(file) = self.current(if_missing)? else { return Ok(None) };
             let limit = self.limit(Some(&file))?;
             self.check_length(length, limit)?;
             let key = HashedKey { bytes: key, hash: file.heap.hash(key) };
             let collector = EntryCollector { file: &file, spared_hash: Some(key.hash) };
-            let mut writer = TableWriter::new(&collector, limit, self.spec.evict, now);
+            let mut writer = TableWriter::new(&collector, limit, self.spec.evict);
             let outcome = writer.storage().do_upkeep().and_then(|()| write(&mut writer, key));
             drop(writer);
             file.heap.segment.confirm()?;

@@ -8,6 +8,7 @@ mod collector;
 mod entry;
 mod file;
 mod handle;
+mod quick;
 mod scan;
 mod version_1;
 mod writer;
@@ -16,7 +17,7 @@ use std::mem::MaybeUninit;
 use std::rc::Rc;
 use std::time::Duration;
 
-use self::entry::expiry_after;
+use self::entry::{LONG_VALUE, expiry_after};
 pub use self::file::TableFile;
 use self::file::empty_stats;
 pub use self::handle::ShmTable;
@@ -36,10 +37,16 @@ use crate::value::{self, Number};
 
 impl RawTable for ShmTable {
     fn get(&self, key: &[u8], value: &mut Vec<u8>) -> Result<bool> {
+        if let Some(is_found) = self.quickly(|file| quick::get(file, key, usize::MAX, value)) {
+            return Ok(is_found);
+        }
         Ok(self.look_up(key, true, |entry| entry.read_value(value))?.is_some())
     }
 
     fn peek(&self, key: &[u8], value: &mut Vec<u8>) -> Result<Peeked> {
+        if let Some(is_found) = self.quickly(|file| quick::get(file, key, LONG_VALUE, value)) {
+            return Ok(if is_found { Peeked::Whole } else { Peeked::Absent });
+        }
         let peeked = self.look_up(
             key,
             true,
@@ -62,13 +69,13 @@ impl RawTable for ShmTable {
     }
 
     fn set(&self, key: &[u8], value: &[u8], ttl: Option<Duration>) -> Result<()> {
-        let outcome = self.write(
-            IfMissing::Create,
-            key,
-            value.len(),
-            #[inline(always)]
-            |writer, key| writer.set(key, value, expiry_after(ttl), None),
-        );
+        let expiry = expiry_after(ttl);
+        if self.quickly(|file| quick::set(file, key, value, expiry)).is_some() {
+            return Ok(());
+        }
+        let outcome = self.write(IfMissing::Create, key, value.len(), |writer, key| {
+            writer.set(key, value, expiry, None)
+        });
         outcome.map(drop)
     }
 
@@ -196,7 +203,7 @@ impl TableAdmin for ShmTable {
     }
 
     fn count(&self) -> Result<u64> {
-        Ok(self.read(|file, _| file.count())?.map_or(0, |(entries, _)| entries))
+        Ok(self.read(|file| file.count())?.map_or(0, |(entries, _)| entries))
     }
 
     fn keys(self: Rc<Self>, prefix: &[u8]) -> Keys {
@@ -220,7 +227,7 @@ impl TableAdmin for ShmTable {
             writer.storage().tidy()?;
             Ok(writer.storage().heap().segment.allocated_bytes()?)
         })?;
-        let stats = self.read(|file, _| {
+        let stats = self.read(|file| {
             file.flush_reads();
             file.stats(limit, size.unwrap_or(0))
         });
@@ -234,7 +241,7 @@ impl TableAdmin for ShmTable {
 
 impl ShmTable {
     fn present_limit(&self) -> Result<Limit> {
-        self.read(|file, _| Ok(self.limit(Some(file))))?.unwrap_or_else(|| self.limit(None))
+        self.read(|file| Ok(self.limit(Some(file))))?.unwrap_or_else(|| self.limit(None))
     }
 
     /// Removes a live entry that `is_wanted`, and one that has expired.

@@ -22,7 +22,7 @@ impl KeyScan {
     }
 
     fn next_leaf(&mut self) -> Result<Option<Vec<Vec<u8>>>> {
-        let keys = self.table.read(|file, now| {
+        let keys = self.table.read(|file| {
             let heap = &file.heap;
             let (seed, traversal) =
                 self.traversal.get_or_insert_with(|| (heap.seed(), Traversal::new(heap)));
@@ -31,7 +31,7 @@ impl KeyScan {
             }
             traversal.next_leaf(heap, |blob| {
                 let entry = EntryReader::new(heap, blob)?;
-                let key = entry.is_live(now).then(|| entry.key()).transpose()?;
+                let key = entry.is_live().then(|| entry.key()).transpose()?;
                 Ok(key.filter(|key| key.starts_with(&self.prefix)))
             })
         });

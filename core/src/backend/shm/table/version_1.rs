@@ -155,7 +155,7 @@ fn copy(old: &Segment) -> Result<Segment> {
     file.root.counters.evictions.store(table.root.evictions.load(Relaxed), Relaxed);
     let (collector, now) = (EntryCollector { file: &file, spared_hash: None }, Moment::now());
     let copied = table.for_each(|key, value, expiry| {
-        let mut writer = TableWriter::new(&collector, Limit(length as u64), false, now);
+        let mut writer = TableWriter::new(&collector, Limit(length as u64), false);
         if expiry <= now.0 { Ok(()) } else { writer.set(writer.hashed(key), value, expiry, None) }
     });
     match copied {

@@ -9,7 +9,7 @@ use crate::backend::shm::storage::{
     BlobRequest, Checked, Demand, HeapWriter, IndexLookup, Limit, Pending, Pool, WriteError,
     WriteResult,
 };
-use crate::os::clock::{self, Moment};
+use crate::os::clock;
 use crate::runtime::wait::Deadline;
 
 /// Conflicts after which a write naps between its tries, and starts to watch the clock.
@@ -37,19 +37,13 @@ pub struct TableWriter<'a> {
     limit: Limit,
     evicts: bool,
     is_committed: bool,
-    roughly_now: Moment,
 }
 
 impl<'a> TableWriter<'a> {
     #[inline(always)]
-    pub fn new(
-        collector: &'a EntryCollector<'a>,
-        limit: Limit,
-        evicts: bool,
-        roughly_now: Moment,
-    ) -> Self {
+    pub fn new(collector: &'a EntryCollector<'a>, limit: Limit, evicts: bool) -> Self {
         let writer = HeapWriter::new(&collector.file.heap, collector, limit);
-        Self { writer, collector, limit, evicts, is_committed: false, roughly_now }
+        Self { writer, collector, limit, evicts, is_committed: false }
     }
 
     #[inline(always)]
@@ -76,13 +70,17 @@ impl<'a> TableWriter<'a> {
         key: HashedKey<'_>,
         mut read: impl FnMut(EntryReader<'a>) -> Checked<T>,
     ) -> Checked<Current<'a, T>> {
-        let (mut live, now) = (None, self.roughly_now);
-        let examine = |entry: EntryReader<'a>| {
-            live = if entry.is_live(now) { Some((entry.expiry, read(entry)?)) } else { None };
-            Ok(entry.value_length)
-        };
-        let lookup =
-            self.collector.file.find(key.bytes, key.hash, |it| self.writer.pin(it), examine)?;
+        let mut live = None;
+        let lookup = self.collector.file.find(
+            key.bytes,
+            key.hash,
+            |it| self.writer.pin(it),
+            #[inline(always)]
+            |entry| {
+                live = if entry.is_live() { Some((entry.expiry, read(entry)?)) } else { None };
+                Ok(entry.value_length)
+            },
+        )?;
         Ok(Current { live: live.filter(|_| matches!(lookup, IndexLookup::Found(..))), lookup })
     }
 
@@ -111,7 +109,6 @@ impl<'a> TableWriter<'a> {
             return Err(WriteError::Stalled);
         }
         clock::nap(NAP);
-        self.roughly_now = Moment::roughly();
         Ok(())
     }
 
@@ -152,7 +149,7 @@ impl<'a> TableWriter<'a> {
     ) -> WriteResult<()> {
         self.retry(
             #[inline(always)]
-            |this| {
+            move |this| {
                 let current = this.look_up(key, |_| Ok(()))?;
                 let new = match built {
                     Some(new) => new,

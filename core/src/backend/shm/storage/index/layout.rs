@@ -46,8 +46,8 @@ impl Link {
 
     /// Where the content of its extent starts.
     #[inline]
-    pub fn offset(self) -> usize {
-        self.address() as usize * GRANULE + size_of::<ExtentHeader>()
+    pub fn first_word(self) -> usize {
+        (self.address() as usize * GRANULE + size_of::<ExtentHeader>()) / size_of::<Word64>()
     }
 }
 

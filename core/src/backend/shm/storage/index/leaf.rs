@@ -8,8 +8,8 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
 
 use super::layout::{FANOUT, Link, MAX_DEPTH, NODE_BITS, Node, Slot, slots_in};
 use crate::backend::shm::storage::heap::{Extent, Heap};
-use crate::backend::shm::storage::{Checked, Corrupt, check};
-use crate::os::shared::{Word64, cast_slice, fence};
+use crate::backend::shm::storage::{Checked, check};
+use crate::os::shared::{Word64, fence};
 
 #[derive(Clone, Copy)]
 pub struct Leaf<'a> {
@@ -23,7 +23,7 @@ pub struct Leaf<'a> {
 }
 
 pub fn node_at(heap: &Heap, link: Link) -> Checked<&Node> {
-    heap.at_offset(link.offset())
+    heap.at_offset(link.first_word() * size_of::<Word64>())
 }
 
 #[inline]
@@ -34,26 +34,25 @@ pub fn branch(hash: u32, depth: u32) -> usize {
 impl<'a> Leaf<'a> {
     #[inline(always)]
     pub fn of(heap: &'a Heap, hash: u32) -> Checked<Self> {
-        let (mut anchor, mut depth) = (&heap.root.index, 0);
+        let (mut anchor, mut depth, mut path) = (&heap.root.index, 0, hash);
         loop {
             let link = Link(anchor.load(Acquire));
             if !link.is_node() {
                 return Self::at(heap, anchor, link, depth);
             }
             check(depth < MAX_DEPTH)?;
-            anchor = &node_at(heap, link)?.links[branch(hash, depth)];
-            depth += 1;
+            anchor = heap.word(link.first_word() + branch(path, 0))?;
+            (depth, path) = (depth + 1, path >> NODE_BITS);
         }
     }
 
     #[inline(always)]
     pub fn at(heap: &'a Heap, anchor: &'a Word64, link: Link, depth: u32) -> Checked<Self> {
-        let length = slots_in(link.leaf_granules()) * size_of::<Slot>();
-        let slots = cast_slice(heap.bytes(link.offset(), length)?).ok_or(Corrupt)?;
-        // No anchor has the same link twice.
-        let product = u128::from(link.0 ^ heap.seed())
-            * u128::from((heap.offset_of(anchor) as u64 | 1).wrapping_mul(0x9e37_79b9_7f4a_7c15));
-        Ok(Self { anchor, link, depth, slots, salt: product as u64 ^ (product >> 64) as u64 })
+        let slots = heap.words(link.first_word(), slots_in(link.leaf_granules()))?;
+        // No anchor has the same link twice, and multiplying by an odd number keeps them apart.
+        let spread = (heap.offset_of(anchor) as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let salt = link.0.wrapping_add(spread).wrapping_mul(heap.seed() | 1);
+        Ok(Self { anchor, link, depth, slots, salt })
     }
 
     /// Whether what was read from the leaf so far counts.

@@ -18,7 +18,8 @@ pub use self::traversal::Traversal;
 use super::heap::{Extent, Heap};
 use super::layout::Pool;
 use super::writer::{Demand, HeapWriter, Pending};
-use super::{Checked, WriteResult};
+use super::{Checked, WriteResult, spare};
+use crate::os::shared::Byte;
 
 /// An insertion that probes further than this, or than a quarter of its leaf, finds it crowded.
 const LONG_PROBE: usize = 24;
@@ -92,6 +93,24 @@ impl<'a> Index<'a> {
         }
     }
 
+    /// A shortcut for [`Self::find`]: the first blob that may have this hash, if any. The outer `None`
+    /// means that it cannot tell. What it gives counts only after [`Heap::confirm`].
+    #[inline(always)]
+    pub fn first_candidate(self, hash: u32) -> Option<Option<Occupied<'a>>> {
+        let (wanted, leaf) = (Slot::new(hash, 0), Leaf::of(self.0, hash).ok()?);
+        for place in wanted.home(leaf.capacity())..leaf.capacity() {
+            let slot = leaf.slot(place);
+            if slot.has_hash_of(wanted) {
+                let blob = leaf.blob(self.0, place, slot).ok()?.filter(|_| slot.has_blob())?;
+                return Some(Some(Occupied { leaf, place, slot, blob }));
+            }
+            if slot.is_empty() {
+                return leaf.stands().then_some(None);
+            }
+        }
+        None
+    }
+
     /// The slot of the blob that this extent is part of, in a chunk that the caller has locked.
     #[inline]
     pub fn find_blob_of(self, extent: Extent<'a>) -> Checked<Option<Occupied<'a>>> {
@@ -137,16 +156,34 @@ impl<'a> Occupied<'a> {
     /// Frees the old blob.
     #[inline(always)]
     pub fn replace(&self, writer: &mut HeapWriter<'a>, new: Pending<'a>) -> WriteResult<bool> {
-        let next = self.slot.replaced_by(new.blob.address);
-        let Some(next) = next.filter(|_| !self.slot.is_frozen()) else {
-            return self.rebuild_leaf(writer);
-        };
-        let is_done = self.leaf.cas(self.place, self.slot, next);
+        let Some(is_done) = self.swap_for(new.blob) else { return self.rebuild_leaf(writer) };
         if is_done {
             writer.keep(new);
             writer.free(self.blob);
         }
         Ok(is_done)
+    }
+
+    /// As [`Self::replace`], where the extent that this process freed last has just the size of the old
+    /// blob, which is one extent. `fill` writes its content. False in any doubt, with nothing changed.
+    #[inline(always)]
+    pub fn replace_by_spare(
+        &self,
+        heap: &'a Heap,
+        hash: u32,
+        expiry: u64,
+        fill: impl FnOnce(&[Byte]) -> Option<()>,
+    ) -> bool {
+        let link =
+            |new: Extent<'a>| fill(new.content(heap).ok()?).and_then(|()| self.swap_for(new));
+        spare::exchange(heap, self.blob, hash, expiry, link) == Some(true)
+    }
+
+    /// `None` when the leaf must be rebuilt first.
+    #[inline(always)]
+    fn swap_for(&self, new: Extent<'a>) -> Option<bool> {
+        let next = self.slot.replaced_by(new.address).filter(|_| !self.slot.is_frozen())?;
+        Some(self.leaf.cas(self.place, self.slot, next))
     }
 
     /// Frees the blob.
@@ -177,7 +214,7 @@ impl<'a> Occupied<'a> {
     }
 
     /// Stores nothing once the count is at its top, so readers of a hot key share its cache line.
-    #[inline]
+    #[inline(always)]
     pub fn note_use(&self) {
         if self.uses() < Slot::MAX_USES {
             self.set_uses(self.uses() + 1);
@@ -185,7 +222,7 @@ impl<'a> Occupied<'a> {
     }
 
     /// Only a hint, which is lost in a race. It puts this lookup out of date.
-    #[inline]
+    #[inline(always)]
     pub fn set_uses(&self, uses: u32) {
         if !self.slot.is_frozen() {
             self.leaf.cas(self.place, self.slot, self.slot.with_uses(uses));

@@ -50,7 +50,14 @@ pub fn for_insertion<'a>(
     if wanted.is_none_or(|wanted| wanted > present) {
         let must_grow = blobs * 8 >= capacity * 7;
         let demand = if must_grow { demand } else { Demand::Optional };
+        let is_at_limit = writer.heap().root.is_index_at_limit.load(Relaxed) != 0;
         let grown = match wanted {
+            _ if is_at_limit
+                && demand != Demand::Essential
+                && !writer.can_grow(Pool::Leaves)? =>
+            {
+                Err(WriteError::Full(Ceiling::Own))
+            }
             Some(wanted) => resize(writer, leaf, hash, wanted, demand),
             None => burst(writer, leaf, hash, demand),
         };

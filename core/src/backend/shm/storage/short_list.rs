@@ -1,0 +1,50 @@
+//! A list that usually has one item, and then costs no more than an `Option`.
+
+use std::collections::VecDeque;
+
+pub struct ShortList<T> {
+    last: Option<T>,
+    earlier: VecDeque<T>,
+}
+
+impl<T: Copy> ShortList<T> {
+    #[inline(always)]
+    pub fn new() -> Self {
+        Self { last: None, earlier: VecDeque::new() }
+    }
+
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.last.is_none()
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, item: T) {
+        if let Some(earlier) = self.last.replace(item) {
+            self.earlier.push_back(earlier);
+        }
+    }
+
+    #[inline(always)]
+    pub fn pop(&mut self) -> Option<T> {
+        std::mem::replace(&mut self.last, self.earlier.pop_back())
+    }
+
+    #[inline(always)]
+    pub fn any(&self, is_it: impl Fn(T) -> bool) -> bool {
+        self.last.is_some_and(|last| is_it(last) || self.earlier.iter().rev().any(|it| is_it(*it)))
+    }
+
+    /// Quick for the latest items, and for the first.
+    #[inline(always)]
+    pub fn remove(&mut self, is_it: impl Fn(T) -> bool) -> Option<T> {
+        if self.last.is_some_and(&is_it) {
+            return self.pop();
+        }
+        std::hint::cold_path();
+        if self.earlier.front().is_some_and(|first| is_it(*first)) {
+            return self.earlier.pop_front();
+        }
+        self.earlier.remove(self.earlier.iter().rposition(|it| is_it(*it))?)
+    }
+}
