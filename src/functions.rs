@@ -42,12 +42,17 @@ fn inspect(backend: Option<&[u8]>) -> Result<Array> {
     let tables = inventory.tables.into_iter().map(|it| named(it.name, table::describe(it.stats)));
     let queues =
         inventory.queues.into_iter().map(|it| named(it.name, queue_reports::describe(it.counts)));
+    let limiters = inventory
+        .limiters
+        .into_iter()
+        .map(|it| named(it.name, [("keys", it.keys.into_zval()), ("size", it.size.into_zval())]));
     Ok(record([
         ("locks", holds(LockKind::Lock, inventory.locks)),
         ("semaphores", holds(LockKind::Semaphore, inventory.semaphores)),
         ("atomics", list(atomics).into_zval()),
         ("tables", list(tables).into_zval()),
         ("queues", list(queues).into_zval()),
+        ("limiters", list(limiters).into_zval()),
         ("servers", list(inventory.servers.into_iter().map(server)).into_zval()),
         ("unreadable", list(inventory.unreadable.into_iter().map(unreadable)).into_zval()),
     ]))

@@ -8,13 +8,15 @@ use Closure;
 use LogicException;
 use RsIpc\WorkerPool\Log;
 use RsIpc\WorkerPool\Manager;
+use RsIpc\WorkerPool\Throttle;
 use RsIpc\WorkerPool\Worker;
 use RsJob;
 use RsQueue;
+use RsRateLimiter;
 use RuntimeException;
 use ValueError;
 
-/** Keeps a number of forked workers consuming one queue. */
+/** Keeps a number of forked workers consuming one queue or several. */
 final class WorkerPool
 {
     /** The manager keeps one descriptor for each worker, and a process usually may have 1,024. */
@@ -25,6 +27,7 @@ final class WorkerPool
     private ?Manager $manager = null;
 
     /**
+     * @param RsQueue|array<RsQueue> $queue of several, on one back end, the first that has a job is served
      * @param callable(RsJob): mixed $handler as for RsQueue::consume()
      * @param ?int $maxJobs a worker is replaced after this many jobs
      * @param ?int $maxMemory a worker is replaced when it has more bytes than this in use after a job
@@ -32,9 +35,10 @@ final class WorkerPool
      * @param float $grace seconds that jobs in hand get to finish when the pool stops
      * @param ?callable(): mixed $onStart runs in each new worker: the place to open connections
      * @param ?callable(string): mixed $log gets a line for each event, in the manager or a worker; else error_log()
+     * @param ?RsRateLimiter $rateLimit each start of a job takes one turn of its key ''
      */
     public function __construct(
-        RsQueue $queue,
+        RsQueue|array $queue,
         callable $handler,
         private readonly int $workers = 1,
         ?int $maxJobs = null,
@@ -43,6 +47,7 @@ final class WorkerPool
         private readonly float $grace = 30.0,
         ?callable $onStart = null,
         ?callable $log = null,
+        ?RsRateLimiter $rateLimit = null,
     ) {
         self::check($workers >= 1 && $workers <= self::MAX_WORKERS, '$workers must be 1 to ' . self::MAX_WORKERS);
         self::check($maxJobs === null || $maxJobs > 0, '$maxJobs must be greater than 0, or null');
@@ -50,9 +55,14 @@ final class WorkerPool
         self::check($timeLimit === null || $timeLimit > 0, '$timeLimit must be greater than 0, or null');
         self::check($grace >= 0, '$grace must be 0 or greater');
 
+        $queues = is_array($queue) ? array_values($queue) : [$queue];
+        // Takes no job, and refuses a list that the workers could not serve.
+        RsQueue::consumeAny($queues, $handler, maxJobs: 0);
+
         $this->log = new Log(Closure::fromCallable($log ?? error_log(...)));
         $onStart = $onStart === null ? null : $onStart(...);
-        $this->worker = new Worker($queue, $handler(...), $onStart, $maxJobs, $maxMemory, $this->log);
+        $throttle = $rateLimit === null ? null : new Throttle($rateLimit, $queues, $workers, $this->log);
+        $this->worker = new Worker($queues, $throttle, $handler(...), $onStart, $maxJobs, $maxMemory, $this->log);
     }
 
     /**

@@ -97,6 +97,21 @@ final class RsQueue
     }
 
     /**
+     * As consume(), with each job from the first of these queues that has one. A stop() on any of them ends it.
+     *
+     * @param list<RsQueue> $queues on one back end
+     * @param callable(RsJob): mixed $handler
+     */
+    public static function consumeAny(
+        array $queues,
+        callable $handler,
+        ?int $maxJobs = null,
+        ?float $idleTimeout = null,
+        ?float $ttl = null,
+    ): int {
+    }
+
+    /**
      * For signal handlers: this object's consume() returns after the job in hand, and a waiting pop() gives null.
      * When neither is under way, the next one ends at once.
      */

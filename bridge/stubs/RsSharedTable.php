@@ -13,7 +13,8 @@ final class RsSharedTable implements Countable, IteratorAggregate
      * @param string $name 1 to 1,024 bytes
      * @param int|string|null $size the most memory that it may take: bytes, or text such as '64M'. With null it
      *     grows up to the namespace's max_size, or with $evict to a quarter of that. Redis ignores it.
-     * @param bool $evict when full, this object's writes drop little-used entries instead of throwing
+     * @param bool $evict when full, this object's writes drop little-used entries instead of throwing. On Redis they
+     *     do so before the server reaches maxmemory.
      * @param list<class-string>|bool $allowedClasses as for unserialize()
      * @param ?string $backend a DSN; null for the INI setting rsipc.backend
      */

@@ -5,10 +5,11 @@
  *
  * Each entry has a 'name'. Locks and semaphores add 'holders', as RsLock::holders() gives them (with
  * 'permits' for a semaphore), and a count of 'waiters'. Atomics add 'value'. Tables and queues add the
- * keys of stats() and counts(). 'servers' lists the Redis masters, with null for what an ACL hides.
+ * keys of stats() and counts(). Rate limiters add how many 'keys' are not idle, and their 'size' in bytes.
+ * 'servers' lists the Redis masters, with null for what an ACL hides.
  *
  * What cannot be read is listed in 'unreadable' alone, with its file, keys or set as 'location'. Its 'kind' is lock,
- * semaphore, atomic, table or queue; or file for one that serves many names; or keys for all of a newer format.
+ * semaphore, atomic, table, queue or limiter; file for one that serves many names; or keys for all of a newer format.
  *
  * @return array{
  *     locks: list<array{name: string, waiters: int, holders: list<array{
@@ -24,6 +25,7 @@
  *         hits: ?int, misses: ?int,
  *     }>,
  *     queues: list<array{name: string, ready: int, delayed: int, running: int, failed: int, oldestReadyAt: ?float}>,
+ *     limiters: list<array{name: string, keys: int, size: ?int}>,
  *     servers: list<array{address: string, version: string, evictionPolicy: ?string, maxMemory: ?int}>,
  *     unreadable: list<array{
  *         name: string, kind: string, location: string, cause: 'damaged'|'newer'|'inaccessible', error: string,

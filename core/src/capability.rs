@@ -48,6 +48,7 @@ capabilities! {
     /// Each table has a size of its own, at which it refuses or evicts.
     TableLimit: "table-limit", "limit for a table";
     Atomics: "atomic", "atomics";
+    RateLimits: "rate-limit", "rate limiters";
     Queues: "queue", "queues";
     JobLookup: "lookup", "lookup of jobs by id";
     DeadLetters: "failed", "list of failed jobs";

@@ -25,6 +25,7 @@ pub struct Inventory {
     pub atomics: Vec<AtomicReport>,
     pub tables: Vec<TableReport>,
     pub queues: Vec<QueueReport>,
+    pub limiters: Vec<LimiterReport>,
     /// Empty where the back end has no server.
     pub servers: Vec<ServerReport>,
     pub unreadable: Vec<Unreadable>,
@@ -102,4 +103,14 @@ pub struct TableReport {
     /// As in [`LockReport`].
     pub name: Vec<u8>,
     pub stats: TableStats,
+}
+
+#[derive(Debug)]
+pub struct LimiterReport {
+    /// As in [`LockReport`].
+    pub name: Vec<u8>,
+    /// Those that lack some of their burst.
+    pub keys: u64,
+    /// Bytes that are allocated now, where the back end knows.
+    pub size: Option<u64>,
 }

@@ -1,7 +1,7 @@
 //! The primitives and back ends of rsipc. Nothing here knows PHP: see [`runtime::host`].
 //!
 //! Imports run one way: [`factory`], [`backend`], the primitives ([`sync`], [`table`], [`atomic`],
-//! [`queue`]), [`runtime`], `os`. docs/architecture.md has the map.
+//! [`queue`], [`limiter`]), [`runtime`], `os`. docs/architecture.md has the map.
 //!
 //! Objects belong to one thread, and a thread counts as a process of its own.
 
@@ -14,6 +14,7 @@ pub mod dsn;
 pub mod error;
 pub mod factory;
 pub mod inventory;
+pub mod limiter;
 pub mod name;
 #[allow(unsafe_code)]
 mod os;

@@ -12,7 +12,7 @@ const LAYERS: &[&[&str]] = &[
     &["backend"],
     &["inventory"],
     &["table"],
-    &["sync", "atomic", "queue"],
+    &["sync", "atomic", "queue", "limiter"],
     &["runtime"],
     &["dsn", "value"],
     &["capability", "name", "signals", "size", "time"],

@@ -31,7 +31,7 @@ onEachBackend('force table atomic queue', function (string $dsn) {
     (new RsSharedTable($long, 1 << 16, backend: $dsn))->set('a', 1);
     (new RsAtomic('mail', backend: $dsn))->set(5);
     assertContains('no table "mail"', $rsipc(1, 'destroy', 'table', 'mail'));
-    assertContains('table, queue or atomic', $rsipc(2, 'destroy', 'lock', 'mail'));
+    assertContains('table, queue, atomic or limiter', $rsipc(2, 'destroy', 'lock', 'mail'));
     $rsipc(0, 'destroy', ' Queue', 'mail');
     $rsipc(0, 'destroy', 'table', $long);
     assertSame(['atomics'], array_keys(array_filter(array_diff_key(rsipc_inspect($dsn), ['servers' => 0]))));

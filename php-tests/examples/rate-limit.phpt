@@ -1,5 +1,5 @@
 --TEST--
-The rate-limit example serves exactly 10 of a client's requests, and more once the window has ended
+The rate-limit example serves a client its burst, however many requests come at once, and tells the rest when to return
 --FILE--
 <?php
 
@@ -17,18 +17,20 @@ $prepare = fn (string $client)
     });
 
 $requests = array_map($prepare, array_fill(0, 16, 'eager'));
+$start = now();
 array_map(fn ($request) => $request->send(), $requests);
 $answers = array_map(fn ($request) => $request->line(), $requests);
 array_map(fn ($request) => $request->result(), $requests);
-natsort($answers);
-assertSame(array_map(fn (int $n) => "Served request $n of 10.", range(1, 10)), array_slice($answers, 0, 10));
-assertSame(6, count(preg_grep('/^Too many requests\. Try again in [1-9]\d? s\.$/', $answers)));
-$prepare('another')->send()->expect('Served request 1 of 10.')->result();
+sort($answers);
+$served = array_map(fn (int $left) => "Served. You may send $left more right now.", range(0, 2));
+assertSame($served, array_slice(array_values(array_unique($answers)), 0, 3));
+// On a slow machine, a turn comes every 6 s.
+$refused = count(preg_grep('/^Too many requests\. Try again in [1-6] s\.$/', $answers));
+assertBetween(13 - floor((now() - $start) / 6), 13, $refused);
+$prepare('another')->send()->expect($served[2])->result();
 
-$counts = new RsSharedTable('rate-limit', 1 << 20, backend: $dsn);
-$counts->touch('eager', 0.001);
-eventually(fn () => !$counts->has('eager'));
-$prepare('eager')->send()->expect('Served request 1 of 10.')->result();
+(new RsRateLimiter('page', 10, 60, backend: $dsn))->reset('eager');
+$prepare('eager')->send()->expect($served[2])->result();
 echo "ok\n";
 ?>
 --EXPECT--

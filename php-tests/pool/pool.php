@@ -9,7 +9,7 @@ use RsIpc\WorkerPool;
  * Starts a manager on the queue `jobs`. A worker says "start ID PID" for each job, then does what the payload names.
  * The pool's log comes on the same output.
  *
- * @param array<string, mixed> $options named arguments of WorkerPool
+ * @param array<string, mixed> $options named arguments of WorkerPool; `queues` has names, `rateLimit` numbers
  * @param array<string, string> $ini
  */
 function spawnPool(string $dsn, array $options = [], array $ini = []): Child
@@ -44,7 +44,13 @@ function spawnPool(string $dsn, array $options = [], array $ini = []): Child
             return getmypid();
         };
         mt_srand(1);
-        (new WorkerPool(new RsQueue('jobs', backend: $dsn), $handler, ...$options))->run();
+        $open = fn (string $name) => new RsQueue($name, backend: $dsn);
+        $queue = isset($options['queues']) ? array_map($open, $options['queues']) : $open('jobs');
+        unset($options['queues']);
+        if (isset($options['rateLimit'])) {
+            $options['rateLimit'] = new RsRateLimiter('jobs', ...$options['rateLimit'], backend: $dsn);
+        }
+        (new WorkerPool($queue, $handler, ...$options))->run();
         return 'stopped';
     }, $ini);
 }

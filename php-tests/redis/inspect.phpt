@@ -15,7 +15,8 @@ $about = [
     'evictionPolicy' => 'volatile-lru',
     'maxMemory' => 100_000_000,
 ];
-$nothing = array_fill_keys(['locks', 'semaphores', 'atomics', 'tables', 'queues'], []) + ['servers' => [$about]];
+$nothing = array_fill_keys(['locks', 'semaphores', 'atomics', 'tables', 'queues', 'limiters'], []);
+$nothing += ['servers' => [$about]];
 $nothing['unreadable'] = [];
 assertSame([$nothing, []], [rsipc_inspect($dsn), $server->keys()]);
 

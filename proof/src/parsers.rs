@@ -12,6 +12,7 @@ use crate::history::Reply;
 use crate::namespace::Namespace;
 use crate::steps::probe::{Stepping, begin_operation};
 use crate::subjects::atomic::Counter;
+use crate::subjects::limiter::Limits;
 use crate::subjects::locks::{Locks, Semaphores};
 use crate::subjects::queue::Jobs;
 use crate::subjects::table::Keys;
@@ -117,6 +118,7 @@ pub fn segment(input: &[u8]) {
         use_damaged::<Keys>,
         use_damaged::<Jobs>,
         use_damaged::<Jobs>,
+        use_damaged::<Limits>,
     ];
     run[usize::from(*kind) % run.len()](&mut Rng::with_seed((*seed).into()), damage.as_chunks().0);
 }

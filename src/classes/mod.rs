@@ -6,6 +6,7 @@ mod lock;
 pub mod lock_object;
 mod queue;
 pub mod queue_reports;
+mod rate_limiter;
 mod semaphore;
 pub mod table;
 mod table_iterator;
@@ -16,6 +17,7 @@ pub fn register(startup: &Startup) {
     startup.register::<lock::RsLock>();
     startup.register::<semaphore::RsSemaphore>();
     startup.register::<atomic::RsAtomic>();
+    startup.register::<rate_limiter::RsRateLimiter>();
     startup.register::<table::RsSharedTable>();
     startup.register::<table_iterator::TableIterator>();
     startup.register::<queue::RsQueue>();

@@ -75,6 +75,13 @@ impl Class for RsQueue {
                 idleTimeout: Option<f64> = null,
                 ttl: Option<f64> = null,
             ) => Self::consume;
+            static consumeAny(
+                queues: &ZendHashTable,
+                handler: Callable,
+                maxJobs: Option<i64> = null,
+                idleTimeout: Option<f64> = null,
+                ttl: Option<f64> = null,
+            ) => Self::consume_any;
             method stop() => Self::stop;
             method status(id: &[u8]) => Self::status;
             method await(id: &[u8], timeout: Option<f64> = null) => Self::await_result;
@@ -181,16 +188,24 @@ impl RsQueue {
         timeout: Option<f64>,
         ttl: Option<f64>,
     ) -> Result<Option<Instance<RsJob>>> {
+        Self::with_all(queues, |objects, queues| {
+            let (timeout, ttl) = (time::span("timeout", timeout)?, time::ttl("ttl", ttl)?);
+            let popped = queue::Queue::pop_any(queues, timeout, ttl)?;
+            Ok(popped.map(|(position, job)| objects[position].object_for(job)))
+        })
+    }
+
+    fn with_all<T>(
+        queues: &ZendHashTable,
+        work: impl FnOnce(&[&Self], &[&queue::Queue]) -> Result<T>,
+    ) -> Result<T> {
         // An element may be a reference, through which a signal handler could free its queue.
         let kept: Vec<Zval> =
             entries(queues).map(|(_, it)| it.dereference().shallow_clone()).collect();
         let objects: Option<Vec<&Self>> = kept.iter().map(state_of).collect();
         let objects = objects
             .ok_or_else(|| argument_type_error("queues", "must contain only RsQueue objects"))?;
-        let queues: Vec<_> = objects.iter().map(|object| &object.queue).collect();
-        let (timeout, ttl) = (time::span("timeout", timeout)?, time::ttl("ttl", ttl)?);
-        let popped = queue::Queue::pop_any(&queues, timeout, ttl)?;
-        Ok(popped.map(|(position, job)| objects[position].object_for(job)))
+        work(&objects, &Vec::from_iter(objects.iter().map(|object| &object.queue)))
     }
 
     #[inline]
@@ -205,12 +220,22 @@ impl RsQueue {
         idle_timeout: Option<f64>,
         ttl: Option<f64>,
     ) -> Result<u64> {
-        let limits = ConsumeLimits {
-            max_jobs: max_jobs.map(|most| at_least(0, "maxJobs", most)).transpose()?,
-            idle_timeout: time::span("idleTimeout", idle_timeout)?,
-            ttl: time::ttl("ttl", ttl)?,
-        };
+        let limits = consume_limits(max_jobs, idle_timeout, ttl)?;
         self.queue.consume(limits, |job| self.handle(job, &handler))
+    }
+
+    fn consume_any(
+        queues: &ZendHashTable,
+        handler: Callable,
+        max_jobs: Option<i64>,
+        idle_timeout: Option<f64>,
+        ttl: Option<f64>,
+    ) -> Result<u64> {
+        let limits = consume_limits(max_jobs, idle_timeout, ttl)?;
+        Self::with_all(queues, |objects, queues| {
+            let handle = |position: usize, job: &_| objects[position].handle(job, &handler);
+            queue::Queue::consume_any(queues, limits, handle)
+        })
     }
 
     fn handle(&self, job: &Rc<queue::Job>, handler: &Callable) -> Result<HandlerOutcome> {
@@ -301,4 +326,16 @@ fn read_backoff(delays: &ZendHashTable) -> Result<Backoff> {
 fn at_least(least: u64, argument: &'static str, given: i64) -> Result<u64> {
     let count = u64::try_from(given).ok().filter(|&count| count >= least);
     count.ok_or_else(|| Error::invalid(argument, format!("must be {least} or more")))
+}
+
+fn consume_limits(
+    max_jobs: Option<i64>,
+    idle_timeout: Option<f64>,
+    ttl: Option<f64>,
+) -> Result<ConsumeLimits> {
+    Ok(ConsumeLimits {
+        max_jobs: max_jobs.map(|most| at_least(0, "maxJobs", most)).transpose()?,
+        idle_timeout: time::span("idleTimeout", idle_timeout)?,
+        ttl: time::ttl("ttl", ttl)?,
+    })
 }

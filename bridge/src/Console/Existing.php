@@ -6,6 +6,7 @@ namespace RsIpc\Console;
 
 use RsAtomic;
 use RsQueue;
+use RsRateLimiter;
 use RsSharedTable;
 use RuntimeException;
 use SensitiveParameter;
@@ -35,12 +36,20 @@ final class Existing
         return new RsQueue($name, size: self::SMALLEST_SIZE, allowedClasses: false, backend: $backend);
     }
 
-    /** @param 'atomic'|'table'|'queue' $kind */
+    /** The rate belongs to each object, and is not stored. */
+    public static function limiter(string $name, #[SensitiveParameter] string $backend): RsRateLimiter
+    {
+        self::expect('limiter', $name, $backend);
+        return new RsRateLimiter($name, 1, 1.0, backend: $backend);
+    }
+
+    /** @param 'limiter'|'atomic'|'table'|'queue' $kind */
     private static function expect(string $kind, string $name, #[SensitiveParameter] string $backend): void
     {
         $inventory = rsipc_inspect($backend);
         $entries = match ($kind) {
             'atomic' => $inventory['atomics'],
+            'limiter' => $inventory['limiters'],
             'table' => $inventory['tables'],
             'queue' => $inventory['queues'],
         };

@@ -39,6 +39,9 @@ final class Overview
             $oldest = Text::duration($it['oldestReadyAt'] === null ? null : microtime(true) - $it['oldestReadyAt']);
             $rows['QUEUE'][] = [$it['name'], $it['ready'], $it['delayed'], $it['running'], $it['failed'], $oldest];
         }
+        foreach ($inventory['limiters'] as $it) {
+            $rows['LIMITER'][] = [$it['name'], $it['keys'], Text::mebibytes($it['size'])];
+        }
         foreach ($inventory['unreadable'] as $it) {
             $rows['UNREADABLE'][] = [$it['name'], $it['kind'], $it['cause'], $it['location'], $it['error']];
         }
@@ -57,6 +60,7 @@ final class Overview
             'ATOMIC' => ['VALUE'],
             'TABLE' => ['ENTRIES', 'FILL', 'SIZE', 'EVICTIONS'],
             'QUEUE' => ['READY', 'DELAYED', 'RUNNING', 'FAILED', 'OLDEST'],
+            'LIMITER' => ['KEYS', 'SIZE'],
             'UNREADABLE' => ['KIND', 'CAUSE', 'LOCATION', 'ERROR'],
             default => ['WAITERS', 'HOLD', 'PID', 'HOST', 'AGE', 'TTL', 'OWNER'],
         };

@@ -8,7 +8,7 @@ namespace RsIpc\WorkerPool;
 final class Activity
 {
     public const STARTING = 'starting';
-    /** Waiting for a job, or for the back end to take an answer. Only this is not timed. */
+    /** Waiting for a job or a turn, or for the back end to take an answer. Only this is not timed. */
     public const WAITING = 'waiting';
     public const WORKING = 'working';
     /** Running the destructors of what a job returned or threw. */

@@ -25,11 +25,13 @@ final class Worker
     private mixed $outcome = null;
 
     /**
+     * @param list<RsQueue> $queues
      * @param Closure(RsJob): mixed $handler
      * @param ?Closure(): mixed $onStart
      */
     public function __construct(
-        private readonly RsQueue $queue,
+        private readonly array $queues,
+        private readonly ?Throttle $throttle,
         private readonly Closure $handler,
         private readonly ?Closure $onStart,
         private readonly ?int $maxJobs,
@@ -70,7 +72,7 @@ final class Worker
         $handle = fn (RsJob $job): mixed => self::undisturbed(fn (): mixed => $this->handle($job, $reporter));
         for ($jobs = 0; !$this->leaving && $jobs !== $this->maxJobs; $jobs++) {
             $reporter->enter(Activity::WAITING);
-            if ($this->queue->consume($handle, 1) === 0) {
+            if (!$this->consumeOne($handle)) {
                 return;
             }
             if ($this->outcome !== null) {
@@ -79,6 +81,24 @@ final class Worker
             }
             $this->checkMemory();
         }
+    }
+
+    /**
+     * False when the worker is asked to leave first.
+     *
+     * @param Closure(RsJob): mixed $handle
+     */
+    private function consumeOne(Closure $handle): bool
+    {
+        if ($this->throttle === null) {
+            return RsQueue::consumeAny($this->queues, $handle, 1) === 1;
+        }
+        while (!$this->leaving) {
+            if ($this->throttle->tryTurn() && RsQueue::consumeAny($this->queues, $handle, 1, idleTimeout: 0.0) === 1) {
+                return true;
+            }
+        }
+        return false;
     }
 
     private function handle(RsJob $job, Reporter $reporter): mixed
@@ -106,7 +126,9 @@ final class Worker
     private function leave(): void
     {
         $this->leaving = true;
-        $this->queue->stop();
+        foreach ($this->queues as $queue) {
+            $queue->stop();
+        }
     }
 
     /** Unlike memory_get_usage(), this counts what libraries such as ImageMagick allocate. Shared memory is left out. */

@@ -7,6 +7,7 @@ use crate::atomic::AtomicProvider;
 use crate::capability::Capabilities;
 use crate::dsn::Dsn;
 use crate::inventory::Inspector;
+use crate::limiter::LimiterProvider;
 use crate::queue::QueueProvider;
 use crate::sync::LockProvider;
 use crate::table::TableProvider;
@@ -39,6 +40,7 @@ pub struct Providers {
     pub locks: Option<Rc<dyn LockProvider>>,
     pub tables: Option<Rc<dyn TableProvider>>,
     pub atomics: Option<Rc<dyn AtomicProvider>>,
+    pub limiters: Option<Rc<dyn LimiterProvider>>,
     pub queues: Option<Rc<dyn QueueProvider>>,
     pub inspector: Rc<dyn Inspector>,
 }
@@ -46,17 +48,19 @@ pub struct Providers {
 impl Providers {
     /// No primitive yet.
     pub fn new(inspector: Rc<dyn Inspector>) -> Self {
-        Self { locks: None, tables: None, atomics: None, queues: None, inspector }
+        Self { locks: None, tables: None, atomics: None, limiters: None, queues: None, inspector }
     }
 
     pub fn all<T>(namespace: Rc<T>) -> Self
     where
         T: LockProvider + TableProvider + AtomicProvider + QueueProvider + Inspector + 'static,
+        T: LimiterProvider,
     {
         Self {
             locks: Some(namespace.clone()),
             tables: Some(namespace.clone()),
             atomics: Some(namespace.clone()),
+            limiters: Some(namespace.clone()),
             queues: Some(namespace.clone()),
             inspector: namespace,
         }

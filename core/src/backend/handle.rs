@@ -7,6 +7,7 @@ use crate::Result;
 use crate::atomic::Atomic;
 use crate::capability::{Capabilities, Capability, Support};
 use crate::inventory::Inventory;
+use crate::limiter::{Limiter, Rate};
 use crate::name::Name;
 use crate::queue::{Queue, QueueOptions};
 use crate::sync::{LockFactory, LockHandle, LockSpec};
@@ -43,6 +44,12 @@ impl Backend {
     pub fn atomic(&self, name: Name, initial: i64) -> Result<Atomic> {
         let provider = self.support.grant(Capability::Atomics, self.providers.atomics.clone())?;
         Atomic::open(provider, name, initial)
+    }
+
+    pub fn limiter(&self, name: Name, rate: Rate) -> Result<Limiter> {
+        let provider =
+            self.support.grant(Capability::RateLimits, self.providers.limiters.clone())?;
+        Limiter::open(provider, name, rate)
     }
 
     pub fn queue(&self, options: QueueOptions) -> Result<Queue> {

@@ -42,25 +42,36 @@ impl Queue {
     pub fn consume(
         &self,
         limits: ConsumeLimits,
-        handler: impl FnMut(&Rc<Job>) -> Result<HandlerOutcome>,
+        mut handler: impl FnMut(&Rc<Job>) -> Result<HandlerOutcome>,
     ) -> Result<u64> {
-        self.enter();
-        let outcome = self.work(limits, handler);
-        self.leave(outcome.is_ok());
+        Self::consume_any(&[self], limits, |_, job| handler(job))
+    }
+
+    /// Takes each job from the first queue that has one, and tells the handler that one's position.
+    pub fn consume_any(
+        queues: &[&Self],
+        limits: ConsumeLimits,
+        handler: impl FnMut(usize, &Rc<Job>) -> Result<HandlerOutcome>,
+    ) -> Result<u64> {
+        Self::check_together(queues)?;
+        queues.iter().for_each(|queue| queue.enter());
+        let outcome = Self::work(queues, limits, handler);
+        queues.iter().for_each(|queue| queue.leave(outcome.is_ok()));
         outcome
     }
 
     fn work(
-        &self,
+        queues: &[&Self],
         limits: ConsumeLimits,
-        mut handler: impl FnMut(&Rc<Job>) -> Result<HandlerOutcome>,
+        mut handler: impl FnMut(usize, &Rc<Job>) -> Result<HandlerOutcome>,
     ) -> Result<u64> {
         let mut count = 0;
         while limits.max_jobs != Some(count) {
             host().run_interrupts()?;
-            let Some(job) = self.pop(limits.idle_timeout, limits.ttl)? else { break };
+            let popped = Self::pop_first(queues, limits.idle_timeout, limits.ttl)?;
+            let Some((position, job)) = popped else { break };
             let _guard = CrashGuard(&job);
-            match handler(&job)? {
+            match handler(position, &job)? {
                 outcome if job.is_open() => job.conclude(outcome)?,
                 HandlerOutcome::Threw(thrown) => {
                     job.log(&format!("was no longer its worker's when it threw {thrown}"))

@@ -93,17 +93,22 @@ impl Queue {
         timeout: Option<Duration>,
         ttl: Option<Duration>,
     ) -> Result<Option<Popped>> {
+        Self::check_together(queues)?;
+        Self::pop_first(queues, timeout, ttl)
+    }
+
+    pub(super) fn check_together(queues: &[&Self]) -> Result<()> {
         let Some((first, others)) = queues.split_first() else {
             return Err(Error::invalid("queues", "must not be empty"));
         };
         if others.iter().any(|other| other.raw.namespace() != first.raw.namespace()) {
             return Err(Error::invalid("queues", "must all be on one back end"));
         }
-        Self::pop_first(queues, timeout, ttl)
+        Ok(())
     }
 
     #[inline]
-    fn pop_first(
+    pub(super) fn pop_first(
         queues: &[&Self],
         timeout: Option<Duration>,
         ttl: Option<Duration>,

@@ -25,6 +25,7 @@ mod namespace;
 mod queue_load;
 mod queue_model;
 mod queues;
+mod rate_limits;
 mod redis_server;
 mod semaphores;
 mod table_room;

@@ -14,6 +14,7 @@ use crate::history::{self, Call, Reply};
 use crate::namespace::{self, Namespace};
 use crate::subjects::Subject;
 use crate::subjects::atomic::Counter;
+use crate::subjects::limiter::Limits;
 use crate::subjects::locks::{Locks, Semaphores};
 use crate::subjects::queue::Jobs;
 use crate::subjects::table::Keys;
@@ -51,6 +52,7 @@ pub fn check(effort: &Effort) -> Verdict {
     check_subject::<Semaphores>(effort, effort.is_long, &mut tally)?;
     check_subject::<Counter>(effort, effort.is_long, &mut tally)?;
     check_subject::<Keys>(effort, true, &mut tally)?;
+    check_subject::<Limits>(effort, effort.is_long, &mut tally)?;
     check_subject::<Jobs>(effort, true, &mut tally)?;
     let Tally { histories, calls, in_doubt, void } = tally;
     Ok(format!("{histories} histories of {calls} calls, {in_doubt} cut short; {void} were void"))

@@ -14,6 +14,7 @@ use fastrand::Rng;
 use self::probe::{Stepping, Store};
 use self::stage::{END, Stage};
 use crate::subjects::atomic::Counter;
+use crate::subjects::limiter::Limits;
 use crate::subjects::locks::{Locks, Semaphores};
 use crate::subjects::queue::Jobs;
 use crate::subjects::table::Keys;
@@ -64,6 +65,7 @@ pub fn check(effort: &Effort) -> Verdict {
     checker.check_subject::<Semaphores>()?;
     checker.check_subject::<Counter>()?;
     checker.check_subject::<Keys>()?;
+    checker.check_subject::<Limits>()?;
     checker.check_subject::<Jobs>()?;
     if let Some(list) = std::env::var_os(STORES_VARIABLE) {
         checker.check_coverage(&std::fs::read_to_string(list).expect("the list of stores"))?;

@@ -1,6 +1,7 @@
 //! The primitives under test.
 
 pub mod atomic;
+pub mod limiter;
 pub mod locks;
 pub mod queue;
 pub mod table;

@@ -19,8 +19,8 @@ final class Destroy extends Command
     protected function configure(): void
     {
         $this->setName('destroy')
-            ->setDescription('Delete a table, a queue or an atomic, with all that it holds')
-            ->addArgument('kind', InputArgument::REQUIRED, 'table, queue or atomic, or the kind of what is damaged')
+            ->setDescription('Delete a table, a queue, an atomic or a rate limiter, with all that it holds')
+            ->addArgument('kind', InputArgument::REQUIRED, 'table, queue, atomic, limiter, or a damaged kind')
             ->addArgument('name', InputArgument::REQUIRED, 'Its name');
     }
 
@@ -33,8 +33,10 @@ final class Destroy extends Command
                 'table' => Existing::table($name, $backend),
                 'queue' => Existing::queue($name, $backend),
                 'atomic' => Existing::atomic($name, $backend),
+                'limiter' => Existing::limiter($name, $backend),
                 default => throw new ValueError(
-                    "The kind must be table, queue or atomic, not \"$kind\", unless `rsipc status` lists it as damaged",
+                    "The kind must be table, queue, atomic or limiter, not \"$kind\", "
+                    . 'unless `rsipc status` lists it as damaged',
                 ),
             };
             $doomed->destroy();

@@ -26,6 +26,7 @@ final class Metrics extends Command
         'table_evictions_total' => 'Entries dropped for room.',
         'queue_jobs' => 'Jobs in each state.',
         'queue_oldest_ready_seconds' => 'How long the first ready job has waited.',
+        'limiter_keys' => 'Keys that lack some of their burst.',
         'unreadable' => 'What is damaged, of a newer format or inaccessible.',
     ];
 
@@ -92,6 +93,9 @@ final class Metrics extends Command
             $now = microtime(true);
             $waited = max(0.0, $now - ($queue['oldestReadyAt'] ?? $now));
             yield ['queue_oldest_ready_seconds', ['name' => $queue['name']], $waited];
+        }
+        foreach ($inventory['limiters'] as ['name' => $name, 'keys' => $keys]) {
+            yield ['limiter_keys', ['name' => $name], $keys];
         }
         foreach ($inventory['unreadable'] as ['name' => $name, 'kind' => $kind, 'cause' => $cause]) {
             yield ['unreadable', ['name' => $name, 'kind' => $kind, 'cause' => $cause], 1];

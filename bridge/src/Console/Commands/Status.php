@@ -15,7 +15,7 @@ final class Status extends Command
 {
     protected function configure(): void
     {
-        $this->setName('status')->setDescription('Show holders, waiters, atomics, tables and queues');
+        $this->setName('status')->setDescription('Show holders, waiters, atomics, tables, queues and limiters');
     }
 
     protected function handle(Arguments $arguments, Answer $answer, #[SensitiveParameter] string $backend): int

@@ -1,13 +1,14 @@
 //! What the primitives of one DSN share: a client, the names of keys, and lease renewal.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
+use percent_encoding::percent_decode;
 use redis::{FromRedisValue, Value};
 
-use super::client::{Call, Client, ClientOptions, KeyScan, Subscription, decode};
+use super::client::{Call, Client, ClientOptions, KeyScan, MemoryLimits, Subscription, decode};
 use super::keys::KeySpace;
 use super::renewal::RedisLeaseServer;
 use crate::Result;
@@ -21,11 +22,13 @@ const DEFAULT_LEASE: Duration = Duration::from_secs(10);
 const SHORTEST_LEASE: Duration = Duration::from_millis(100);
 /// A change to a server's set-up is noticed within this part of a lease.
 const INFO_READS_PER_LEASE: u32 = 10;
+const KEYS_PER_UNLINK: usize = 250;
 
 pub struct Redis {
     client: Rc<Client>,
     keys: KeySpace,
     leases: Arc<RedisLeaseServer>,
+    memory_limits: MemoryLimits,
     namespace: String,
     lock_namespace: String,
 }
@@ -46,6 +49,7 @@ impl Redis {
             lock_namespace: format!("{namespace}/{}", keys.lock_prefix),
             namespace,
             keys,
+            memory_limits: MemoryLimits::default(),
             leases: Arc::new(RedisLeaseServer { options: options.clone(), lease }),
             client: Rc::new(Client::new(options)),
         })
@@ -57,6 +61,10 @@ impl Redis {
 
     pub fn keys(&self) -> &KeySpace {
         &self.keys
+    }
+
+    pub fn memory_limits(&self) -> &MemoryLimits {
+        &self.memory_limits
     }
 
     /// Equal for DSNs with the same servers, database and prefix.
@@ -113,6 +121,28 @@ impl Redis {
         self.scan(&self.keys().start_of(kind), |key| names.extend(self.keys().name_in(kind, key)))?;
         names.retain(|name| Name::new(name).is_ok());
         Ok(names)
+    }
+
+    /// How many keys each name has under its untagged stem of this kind.
+    pub fn count_untagged(&self, kind: &str) -> Result<BTreeMap<Vec<u8>, u64>> {
+        let (start, mut counts) = (format!("{}{kind}:", self.keys.root), BTreeMap::new());
+        self.scan(&start, |key| {
+            let name = key[start.len()..].split(|&byte| byte == b':').next().unwrap_or_default();
+            *counts.entry(percent_decode(name).collect()).or_default() += 1;
+        })?;
+        Ok(counts)
+    }
+
+    /// Deletes each key that starts with `start`, but not all at once.
+    pub fn unlink_all(&self, start: &[u8]) -> Result<()> {
+        // On a Cluster, the keys of one command must share a slot.
+        let at_once = if self.client.options().is_cluster() { 1 } else { KEYS_PER_UNLINK };
+        let mut scan = KeyScan::new(start);
+        while let Some(keys) = scan.step(&self.client)? {
+            let unlink = |keys: &[Vec<u8>]| Call::keyless("UNLINK").arg(keys);
+            self.client.batches::<()>(keys.chunks(at_once).map(unlink))?;
+        }
+        Ok(())
     }
 
     /// Visits each key that starts with `start`, once.

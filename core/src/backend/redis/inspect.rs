@@ -6,7 +6,7 @@ use super::client::Call;
 use super::handle::Redis;
 use super::locks::{self, LockKeys};
 use super::queue::{self, QueueKeys};
-use super::{atomic, table};
+use super::{atomic, limiter, table};
 use crate::inventory::{Defect, Inspector, Inventory, Unreadable};
 use crate::name::Name;
 use crate::sync::LockKind;
@@ -21,6 +21,7 @@ impl Inspector for Redis {
             atomics: atomic::inspect(self, &mut unreadable)?,
             tables: table::inspect(self)?,
             queues: queue::inspect(self, &mut unreadable)?,
+            limiters: limiter::inspect(self)?,
             servers: self.client().servers()?,
             unreadable,
         })

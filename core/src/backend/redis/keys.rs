@@ -10,6 +10,8 @@ use crate::name::Name;
 const DEFAULT_PREFIX: &str = "rsipc:";
 const FORMAT_VERSION: &str = "v1:";
 const ESCAPED: &AsciiSet = &CONTROLS.add(b'%').add(b'{').add(b'}');
+/// In a stem without a tag a colon ends the name, and a brace would still pin its keys to one slot.
+const ESCAPED_UNTAGGED: &AsciiSet = &ESCAPED.add(b':');
 
 pub struct KeySpace {
     /// Starts every key and channel but a lock's main key.
@@ -40,6 +42,11 @@ impl KeySpace {
             .into_bytes()
     }
 
+    /// As [`Self::stem`], for keys that are used one at a time, and so can spread over a Cluster.
+    pub fn untagged_stem(&self, kind: &str, name: &Name) -> String {
+        format!("{}{kind}:{}:", self.root, percent_encode(name.as_bytes(), ESCAPED_UNTAGGED))
+    }
+
     /// What all stems of a kind start with.
     pub fn start_of(&self, kind: &str) -> String {
         format!("{}{kind}:{{", self.root)
@@ -58,7 +65,7 @@ impl KeySpace {
 
     /// The format version of a key that a later release wrote under this prefix.
     pub fn newer_version_in(&self, key: &[u8]) -> Option<u32> {
-        const KINDS: [&str; 5] = ["lock", "semaphore", "atomic", "table", "queue"];
+        const KINDS: [&str; 6] = ["lock", "semaphore", "atomic", "table", "queue", "limiter"];
         let version_and_kind = |key: &[u8]| {
             let rest = key.strip_prefix(self.start_of_any_version().as_bytes())?;
             let mut parts = rest.split(|&byte| byte == b':').map(|part| str::from_utf8(part).ok());

@@ -1,8 +1,8 @@
 //! `redis://` and its kin: every primitive on a Redis server, a Sentinel group or a Cluster.
 //!
 //! Each decision is one command or script on keys of one slot, timed by the server's clock. The
-//! primitives in `locks/`, `queue/`, `table/` and `atomic/` build a `Call` and hand it to [`Redis`];
-//! `client/` gets it to the right server. docs/formats/redis.md has the keys.
+//! primitives in `locks/`, `queue/`, `table/`, `atomic/` and `limiter/` build a `Call` and hand it to
+//! [`Redis`]; `client/` gets it to the right server. docs/formats/redis.md has the keys.
 
 mod atomic;
 mod client;
@@ -10,6 +10,7 @@ mod damage;
 mod handle;
 mod inspect;
 mod keys;
+mod limiter;
 mod locks;
 mod queue;
 mod renewal;
@@ -23,6 +24,7 @@ use super::{Driver, Providers};
 use crate::Result;
 use crate::atomic::{AtomicProvider, RawAtomic};
 use crate::capability::{Capabilities, Capability};
+use crate::limiter::{LimiterProvider, RawLimiter};
 use crate::name::Name;
 use crate::queue::{QueueProvider, QueueSpec, RawQueue};
 use crate::sync::{LockProvider, LockSpec, RawLock};
@@ -43,6 +45,7 @@ pub const DRIVER: Driver = Driver {
         Capability::Fairness,
         Capability::Tables,
         Capability::Atomics,
+        Capability::RateLimits,
         Capability::Queues,
         Capability::JobLookup,
         Capability::DeadLetters,
@@ -70,11 +73,17 @@ impl LockProvider for Redis {
 
 impl TableProvider for Redis {
     fn raw_table(self: Rc<Self>, spec: TableSpec) -> Result<Rc<dyn RawTable>> {
-        Ok(Rc::new(table::RedisTable::new(self, &spec.name)))
+        Ok(Rc::new(table::RedisTable::new(self, &spec)))
     }
 
     fn timeout(&self) -> Duration {
         self.client().options().timeout
+    }
+}
+
+impl LimiterProvider for Redis {
+    fn raw_limiter(self: Rc<Self>, name: &Name) -> Result<Box<dyn RawLimiter>> {
+        Ok(Box::new(limiter::RedisLimiter::new(self, name)))
     }
 }
 

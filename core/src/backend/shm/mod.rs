@@ -2,6 +2,7 @@
 
 mod atomic;
 mod handover;
+mod limiter;
 mod locks;
 mod queue;
 mod segment;
@@ -14,18 +15,20 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use self::atomic::{AtomicSegment, ShmAtomic};
+use self::limiter::ShmLimiter;
 use self::locks::{LockTables, ShmLock};
 use self::queue::{QueueFile, ShmQueue};
 use self::segment::SegmentDir;
 use self::segment::cache::Cache;
 use self::survey::Survey;
-use self::table::{ShmTable, TableFile};
+use self::table::{ShmTable, TABLE, TableFile};
 use super::{Driver, Providers};
 use crate::Result;
 use crate::atomic::{AtomicProvider, RawAtomic};
 use crate::capability::{Capabilities, Capability};
 use crate::dsn::{Dsn, malformed};
 use crate::inventory::{Inspector, Inventory};
+use crate::limiter::{LimiterProvider, RawLimiter};
 use crate::name::Name;
 use crate::os::folder::{DirSpec, Trust};
 use crate::queue::{QueueProvider, QueueSpec, RawQueue};
@@ -50,6 +53,7 @@ pub const DRIVER: Driver = Driver {
         Capability::Tables,
         Capability::TableLimit,
         Capability::Atomics,
+        Capability::RateLimits,
         Capability::Queues,
         Capability::JobLookup,
         Capability::DeadLetters,
@@ -74,6 +78,7 @@ pub struct Shm {
     namespace: String,
     locks: Rc<LockTables>,
     tables: Rc<Cache<TableFile>>,
+    limiters: Rc<Cache<TableFile>>,
     atomics: Cache<AtomicSegment>,
     queues: Cache<QueueFile>,
 }
@@ -102,6 +107,7 @@ impl Shm {
             locks: Rc::new(LockTables::new(dir.clone(), dsn)?),
             dir,
             tables: Rc::default(),
+            limiters: Rc::default(),
             atomics: Cache::default(),
             queues: Cache::default(),
         })
@@ -116,11 +122,17 @@ impl LockProvider for Shm {
 
 impl TableProvider for Shm {
     fn raw_table(self: Rc<Self>, spec: TableSpec) -> Result<Rc<dyn RawTable>> {
-        Ok(Rc::new(ShmTable::open(self.dir.clone(), self.tables.clone(), spec)?))
+        Ok(Rc::new(ShmTable::open(self.dir.clone(), self.tables.clone(), spec, &TABLE)?))
     }
 
     fn timeout(&self) -> Duration {
         self.dir.timeout
+    }
+}
+
+impl LimiterProvider for Shm {
+    fn raw_limiter(self: Rc<Self>, name: &Name) -> Result<Box<dyn RawLimiter>> {
+        Ok(Box::new(ShmLimiter::open(self.dir.clone(), self.limiters.clone(), name)?))
     }
 }
 
@@ -140,7 +152,8 @@ impl Inspector for Shm {
     fn inspect(&self) -> Result<Inventory> {
         let (mut inventory, mut survey) = (Inventory::default(), Survey::new(self)?);
         survey.shared_file(locks::FILE, || locks::report(&self.dir, &mut inventory))?;
-        inventory.tables = table::report(&mut survey)?;
+        inventory.tables = table::report(&mut survey, &TABLE)?;
+        inventory.limiters = limiter::report(&mut survey)?;
         inventory.atomics = atomic::report(&mut survey)?;
         inventory.queues = queue::report(&mut survey)?;
         Ok(Inventory { unreadable: survey.unreadable, ..inventory })

@@ -6,11 +6,12 @@ use std::time::Instant;
 
 use redis::{FromRedisValue, Value};
 
+use super::address::Address;
 use super::call::Call;
 use super::options::ClientOptions;
 use super::pipeline::Pipeline;
 use super::replicas::ReplicaWait;
-use super::reply::{as_maybe_run, decode};
+use super::reply::{as_maybe_run, as_not_run, decode};
 use super::router::Router;
 use super::subscribers::Subscribers;
 use crate::Result;
@@ -82,6 +83,28 @@ impl Client {
             sent.map_err(|error| if done == 0 { error } else { as_maybe_run(error) })?;
         }
         replies.into_iter().map(decode).collect()
+    }
+
+    /// The master that has this key.
+    pub fn server_of(&self, key: &[u8]) -> Result<Address> {
+        self.session().router.master_of(key, self.deadline()).cloned()
+    }
+
+    /// One round trip to one server, for calls whose loss does no harm. An error reply is a value like
+    /// any other, and no redirection is followed.
+    pub fn ask_each(
+        &self,
+        server: &Address,
+        calls: impl IntoIterator<Item = Call>,
+    ) -> Result<Vec<Value>> {
+        let deadline = self.deadline();
+        let replies = self.session().router.on(server, deadline, |open| {
+            let calls = Vec::from_iter(calls);
+            calls.iter().for_each(|call| open.queue(call));
+            open.flush(deadline)?;
+            calls.iter().map(|_| open.receive(deadline)).collect()
+        });
+        replies.map_err(as_not_run)
     }
 
     /// Fails unless enough replicas have what the last call wrote. `key` is that call's.

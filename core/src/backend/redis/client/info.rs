@@ -2,6 +2,8 @@
 //!
 //! This reads `INFO`, since hosted servers forbid `CONFIG`.
 
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 use std::time::Instant;
 
 use redis::{InfoDict, Value};
@@ -11,6 +13,31 @@ use super::call::Call;
 use super::options::{ClientOptions, Topology};
 use super::reply::decode;
 use crate::Error;
+
+/// The `maxmemory` of the servers, as this process last saw it.
+#[derive(Default)]
+pub struct MemoryLimits {
+    read_at: Cell<Option<Instant>>,
+    by_server: RefCell<BTreeMap<Address, u64>>,
+}
+
+impl MemoryLimits {
+    pub fn note(&self, server: &Address, max_memory: Option<u64>) {
+        match max_memory {
+            Some(max) => self.by_server.borrow_mut().insert(server.clone(), max),
+            None => self.by_server.borrow_mut().remove(server),
+        };
+        self.read_at.set(Some(Instant::now()));
+    }
+
+    pub fn are_recent(&self, options: &ClientOptions) -> bool {
+        self.read_at.get().is_some_and(|read_at| read_at.elapsed() < options.info_max_age)
+    }
+
+    pub fn lowest(&self) -> Option<u64> {
+        self.by_server.borrow().values().min().copied()
+    }
+}
 
 /// `None` is what the server would not tell.
 #[derive(Clone)]

@@ -38,12 +38,14 @@ mod subscribers;
 mod subscription;
 mod tls;
 
+pub use self::address::Address;
 pub use self::call::{Call, REPLY_BUDGET, Script, millis};
 pub use self::handle::{CALLS_PER_BATCH, Client};
+pub use self::info::MemoryLimits;
 pub use self::options::{ClientOptions, has_scheme};
 pub use self::pipeline::Pipeline;
-pub use self::reply::{as_maybe_run, as_not_run, decode};
+pub use self::reply::{as_maybe_run, as_not_run, decode, is_out_of_memory};
 pub use self::router::Router;
-pub use self::scan::KeyScan;
+pub use self::scan::{KeyScan, pattern_for};
 pub use self::slot::{hash_tag, number_in_slot, slot, split_at_brace};
 pub use self::subscription::Subscription;

@@ -6,6 +6,8 @@ use super::address::Address;
 use crate::error::Defect;
 use crate::{Error, ErrorKind, Result};
 
+const OUT_OF_MEMORY: &str = "Redis is out of memory";
+
 pub fn decode<T: FromRedisValue>(reply: Value) -> Result<T> {
     // The crate's message would quote the reply, which is the user's data.
     T::from_redis_value(reply).map_err(|_| {
@@ -20,7 +22,7 @@ pub fn refusal(server: &Address, error: &ServerError) -> Error {
     let words = format!("{} {}", error.code(), error.details().unwrap_or_default());
     // Redis 6 wraps the code of an error inside a script.
     let is_full = error.code() == "OOM" || words.contains("-OOM ");
-    let start = if is_full { "Redis is out of memory" } else { "Redis refused a command" };
+    let start = if is_full { OUT_OF_MEMORY } else { "Redis refused a command" };
     let refusal = Error::backend(format!("{start} at {server}: {:?}", words.trim_end()));
     if matches!(error.code(), "BUSY" | "LOADING") {
         return refusal.transient();
@@ -28,6 +30,10 @@ pub fn refusal(server: &Address, error: &ServerError) -> Error {
     // Lua's own errors, as over a record that does not unpack, have no @ before the place.
     let is_damage = words.contains("WRONGTYPE") || words.contains(" user_script:");
     if is_damage { refusal.with_defect(Defect::Damaged) } else { refusal }
+}
+
+pub fn is_out_of_memory(error: &Error) -> bool {
+    error.message().starts_with(OUT_OF_MEMORY)
 }
 
 /// The same error, for when it does not matter whether the command ran.

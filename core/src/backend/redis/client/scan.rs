@@ -33,11 +33,16 @@ pub struct KeyScan {
     serial: u64,
 }
 
+/// For `MATCH`: every key with this start.
+pub fn pattern_for(start: &[u8]) -> Vec<u8> {
+    let escape = |&c| b"*?[]\\".contains(&c).then_some(b'\\').into_iter().chain([c]);
+    start.iter().flat_map(escape).chain([b'*']).collect()
+}
+
 impl KeyScan {
     pub fn new(start: impl AsRef<[u8]>) -> Self {
-        let escape = |&c| b"*?[]\\".contains(&c).then_some(b'\\').into_iter().chain([c]);
         Self {
-            pattern: start.as_ref().iter().flat_map(escape).chain([b'*']).collect(),
+            pattern: pattern_for(start.as_ref()),
             seen: HashSet::new(),
             seed: random::token()[0],
             rounds: 0,

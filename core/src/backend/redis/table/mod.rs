@@ -1,33 +1,34 @@
-//! Tables on Redis: one string key for each entry, so that Redis expires and evicts entries itself
-//! and a Cluster spreads them. There is no index: what concerns the whole table is a [`KeyScan`].
+//! Tables on Redis: one string key for each entry, so that Redis expires entries itself and
+//! a Cluster spreads them. There is no index: what concerns the whole table is a [`KeyScan`].
 
 mod entries;
+mod eviction;
 mod increment;
 mod values;
 
-use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::time::Duration;
 
-use percent_encoding::{AsciiSet, CONTROLS, percent_decode, percent_encode};
 use smallvec::SmallVec;
 
+use self::eviction::{Evictor, Write};
 use self::values::Values;
 use crate::Result;
-use crate::backend::redis::client::{CALLS_PER_BATCH, Call, KeyScan, Script, millis};
+use crate::backend::redis::client::{
+    CALLS_PER_BATCH, Call, KeyScan, Script, as_maybe_run, is_out_of_memory, millis,
+};
 use crate::backend::redis::handle::Redis;
 use crate::inventory::TableReport;
 use crate::name::Name;
 use crate::table::{
-    Entries, Expiry, KeyExpiry, Keys, Lifetime, RawTable, ReadModifyWrite, TableAdmin, TableStats,
-    ValueVisitor, increment_by_replacing,
+    Entries, Expiry, KeyExpiry, Keys, Lifetime, RawTable, ReadModifyWrite, TableAdmin, TableSpec,
+    TableStats, ValueVisitor, increment_by_replacing,
 };
 use crate::value::{self, Number};
 
-/// A colon ends the name, and a brace in it would pin the table to one slot.
-const ESCAPED: &AsciiSet = &CONTROLS.add(b'%').add(b':').add(b'{').add(b'}');
-
-const KEYS_PER_UNLINK: usize = 250;
+const KIND: &str = "table";
+/// `stats()` works out the bytes in use from this many entries.
+const ENTRIES_MEASURED: usize = 1000;
 
 static REPLACE: Script = Script::new(include_str!("replace.lua"));
 static DELETE_IF_EQUAL: Script = Script::new(include_str!("delete_if_equal.lua"));
@@ -37,12 +38,16 @@ pub struct RedisTable {
     redis: Rc<Redis>,
     /// Starts the key of each entry.
     stem: String,
+    name: Name,
+    /// The key of the count of evictions, if this object evicts.
+    counter: Option<Vec<u8>>,
 }
 
 impl RedisTable {
-    pub fn new(redis: Rc<Redis>, name: &Name) -> Self {
-        let stem = format!("{}{}:", start_of_all(&redis), percent_encode(name.as_bytes(), ESCAPED));
-        Self { redis, stem }
+    pub fn new(redis: Rc<Redis>, spec: &TableSpec) -> Self {
+        let stem = redis.keys().untagged_stem(KIND, &spec.name);
+        let counter = spec.evict.then(|| counter_of(&redis, &spec.name));
+        Self { redis, stem, name: spec.name.clone(), counter }
     }
 
     fn key(&self, key: &[u8]) -> SmallVec<[u8; 128]> {
@@ -60,16 +65,59 @@ impl RedisTable {
         Ok(found.map(|found| *value = found).is_some())
     }
 
-    fn unlink_all(&self, prefix: &[u8]) -> Result<()> {
-        // On a Cluster, the keys of one command must share a slot.
-        let is_cluster = self.redis.client().options().is_cluster();
-        let at_once = if is_cluster { 1 } else { KEYS_PER_UNLINK };
-        let mut scan = KeyScan::new(self.key(prefix));
-        while let Some(keys) = scan.step(self.redis.client())? {
-            let unlink = |keys: &[Vec<u8>]| Call::keyless("UNLINK").arg(keys);
-            self.redis.client().batches::<()>(keys.chunks(at_once).map(unlink))?;
+    fn evictor(&self) -> Option<Evictor<'_>> {
+        let (client, limits) = (self.redis.client(), self.redis.memory_limits());
+        Some(Evictor {
+            client,
+            limits,
+            stem: self.stem.as_bytes(),
+            counter: self.counter.as_ref()?,
+        })
+    }
+
+    /// Runs `send`, which may add an entry, with room for it if this object evicts.
+    fn store<T>(&self, key: &[u8], value_length: usize, send: impl Fn() -> Result<T>) -> Result<T> {
+        let Some(evictor) = self.evictor() else { return send() };
+        let write = Write { key: &self.key(key), value_length };
+        if evictor.is_due(write) {
+            evictor.make_room(write)?;
         }
-        Ok(())
+        evictor.until_stored(write, send)
+    }
+
+    /// Sends the entries in runs, between which it makes room.
+    fn set_many_evicting(
+        &self,
+        evictor: &Evictor,
+        entries: &[(&[u8], &[u8])],
+        ttl: Option<Duration>,
+    ) -> Result<()> {
+        let Some(&(key, value)) = entries.iter().max_by_key(|(_, value)| value.len()) else {
+            return Ok(());
+        };
+        evictor.admit(Write { key: &self.key(key), value_length: value.len() })?;
+        let send = |run: &[(&[u8], &[u8])]| match self.set_each(run, ttl) {
+            Err(error) if is_out_of_memory(&error) => {
+                run.iter().try_for_each(|(key, value)| self.set(key, value, ttl))
+            }
+            outcome => outcome,
+        };
+        let mut sent = 0;
+        let outcome = entries.iter().enumerate().try_for_each(|(position, (key, value))| {
+            let write = Write { key: &self.key(key), value_length: value.len() };
+            if !evictor.is_due(write) {
+                return Ok(());
+            }
+            send(&entries[std::mem::replace(&mut sent, position)..position])?;
+            evictor.make_room(write)
+        });
+        let outcome = outcome.and_then(|()| send(&entries[sent..]));
+        outcome.map_err(|error| if sent > 0 { as_maybe_run(error) } else { error })
+    }
+
+    fn set_each(&self, entries: &[(&[u8], &[u8])], ttl: Option<Duration>) -> Result<()> {
+        let writes = entries.iter().map(|(key, value)| self.write(key, value, ttl));
+        self.redis.client().batches::<()>(writes).map(drop)
     }
 
     fn write(&self, key: &[u8], value: &[u8], ttl: Option<Duration>) -> Call {
@@ -97,13 +145,16 @@ impl RawTable for RedisTable {
 
     fn set(&self, key: &[u8], value: &[u8], ttl: Option<Duration>) -> Result<()> {
         check_size("value", value)?;
-        self.redis.call(&self.write(key, value, ttl))
+        let write = self.write(key, value, ttl);
+        self.store(key, value.len(), || self.redis.call(&write))
     }
 
     fn set_many(&self, entries: &[(&[u8], &[u8])], ttl: Option<Duration>) -> Result<()> {
         entries.iter().try_for_each(|(_, value)| check_size("values", value))?;
-        let writes = entries.iter().map(|(key, value)| self.write(key, value, ttl));
-        self.redis.client().batches::<()>(writes).map(drop)
+        match self.evictor() {
+            Some(evictor) => self.set_many_evicting(&evictor, entries, ttl),
+            None => self.set_each(entries, ttl),
+        }
     }
 
     fn delete(&self, key: &[u8]) -> Result<bool> {
@@ -124,7 +175,8 @@ impl ReadModifyWrite for RedisTable {
             Some(expected) => Call::script(&REPLACE, &[self.key(key)]).arg(expected).arg(value),
             None => self.call("SET", key).arg(value).arg("NX"),
         };
-        self.redis.call(&with_expiry(call, expiry))
+        let call = with_expiry(call, expiry);
+        self.store(key, value.len(), || self.redis.call(&call))
     }
 
     fn delete_if_equal(&self, key: &[u8], expected: &[u8]) -> Result<bool> {
@@ -142,7 +194,8 @@ impl ReadModifyWrite for RedisTable {
         field: Option<&[u8]>,
         ttl: Option<Duration>,
     ) -> Result<Number> {
-        match increment::on_server(&self.redis, &self.key(key), by, field, ttl)? {
+        let add = || increment::on_server(&self.redis, &self.key(key), by, field, ttl);
+        match self.store(key, field.map_or(0, <[u8]>::len), add)? {
             Some(sum) => Ok(sum),
             None => increment_by_replacing(
                 self,
@@ -175,11 +228,12 @@ impl KeyExpiry for RedisTable {
 
 impl TableAdmin for RedisTable {
     fn clear(&self) -> Result<()> {
-        self.unlink_all(b"")
+        self.redis.unlink_all(self.stem.as_bytes())?;
+        self.redis.call(&Call::new("UNLINK", &counter_of(&self.redis, &self.name)))
     }
 
     fn clear_prefix(self: Rc<Self>, prefix: &[u8]) -> Result<()> {
-        self.unlink_all(prefix)
+        self.redis.unlink_all(&self.key(prefix))
     }
 
     fn keys(self: Rc<Self>, prefix: &[u8]) -> Keys {
@@ -207,7 +261,23 @@ impl TableAdmin for RedisTable {
     }
 
     fn stats(&self) -> Result<TableStats> {
-        self.count().map(stats)
+        let (client, mut entries, mut measured) = (self.redis.client(), 0, Vec::new());
+        self.redis.scan(&self.stem, |key| {
+            entries += 1;
+            measured.extend((measured.len() < ENTRIES_MEASURED).then(|| key.to_vec()));
+        })?;
+        let scale = |bytes| (bytes as f64 * entries as f64 / measured.len().max(1) as f64) as u64;
+        let limits: Option<Vec<u64>> =
+            client.servers()?.iter().map(|it| it.max_memory.filter(|&max| max > 0)).collect();
+        let share = if self.counter.is_some() { eviction::LIMIT } else { 1.0 };
+        let lowest = limits.iter().flatten().min().filter(|_| self.counter.is_some());
+        let max_value_size = lowest.map_or(usize::MAX, |&max| eviction::max_value_size(max as f64));
+        Ok(TableStats {
+            used: eviction::bytes_of(client, &measured)?.map(scale),
+            limit: limits.as_ref().map(|it| (it.iter().sum::<u64>() as f64 * share) as u64),
+            max_value_size: max_value_size.min(value::MAX_SIZE) as u64,
+            ..counted_stats(entries, self.redis.call(&read_evictions(&self.redis, &self.name))?)
+        })
     }
 
     fn destroy(&self) -> Result<()> {
@@ -217,26 +287,32 @@ impl TableAdmin for RedisTable {
 
 /// A table with no entries has no keys, and is not listed.
 pub fn inspect(redis: &Redis) -> Result<Vec<TableReport>> {
-    let (start, mut counts) = (start_of_all(redis), BTreeMap::<Vec<u8>, u64>::new());
-    redis.scan(&start, |key| {
-        let name = key[start.len()..].split(|&byte| byte == b':').next().unwrap_or_default();
-        *counts.entry(percent_decode(name).collect()).or_default() += 1;
-    })?;
-    Ok(counts.into_iter().map(|(name, count)| TableReport { name, stats: stats(count) }).collect())
+    let counts = redis.count_untagged(KIND)?.into_iter();
+    let tables = Vec::from_iter(counts.filter_map(|(name, it)| Some((Name::new(&name).ok()?, it))));
+    let evictions = redis.client().batches(tables.iter().map(|it| read_evictions(redis, &it.0)))?;
+    let report = |((name, entries), evictions): ((Name, _), _)| TableReport {
+        name: name.as_bytes().to_vec(),
+        stats: counted_stats(entries, evictions),
+    };
+    Ok(tables.into_iter().zip(evictions).map(report).collect())
 }
 
-fn start_of_all(redis: &Redis) -> String {
-    format!("{}table:", redis.keys().root)
+fn counter_of(redis: &Redis, name: &Name) -> Vec<u8> {
+    redis.keys().stem("evictions", name)
 }
 
-fn stats(entries: u64) -> TableStats {
+fn read_evictions(redis: &Redis, name: &Name) -> Call {
+    Call::new("HGET", &counter_of(redis, name)).arg("count")
+}
+
+fn counted_stats(entries: u64, evictions: Option<u64>) -> TableStats {
     let max_value_size = value::MAX_SIZE as u64;
     TableStats {
         entries,
         size: None,
         used: None,
         limit: None,
-        evictions: None,
+        evictions: Some(evictions.unwrap_or(0)),
         hits: None,
         misses: None,
         max_value_size,

@@ -19,9 +19,22 @@ use crate::backend::shm::storage::{
 use crate::table::TableSpec;
 use crate::{Error, ErrorKind, Result};
 
-pub const SUFFIX: &str = ".table";
-pub const FORMAT: Format =
-    Format { content: *b"table   ", version: 2, upgrade: Some(version_1::UPGRADE) };
+/// What a file with the layout of a table is for.
+pub struct Role {
+    pub suffix: &'static str,
+    pub format: Format,
+    /// Its name in errors.
+    pub noun: &'static str,
+    /// Ends the advice for when it is full and does not evict.
+    pub or_else: &'static str,
+}
+
+pub static TABLE: Role = Role {
+    suffix: ".table",
+    format: Format { content: *b"table   ", version: 2, upgrade: Some(version_1::UPGRADE) },
+    noun: "table",
+    or_else: ", or pass evict: true",
+};
 
 /// An evicting table without a size takes this share of `max_size`.
 const CACHE_SHARE: u64 = 4;
@@ -40,15 +53,21 @@ pub struct ShmTable {
     /// For the old and the new value of an increment.
     pub scratch: Cell<[Vec<u8>; 2]>,
     spec: TableSpec,
+    role: &'static Role,
     dir: Rc<SegmentDir>,
     cache: Rc<Cache<TableFile>>,
 }
 
 impl ShmTable {
     /// Creates nothing. A table that exists is opened now, so that its errors come at once.
-    pub fn open(dir: Rc<SegmentDir>, cache: Rc<Cache<TableFile>>, spec: TableSpec) -> Result<Self> {
+    pub fn open(
+        dir: Rc<SegmentDir>,
+        cache: Rc<Cache<TableFile>>,
+        spec: TableSpec,
+        role: &'static Role,
+    ) -> Result<Self> {
         let file = RefCell::new(cache.get(&spec.name));
-        let table = Self { file, scratch: Cell::default(), spec, dir, cache };
+        let table = Self { file, scratch: Cell::default(), spec, role, dir, cache };
         let cached = table.file.borrow().clone();
         match cached {
             Some(file) => table.announce_size(&file),
@@ -72,15 +91,15 @@ impl ShmTable {
         self.file.take().inspect(|stale| stale.flush_reads());
         let (dir, name) = (&self.dir, &self.spec.name);
         let open = || {
-            let file = file_name::encode(name, SUFFIX);
+            let file = file_name::encode(name, self.role.suffix);
             let segment = match if_missing {
-                IfMissing::Skip => Segment::open_existing(dir, &file, &FORMAT)?,
+                IfMissing::Skip => Segment::open_existing(dir, &file, &self.role.format)?,
                 IfMissing::Create => {
                     let (length, priority) = (FIRST_LENGTH, Priority::NewData);
                     Segment::open_sparse(
                         dir,
                         &file,
-                        &FORMAT,
+                        &self.role.format,
                         length,
                         PAGE,
                         priority,
@@ -191,9 +210,9 @@ impl ShmTable {
             WriteError::Full(ceiling) => Err(self.full(ceiling, limit)),
             WriteError::Stalled => {
                 let message = format!(
-                    "Timed out writing to the table {}: other writes kept overtaking this one, or a \
+                    "Timed out writing to the {} {}: other writes kept overtaking this one, or a \
                      process that is stopped has the last of its room. Nothing was changed",
-                    self.spec.name
+                    self.role.noun, self.spec.name
                 );
                 Err(Error::new(ErrorKind::Timeout, message))
             }
@@ -235,16 +254,16 @@ impl ShmTable {
 
     #[cold]
     fn full(&self, ceiling: Ceiling, limit: Limit) -> Error {
-        let name = &self.spec.name;
-        let or_evict = if self.spec.evict { "" } else { ", or pass evict: true" };
+        let (noun, name) = (self.role.noun, &self.spec.name);
+        let or_evict = if self.spec.evict { "" } else { self.role.or_else };
         let message = match ceiling {
             Ceiling::Own => format!(
-                "The table {name} is full: its limit is {} bytes. Raise {}{or_evict}",
+                "The {noun} {name} is full: its limit is {} bytes. Raise {}{or_evict}",
                 limit.0,
                 self.setting_behind(limit)
             ),
             Ceiling::Namespace => {
-                format!("The table {name} cannot grow. {}{or_evict}", self.dir.lack_of_room())
+                format!("The {noun} {name} cannot grow. {}{or_evict}", self.dir.lack_of_room())
             }
         };
         Error::new(ErrorKind::Full, message)
@@ -261,8 +280,8 @@ impl ShmTable {
 
     /// Retiring the file commits: calls that are under way in it count as having come first.
     pub fn remove_file(&self) -> Result<()> {
-        let file = file_name::encode(&self.spec.name, SUFFIX);
-        while let Some(segment) = Segment::open_as_found(&self.dir, &file, &FORMAT)? {
+        let file = file_name::encode(&self.spec.name, self.role.suffix);
+        while let Some(segment) = Segment::open_as_found(&self.dir, &file, &self.role.format)? {
             if !segment.retire()? {
                 continue;
             }

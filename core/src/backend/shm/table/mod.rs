@@ -20,8 +20,7 @@ use std::time::Duration;
 use self::entry::{LONG_VALUE, expiry_after};
 pub use self::file::TableFile;
 use self::file::empty_stats;
-pub use self::handle::ShmTable;
-use self::handle::{FORMAT, IfMissing, SUFFIX};
+pub use self::handle::{IfMissing, Role, ShmTable, TABLE};
 use self::scan::KeyScan;
 use super::segment::Segment;
 use super::storage::{Limit, NEVER};
@@ -265,9 +264,9 @@ impl ShmTable {
 }
 
 /// Upgrades nothing, and changes nothing.
-pub fn report(survey: &mut Survey) -> Result<Vec<TableReport>> {
+pub fn report(survey: &mut Survey, role: &Role) -> Result<Vec<TableReport>> {
     let dir = &survey.shm.dir;
-    let reports = survey.each(SUFFIX, &FORMAT, |name, segment| {
+    let reports = survey.each(role.suffix, &role.format, |name, segment| {
         let mut next = Some(segment);
         while let Some(segment) = next {
             if segment.is_version_1() {
@@ -277,7 +276,9 @@ pub fn report(survey: &mut Survey) -> Result<Vec<TableReport>> {
             match file.stats(file.heap.last_limit(), size) {
                 Ok(stats) => return Ok(Some(TableReport { name, stats })),
                 Err(_) if file.heap.segment.is_unchanged() => return Err(file.damaged()),
-                Err(_) => next = Segment::open_as_found(dir, file.heap.segment.file(), &FORMAT)?,
+                Err(_) => {
+                    next = Segment::open_as_found(dir, file.heap.segment.file(), &role.format)?
+                }
             }
         }
         Ok(None)

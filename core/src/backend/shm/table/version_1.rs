@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::collector::EntryCollector;
 use super::file::{TableFile, empty_stats};
-use super::handle::FORMAT;
+use super::handle::TABLE;
 use super::writer::TableWriter;
 use crate::Result;
 use crate::backend::shm::segment::latch::{self, Latch};
@@ -151,7 +151,7 @@ fn copy(old: &Segment) -> Result<Segment> {
     table.root.latch.lock_quietly(old, old.timeout())?.ok_or_else(|| latch::timed_out(old))?;
 
     let length = (2 * old.length()).next_power_of_two() + 4 * FIRST_LENGTH;
-    let file = TableFile::over(old.draft(&FORMAT, length, PAGE, Heap::initialise)?)?;
+    let file = TableFile::over(old.draft(&TABLE.format, length, PAGE, Heap::initialise)?)?;
     file.root.counters.evictions.store(table.root.evictions.load(Relaxed), Relaxed);
     let (collector, now) = (EntryCollector { file: &file, spared_hash: None }, Moment::now());
     let copied = table.for_each(|key, value, expiry| {
