@@ -8,7 +8,7 @@ const SIZE = 500_000;
 
 function valueOf(int $number): string
 {
-    return $number % 5 === 0 ? "small $number" : str_pad("$number", SIZE, 'v');
+    return $number % 5 === 0 ? "small $number" : $number . str_repeat('v', SIZE);
 }
 
 onEachBackend('queue', function (string $dsn) {

@@ -16,6 +16,8 @@ if (($# == 0)); then
     set -- $(grep -rl onEachBackend --include='*.phpt' php-tests)
 fi
 
-# They spend most of their time waiting for leases.
-jobs=6
+# A TLS server starts at once, and a shared one would stall all tests while it encrypts for one.
+unset RSIPC_TEST_DSN_TLS
+# They spend much of their time waiting for leases.
+jobs=4
 source scripts/stages/30-php.sh "$@"
