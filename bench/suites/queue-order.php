@@ -82,8 +82,8 @@ $batches = static function (string $name, string $dsn, ?Target $target) use ($pa
     return Measure::latency("pushMany of 1,000 on $name", $atOnce, '1,000 pushes', $singly, $target);
 };
 
-/** Scripts for each of 200 jobs that come 5 ms apart. */
-$scripts = static function (int $workers): float {
+/** Scripts for 100 jobs, which all find every worker idle. */
+$scripts = static function (int $workers): int {
     $server = RedisServer::start();
     $dsn = $server->dsn(['lease' => 60]);
     $work = static function () use ($dsn): void {
@@ -92,16 +92,19 @@ $scripts = static function (int $workers): float {
     };
     $idle = array_map(static fn (): Child => spawn($work)->expect('waiting')->awaitSleep(), range(1, $workers));
     $queue = new RsQueue('jobs', backend: $dsn);
-    eventually(static fn (): bool => $server->command('ZCARD', 'rsipc:v1:idle:{jobs}:followers') === $workers - 1);
+    $isIdle = static fn (int $done): bool
+        => $server->command('ZCARD', 'rsipc:v1:queue:{jobs}:kept') === $done
+            && $server->command('EXISTS', 'rsipc:v1:idle:{jobs}:leader') === 1
+            && $server->command('ZCARD', 'rsipc:v1:idle:{jobs}:followers') === $workers - 1;
+    eventually(static fn (): bool => $isIdle(0));
     $server->command('CONFIG', 'RESETSTAT');
-    for ($i = 0; $i < 200; $i++) {
+    for ($pushed = 1; $pushed <= 100; $pushed++) {
         $queue->push('job');
-        usleep(5000);
+        eventually(static fn (): bool => $isIdle($pushed));
     }
-    eventually(static fn (): bool => $server->command('ZCARD', 'rsipc:v1:queue:{jobs}:kept') === 200);
     $count = $server->calls('evalsha');
     array_map(static fn (Child $worker) => $worker->kill(), $idle);
-    return $count / 200;
+    return $count;
 };
 
 return static function () use ($plainJob, $backlogs, $batches, $scripts): Generator {
@@ -112,6 +115,5 @@ return static function () use ($plainJob, $backlogs, $batches, $scripts): Genera
         yield $batches($name, $dsn, $name === 'shm' ? null : Target::times(10));
     }
     $work = 'scripts for 100 jobs on Redis, 100 idle workers';
-    [$many, $one] = [round(100 * $scripts(100)), round(100 * $scripts(1))];
-    yield new Row($work, Unit::Count, $many, Target::times(0.67), 'one idle worker', $one);
+    yield new Row($work, Unit::Count, $scripts(100), Target::times(0.67), 'one idle worker', $scripts(1));
 };
