@@ -4,7 +4,6 @@ declare(strict_types=1);
 
 namespace RsIpc;
 
-use Closure;
 use LogicException;
 use RsIpc\WorkerPool\Log;
 use RsIpc\WorkerPool\Manager;
@@ -59,7 +58,7 @@ final class WorkerPool
         // Takes no job, and refuses a list that the workers could not serve.
         RsQueue::consumeAny($queues, $handler, maxJobs: 0);
 
-        $this->log = new Log(Closure::fromCallable($log ?? error_log(...)));
+        $this->log = new Log($log === null ? null : $log(...));
         $onStart = $onStart === null ? null : $onStart(...);
         $throttle = $rateLimit === null ? null : new Throttle($rateLimit, $queues, $workers, $this->log);
         $this->worker = new Worker($queues, $throttle, $handler(...), $onStart, $maxJobs, $maxMemory, $this->log);

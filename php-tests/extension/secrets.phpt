@@ -35,7 +35,8 @@ foreach ($functions as $name => $function) {
     if (!isset($parameters['backend'])) {
         continue;
     }
-    $arguments = array_fill(0, $function->getNumberOfRequiredParameters(), 'table');
+    $required = array_slice($function->getParameters(), 0, $function->getNumberOfRequiredParameters());
+    $arguments = array_map(fn ($parameter) => "{$parameter->getType()}" === 'string' ? 'table' : 1, $required);
     $arguments['backend'] = DSN . '?colour=red';
     try {
         class_exists($name) ? new $name(...$arguments) : $name(...$arguments);

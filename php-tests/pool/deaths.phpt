@@ -20,7 +20,7 @@ onEachBackend('queue', function (string $dsn) {
 
     $once = new RsQueue('jobs', maxAttempts: 1, backend: $dsn);
     assertSame($second, workerOf($pool, $once->push(['throw', "two\nlines\e[2J"], id: 'b')));
-    assertContains('rsipc pool: job b threw on attempt 1: DomainException: two\nlines\033[2J in ', $pool->line());
+    assertContains('job "b" in the queue "jobs" threw "DomainException: two\nlines\u{1b}[2J" at ', $pool->line());
     assertThrows(RsJobFailedException::class, fn () => $queue->await('b', PATIENCE), 'lines');
 
     assertSame($second, workerOf($pool, $once->push(['exit', 0], id: 'c')));

@@ -46,7 +46,7 @@ foreach (array_keys($cases) as $case) {
         $log = fn (string $line) => str_contains($line, 'killed') && say(now() - $began . "\n$line");
         $queue = new RsQueue('jobs', backend: $dsn);
         (new RsIpc\WorkerPool($queue, $handler, maxJobs: 1, timeLimit: 1.25, onStart: $onStart, log: $log))->run();
-    });
+    }, ['error_log' => '/dev/null']);
 }
 foreach ($cases as $case => $when) {
     assertBetween(1.25, INF, $pools[$case]->number(), $case);

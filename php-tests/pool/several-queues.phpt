@@ -13,13 +13,14 @@ onEachBackend('queue', function (string $dsn) {
     $low->push(['pid'], id: 'c');
     $high->push(['pid'], id: 'a');
     $high->push(['pid'], id: 'b');
-    $pool = spawnPool($dsn, ['queues' => ['high', 'low']], ['error_log' => '/dev/null']);
+    $pool = spawnPool($dsn, ['queues' => ['high', 'low'], 'log' => 'say'], ['error_log' => '/dev/null']);
     array_map(fn (string $id) => workerOf($pool, $id), ['a', 'b', 'c']);
     foreach ([$low, $high, $low] as $queue) {
         $id = $queue->push(['pid']);
         assertSame(workerOf($pool, $id), $queue->await($id, PATIENCE));
     }
-    workerOf($pool, $id = $low->push(['throw', 'no luck']));
+    workerOf($pool, $id = $low->push(['throw', "no luck\n\e[2J"], id: 'd'));
+    assertContains('rsipc pool: job d threw on attempt 1: DomainException: no luck\n\033[2J in ', $pool->line());
     assertThrows(RsJobFailedException::class, fn () => $low->await($id, PATIENCE), 'no luck');
     assertSame('stopped', $pool->signal(SIGTERM)->result());
 

@@ -5,20 +5,29 @@ declare(strict_types=1);
 namespace RsIpc\WorkerPool;
 
 use Closure;
+use RsJob;
 use Throwable;
 
 /** @internal Gives the pool's events to the user's logger, one line each. */
 final class Log
 {
-    /** @param Closure(string): mixed $sink */
-    public function __construct(private readonly Closure $sink)
+    /** @param ?Closure(string): mixed $sink null for error_log() */
+    public function __construct(private readonly ?Closure $sink)
     {
     }
 
     public function write(string $event): void
     {
         // Job ids and exception messages must not forge lines or drive a terminal.
-        ($this->sink)('rsipc pool: ' . addcslashes($event, "\0..\37\177"));
+        ($this->sink ?? error_log(...))('rsipc pool: ' . addcslashes($event, "\0..\37\177"));
+    }
+
+    /** The extension writes these to the error log itself. */
+    public function thrownByJob(RsJob $job, Throwable $thrown): void
+    {
+        if ($this->sink !== null) {
+            $this->thrown("job {$job->id()} threw on attempt {$job->attempts()}", $thrown);
+        }
     }
 
     public function thrown(string $event, Throwable $thrown): void

@@ -108,7 +108,7 @@ final class Worker
             return $this->outcome = ($this->handler)($job);
         } catch (Throwable $thrown) {
             $this->outcome = $thrown;
-            $this->log->thrown("job {$job->id()} threw on attempt {$job->attempts()}", $thrown);
+            $this->log->thrownByJob($job, $thrown);
             throw $thrown;
         } finally {
             $reporter->enter(Activity::WAITING);
