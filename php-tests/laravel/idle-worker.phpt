@@ -54,6 +54,20 @@ onEachBackend('queue', function (string $dsn, string $backend) {
     Artisan::call('queue:restart');
     assertSame(0, $worker->result());
 
+    if (method_exists(app('queue'), 'pause')) {
+        $worker = idleWorker($app);
+        Artisan::call('queue:pause', ['queue' => 'rsipc:default']);
+        TalkingJob::dispatch('paused');
+        TalkingJob::dispatch('open')->onQueue('high');
+        while (($line = $worker->line()) === 'round') {
+            // The pause ends the round that was waiting.
+        }
+        assertSame('open 1', $line);
+        $worker->send()->signal(SIGTERM)->output();
+        Artisan::call('queue:resume', ['queue' => 'rsipc:default']);
+        assertSame(['paused'], App::drain());
+    }
+
     $worker = idleWorker($app);
     touch($down = storage_path('framework/down'));
     TalkingJob::dispatch('after maintenance');

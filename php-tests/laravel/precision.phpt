@@ -67,6 +67,14 @@ onEachBackend('queue table', function (string $dsn) {
         assertBetween(59.39 - (now() - $start), 59.41, $left, 'a session');
     })->result();
 });
+
+$app = new App(shmDsn());
+$app->boot();
+TalkingJob::dispatch('retried');
+$worker = $app->worker('--backoff=0.5')->expect('retried 1');
+$start = now();
+$worker->send('throw')->expect('retried 2');
+assertBetween(0.5, INF, now() - $start, "the worker's back-off");
 echo "ok\n";
 ?>
 --EXPECT--

@@ -10,6 +10,7 @@ use Illuminate\Support\Facades\Queue;
 use Illuminate\Support\Facades\RateLimiter;
 use RsIpc\Tests\Laravel\App;
 use RsIpc\Tests\Laravel\Site;
+use RsIpc\Tests\RedisServer;
 
 function assertKeptThrough(Closure $pressure): void
 {
@@ -50,6 +51,14 @@ Cache::getStore()->table()->delete('hits');
 assertSame(1, Cache::increment('hits'));
 assertBetween(1, 60, Cache::getStore()->table()->ttl('hits'));
 
+$dsn = RedisServer::start('maxmemory 16mb')->dsn();
+(new App($dsn))->boot();
+assertKeptThrough(function () {
+    Site::cachePages(200);
+    Site::receiveVisitors(300);
+});
+assertSame(301, Site::tables($dsn)['laravel-sessions:shop_cache']['entries']);
+
 // The caches of many tenants fill the namespace, and give way to the rest.
 $dsn = shmDsn() . '?max_size=8M';
 (new App($dsn))->boot();
@@ -76,7 +85,9 @@ assertTrue(Site::tables($dsn)['laravel-sessions:shop_cache']['evictions'] > 1000
 $dsn = shmDsn();
 $app = new App($dsn);
 $app->boot();
-assertSame([null, []], [Cache::store(addTenant('idle', $dsn))->get('a'), Site::tables($dsn)]);
+assertSame(0, $app->artisan('queue:monitor', 'defualt')->wait());
+assertSame([0, null], [Queue::size('mial'), Cache::store(addTenant('idle', $dsn))->get('a')]);
+assertSame([[], []], [rsipc_inspect($dsn)['queues'], Site::tables($dsn)]);
 array_map(fn (int $tenant) => Cache::store(addTenant("t$tenant", $dsn))->forever('a', 1), range(1, 50));
 assertBetween(1, 50 * 32768, array_sum(array_column(Site::tables($dsn), 'size')));
 echo "ok\n";

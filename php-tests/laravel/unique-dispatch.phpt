@@ -6,6 +6,7 @@ A unique job's lock goes with a dispatch that throws or is killed, and stays wit
 require __DIR__ . '/../support/bootstrap.php';
 
 use Illuminate\Database\QueryException;
+use Illuminate\Support\Facades\Artisan;
 use Illuminate\Support\Facades\Bus;
 use Illuminate\Support\Facades\DB;
 use Illuminate\Support\Facades\Event;
@@ -53,6 +54,23 @@ onEachBackend('queue detached', function (string $dsn) {
     assertSame(0, Queue::size(), 'beside a dispatch that is under way');
     $dispatcher->kill();
     assertLockIsFree();
+
+    $schedule = fn (string $connection) => spawn(
+        function () use ($app, $connection) {
+            $app->boot();
+            config(['app.task' => 'unique job', 'app.connection' => $connection]);
+            Queue::createPayloadUsing(static fn () => [say('locked'), hear()]);
+            Artisan::call('schedule:run');
+        },
+    );
+    $schedule('unknown')->result();
+    assertLockIsFree();
+    $schedule('rsipc')->expect('locked')->kill();
+    assertLockIsFree();
+    $schedule('rsipc')->expect('locked')->send()->result();
+    send();
+    assertSame(1, Queue::size(), 'after the scheduler has queued it');
+    Queue::pop()->fail();
 
     // Whatever does queue the job keeps the lock, past the end of its process.
     DB::statement('create table jobs (id, queue, payload, attempts, reserved_at, available_at, created_at)');

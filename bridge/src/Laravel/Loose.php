@@ -26,6 +26,13 @@ final class Loose
             : throw new InvalidArgumentException('Expected a number, but got ' . get_debug_type($value) . '.');
     }
 
+    /** For a back-off, which is a list of seconds with commas. */
+    public static function roundUpEach(string $list): string
+    {
+        $roundUp = static fn (string $seconds): int => (int) ceil(floatval($seconds));
+        return implode(',', array_map($roundUp, explode(',', $list)));
+    }
+
     /** Seconds from now, with the fractions that Laravel's own secondsUntil() drops. */
     public static function secondsUntil(mixed $time, ?Carbon $now = null): int|float
     {

@@ -26,6 +26,7 @@ final class Kernel extends BaseKernel
             'command in background' => $command()->runInBackground(),
             'command under sudo' => $command()->runInBackground()->user('root'),
             'one server' => $schedule->call(fn () => say('running'))->name('report')->onOneServer(),
+            'unique job' => $schedule->job(new UniqueJob('a'), connection: config('app.connection')),
             null => null,
         };
     }

@@ -5,6 +5,7 @@ declare(strict_types=1);
 namespace RsIpc\Laravel\Queue;
 
 use Illuminate\Bus\UniqueLock;
+use Illuminate\Console\Scheduling\Schedule;
 use Illuminate\Container\Container;
 use Illuminate\Contracts\Debug\ExceptionHandler;
 use Illuminate\Foundation\Bus\PendingDispatch;
@@ -53,30 +54,28 @@ final class DispatchLock
         $this->settle(fn (): bool => $this->isAfterResponse || !DispatchRoute::reportsSuccess($this->job));
     }
 
-    /** The lock to give a caller of Cache::lock(), if that is dispatch(). Otherwise null. */
+    /** The lock to give a caller of Cache::lock(), if that is dispatch() or Schedule::job(). Otherwise null. */
     public static function intercept(Locks $locks, string $name, int|float $seconds): ?Lock
     {
         if (!str_starts_with($name, self::NAME)) {
             return null;
         }
         self::reap($locks, $name);
-        $dispatch = self::callingDispatch();
-        if ($dispatch === null) {
+        [$dispatcher, $job] = self::caller();
+        if ($job === null || !($dispatcher instanceof PendingDispatch || $dispatcher instanceof Schedule)) {
             return null;
         }
         $owner = self::OWNER . bin2hex(random_bytes(12));
         $lease = $locks->lock($owner, bound: true);
         $lease->acquire();
         $lock = $locks->lock($name, self::PROVISIONAL_TTL, $owner, bound: false);
-        $read = static fn (string $property): mixed
-            => (new ReflectionProperty(PendingDispatch::class, $property))->getValue($dispatch);
-        /** @var object $job */
-        $job = $read('job');
-        $self = new self($lock, $lease, $seconds, $job, $read('afterResponse') === true);
+        $isAfterResponse = $dispatcher instanceof PendingDispatch
+            && (new ReflectionProperty(PendingDispatch::class, 'afterResponse'))->getValue($dispatcher) === true;
+        $self = new self($lock, $lease, $seconds, $job, $isAfterResponse);
 
-        /** @var WeakMap<PendingDispatch, self> $byDispatch keeps it for as long as the dispatch lasts */
-        static $byDispatch = new WeakMap();
-        $byDispatch[$dispatch] = $self;
+        /** @var WeakMap<object, self> $byDispatcher keeps it until the dispatcher ends, or begins its next job */
+        static $byDispatcher = new WeakMap();
+        $byDispatcher[$dispatcher] = $self;
         /** @var WeakReference<self> $reference */
         $reference = WeakReference::create($self);
         self::byJob()[$job] = $reference;
@@ -143,17 +142,17 @@ final class DispatchLock
         return str_starts_with($owner, self::OWNER) && ($holder['ttl'] ?? 0) > self::MAX_TTL ? $owner : null;
     }
 
-    private static function callingDispatch(): ?PendingDispatch
+    /** @return array{?object, ?object} who is taking a unique job's lock, and that job */
+    private static function caller(): array
     {
-        /** @var list<array{function: string, class?: string, object?: object}> $frames */
-        $frames = debug_backtrace(DEBUG_BACKTRACE_PROVIDE_OBJECT | DEBUG_BACKTRACE_IGNORE_ARGS, self::CALLER_DEPTH);
+        /** @var list<array{function: string, class?: string, object?: object, args?: list<object>}> $frames */
+        $frames = debug_backtrace(DEBUG_BACKTRACE_PROVIDE_OBJECT, self::CALLER_DEPTH);
         foreach ($frames as $depth => $frame) {
             if (($frame['class'] ?? '') === UniqueLock::class && $frame['function'] === 'acquire') {
-                $caller = $frames[$depth + 1]['object'] ?? null;
-                return $caller instanceof PendingDispatch ? $caller : null;
+                return [$frames[$depth + 1]['object'] ?? null, $frame['args'][0] ?? null];
             }
         }
-        return null;
+        return [null, null];
     }
 
     /** @return WeakMap<object, WeakReference<self>> */

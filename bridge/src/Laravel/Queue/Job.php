@@ -62,8 +62,7 @@ final class Job extends BaseJob implements JobContract
     {
         /** @var int|string|null $backoff */
         $backoff = parent::backoff();
-        $roundUp = static fn (string $seconds): int => (int) ceil(floatval($seconds));
-        return is_string($backoff) ? implode(',', array_map($roundUp, explode(',', $backoff))) : $backoff;
+        return is_string($backoff) ? Loose::roundUpEach($backoff) : $backoff;
     }
 
     /**

@@ -10,6 +10,7 @@ use Illuminate\Queue\Worker;
 use Illuminate\Queue\WorkerOptions;
 use ReflectionMethod;
 use RsIpc\Laravel\HidesService;
+use RsIpc\Laravel\Loose;
 use RsJob;
 use RsQueue;
 use WeakMap;
@@ -47,6 +48,10 @@ final class WorkerLoop
         $this->hide('app');
         $this->hide('worker');
         $this->options = WeakReference::create($options);
+        /** @var int|string|list<int> $backoff */
+        $backoff = $options->backoff;
+        // @mago-expect analysis:possibly-invalid-property-assignment-value (--backoff is text)
+        $options->backoff = is_string($backoff) ? Loose::roundUpEach($backoff) : $backoff;
         $this->sleep = (float) $options->sleep;
         $this->end = $options->maxTime > 0 ? self::now() + (float) $options->maxTime : INF;
         $this->lastRestart = $this->lastRestart();
