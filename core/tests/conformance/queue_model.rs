@@ -1,6 +1,7 @@
 //! A queue with priorities, groups, cancels and pauses, against a model of the rules in `raw.rs`.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry::Vacant;
 use std::rc::Rc;
 
 use fastrand::Rng;
@@ -114,9 +115,8 @@ impl Model {
         }
         let (stage, attempts, losses, since) = (Stage::Held, 0, 0, 0);
         for &number in numbers {
-            if !self.jobs.contains_key(&number) {
-                let job = Entry { stage, is_delayed, priority, group, attempts, losses, since };
-                self.jobs.insert(number, job);
+            if let Vacant(slot) = self.jobs.entry(number) {
+                slot.insert(Entry { stage, is_delayed, priority, group, attempts, losses, since });
                 self.put(number, Stage::Held);
                 self.totals.pushed += 1;
             }
