@@ -50,7 +50,7 @@ final class WorkerLoop
         $this->options = WeakReference::create($options);
         /** @var int|string|list<int> $backoff */
         $backoff = $options->backoff;
-        // @mago-expect analysis:possibly-invalid-property-assignment-value (--backoff is text)
+        // @mago-expect analysis:invalid-property-assignment-value (--backoff is text)
         $options->backoff = is_string($backoff) ? Loose::roundUpEach($backoff) : $backoff;
         $this->sleep = (float) $options->sleep;
         $this->end = $options->maxTime > 0 ? self::now() + (float) $options->maxTime : INF;
