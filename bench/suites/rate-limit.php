@@ -72,7 +72,7 @@ return static function () use ($reach): Generator {
     foreach (['addresses' => '', 'long keys' => str_repeat('k', 200)] as $what => $start) {
         $limiter = new RsRateLimiter('many', 1, 3600, backend: $dsn = shmDsn());
         for ($i = 0; $i < 1_000_000; $i++) {
-            $limiter->attempt($start . (string) long2ip(0x0A000000 + $i));
+            $limiter->attempt($start . long2ip(0x0A000000 + $i));
         }
         $size = (int) (rsipc_inspect($dsn)['limiters'][0]['size'] ?? fail('there is no limiter'));
         yield new Row("bytes a key, with a million $what", Unit::Count, $size / 1e6, Target::atMost(200));
