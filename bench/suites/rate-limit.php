@@ -16,6 +16,7 @@ use RsRateLimiter;
 $reach = static function (string $dsn): float {
     $work = static function () use ($dsn): array {
         $limiter = new RsRateLimiter('shared', 1000, 1, 100, $dsn);
+        $limiter->attempt(cost: 0);
         say('ready');
         hear();
         for ([$start, $passed] = [now(), 0]; now() < $start + 2;) {
