@@ -18,7 +18,7 @@ use RsIpc\Swoole\Atomic;
 use Swoole\Coroutine;
 
 
-$ini = ['extension' => getenv('RSIPC_TEST_SWOOLE')];
+$ini = ['extension' => getenv('RSIPC_TEST_SWOOLE'), 'swoole.use_shortname' => 'Off'];
 $cases = __DIR__ . '/cases.php';
 spawn(function () use ($cases) {
     (require $cases)(new Swoole\Table(100), new Swoole\Atomic(5), new Swoole\Atomic\Long(5));
@@ -42,6 +42,8 @@ onEachBackend('table atomic queue semaphore', function (string $dsn) use ($ini) 
         rsipc_on_wait(fn (float $seconds) => Coroutine::getCid() > 0
             ? Coroutine::sleep(max($seconds, 0.001))
             : usleep((int) ($seconds * 1e6)));
+        // Swoole's own hooks warn where PHP has no curl.
+        Coroutine::set(['hook_flags' => 0]);
         $seen = new ArrayObject(['count' => 0]);
         Coroutine\run(function () use ($dsn, $seen) {
             foreach (range(1, 20) as $number) {
