@@ -10,6 +10,12 @@ modules/rsipc.so: Makefile $(shell find $(addprefix $(top_srcdir)/,Cargo.toml Ca
 	mkdir -p modules
 	install -m 755 "$(RSIPC_TARGET)/release/librsipc.so" $@
 
+# Each namespace makes a private folder for its queues in it. A user who installs into a PHP of their own may not.
+install: install-data-folder
+install-data-folder:
+	@test -d "$(INSTALL_ROOT)/var/lib/rsipc" || install -d -m 1777 "$(INSTALL_ROOT)/var/lib/rsipc" \
+		|| echo "For queues, run 'install -d -m 1777 /var/lib/rsipc' as root, or set dir in the DSN."
+
 # `make test` only shows that the library loads and locks. The whole suite is scripts/test.
 PHP_TEST_SHARED_EXTENSIONS = -d extension=rsipc
 TESTS = $(top_srcdir)/php-tests/install/smoke.phpt
@@ -19,4 +25,4 @@ clean: clean-cargo
 clean-cargo:
 	rm -rf "$(top_builddir)/target"
 
-.PHONY: clean-cargo
+.PHONY: clean-cargo install-data-folder

@@ -3,8 +3,8 @@
 use rsipc_core::Result;
 use rsipc_core::inventory::{Defect, LockReport, ServerReport, Unreadable};
 use rsipc_core::name::Name;
-use rsipc_core::signals;
 use rsipc_core::sync::LockKind;
+use rsipc_core::{signals, time};
 
 use crate::classes::lock_object::describe;
 use crate::classes::{queue_reports, table};
@@ -17,6 +17,8 @@ pub fn all() -> Vec<Function> {
         function rsipc_inspect(backend: Option<&[u8]> = null) => inspect;
         function rsipc_remove_damaged(kind: &[u8], name: &[u8], backend: Option<&[u8]> = null)
             => remove_damaged;
+        function rsipc_move_queue(name: &[u8], backend: &[u8], to: &[u8], timeout: f64)
+            => move_queue;
         function rsipc_on_wait(sleep: Option<Callable>) => on_wait;
         function rsipc_ignored_signals() => ignored_signals;
     }
@@ -33,6 +35,12 @@ fn ignored_signals() -> Result<Array> {
 
 fn remove_damaged(kind: &[u8], name: &[u8], backend: Option<&[u8]>) -> Result<bool> {
     open_backend(backend)?.remove_damaged(&String::from_utf8_lossy(kind), &Name::new(name)?)
+}
+
+fn move_queue(name: &[u8], from: &[u8], to: &[u8], timeout: f64) -> Result<i64> {
+    let (name, timeout) = (Name::new(name)?, time::span("timeout", Some(timeout))?);
+    let (from, to) = (open_backend(Some(from))?, open_backend(Some(to))?);
+    Ok(from.move_queue(&name, &to, timeout)? as i64)
 }
 
 fn inspect(backend: Option<&[u8]>) -> Result<Array> {
@@ -62,7 +70,7 @@ fn unreadable(Unreadable { kind, name, location, error }: Unreadable) -> Array {
     let cause = match error.defect() {
         Some(Defect::Damaged) => "damaged",
         Some(Defect::Newer) => "newer",
-        None => "inaccessible",
+        Some(Defect::Elsewhere) | None => "inaccessible",
     };
     let text = |text: &str| text.as_bytes().to_vec().into_zval();
     named(

@@ -114,6 +114,8 @@ return static function () use ($plainJob, $backlogs, $batches, $scripts): Genera
         yield from $backlogs($name, $dsn);
         yield $batches($name, $dsn, $name === 'shm' ? null : Target::times(10));
     }
+    yield from $backlogs('disk', localDsn('normal'));
+    yield $batches('disk', localDsn('full'), Target::times(10));
     $work = 'scripts for 100 jobs on Redis, 100 idle workers';
     yield new Row($work, Unit::Count, $scripts(100), Target::times(0.67), 'one idle worker', $scripts(1));
 };

@@ -136,8 +136,7 @@ $wakeUps = static fn (Child $worker, Closure $push): Closure
         return $worker->number() - $start;
     };
 
-$recovery = static function (): Row {
-    $dsn = shmDsn();
+$recovery = static function (string $name, string $dsn): Row {
     $queue = new RsQueue('jobs', backend: $dsn);
     $samples = [];
     while (count($samples) < 15) {
@@ -153,7 +152,7 @@ $recovery = static function (): Row {
         $worker->signal(SIGKILL);
         $samples[] = $successor->number() - $start;
     }
-    $work = "a killed worker's job back on shm, worst of 15";
+    $work = "a killed worker's job back on $name, worst of 15";
     return new Row($work, Unit::Seconds, max($samples), Target::atMost(0.05));
 };
 
@@ -174,5 +173,6 @@ return static function () use ($connect, $onShm, $onRedis, $backlogs, $sleeper, 
             $worker->expect('waiting')->kill();
         }
     }
-    yield $recovery();
+    yield $recovery('shm', shmDsn());
+    yield $recovery('disk', localDsn('full'));
 };

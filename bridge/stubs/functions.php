@@ -45,6 +45,19 @@ function rsipc_remove_damaged(string $kind, string $name, #[SensitiveParameter] 
 }
 
 /**
+ * Moves a queue's jobs to another back end, once those that are running have ended. Gives how many moved.
+ *
+ * @internal for `rsipc move`
+ */
+function rsipc_move_queue(
+    string $name,
+    #[SensitiveParameter] string $backend,
+    #[SensitiveParameter] string $to,
+    float $timeout,
+): int {
+}
+
+/**
  * The signals that were ignored when the extension was loaded, as under nohup. PHP hides that from pcntl.
  *
  * @internal for `rsipc run` and the worker pool

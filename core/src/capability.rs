@@ -75,6 +75,10 @@ impl Capabilities {
         }
     }
 
+    pub const fn and(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
     #[inline]
     pub fn has(self, capability: Capability) -> bool {
         self.0 & 1 << capability as u32 != 0

@@ -47,7 +47,7 @@ impl Dsn {
         let Some((scheme, rest)) = text.split_once("://").filter(|(scheme, _)| is_scheme(scheme))
         else {
             mistakes::refuse_at_start(text)?;
-            return Err(malformed("it must start with a scheme, as shm:// does"));
+            return Err(malformed("it must start with a scheme, as local:// does"));
         };
         let (location, query) = rest.split_once('?').unwrap_or((rest, ""));
         if query.contains('@') {
@@ -117,6 +117,15 @@ impl Dsn {
     /// How long an operation waits for a back end that is stuck.
     pub fn take_timeout(&mut self) -> Result<Duration> {
         Ok(self.take_seconds("timeout")?.unwrap_or(DEFAULT_TIMEOUT))
+    }
+
+    /// The option `timeout`, if it is given. It is left for [`Self::take_timeout`].
+    pub fn peek_timeout(&mut self) -> Result<Option<Duration>> {
+        let (options, known) = (self.options.clone(), self.known.len());
+        let timeout = self.take_seconds("timeout");
+        self.options = options;
+        self.known.truncate(known);
+        timeout
     }
 
     /// The options `user` and `group`.

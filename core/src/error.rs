@@ -38,6 +38,8 @@ pub enum Defect {
     Damaged,
     /// In the format of a later release, which can still use it.
     Newer,
+    /// A queue that is sound, but is on disk and was looked for in memory, or the reverse.
+    Elsewhere,
 }
 
 impl Defect {

@@ -3,14 +3,27 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use crate::backend::{Backend, Driver, flock, redis, shm, sysv};
+use crate::backend::{Backend, Driver, Providers, flock, redis, shm, sqlite, sysv};
 use crate::capability::{Capability, Support};
 use crate::dsn::{Dsn, malformed};
 use crate::{Result, os};
 
-pub const DEFAULT_DSN: &str = "shm://";
+pub const DEFAULT_DSN: &str = "local://";
 
-pub const DRIVERS: &[Driver] = &[shm::DRIVER, flock::DRIVER, sysv::DRIVER, redis::DRIVER];
+pub const DRIVERS: &[Driver] = &[LOCAL, shm::DRIVER, flock::DRIVER, sysv::DRIVER, redis::DRIVER];
+
+/// `shm://`, but with its queues in SQLite.
+const LOCAL: Driver = Driver {
+    schemes: &["local"],
+    is_alias: |_| false,
+    capabilities: shm::DRIVER.capabilities.and(sqlite::CAPABILITIES),
+    open: |dsn| {
+        sqlite::with_queues_on_disk(dsn, |dsn| {
+            let shm = Rc::new(shm::Shm::new(dsn)?);
+            Ok((Providers::all(shm.clone()), shm))
+        })
+    },
+};
 
 /// Bounds the descriptors and mappings of a worker that meets ever more DSNs.
 const MOST_OPEN: usize = 64;

@@ -75,7 +75,7 @@ fn only_the_factory_imports_a_back_end() {
     for file in sources(&base) {
         let (module, code) = (module_of(&file, &base), code_of(&file));
         for import in ["backend", "super"].into_iter().flat_map(|it| names_after(it, &code)) {
-            let is_back_end = DRIVERS.iter().any(|driver| driver.name() == import);
+            let is_back_end = base.join(import).is_dir() && !import.is_empty();
             assert!(!is_back_end || import == module, "{file:?} imports {import}");
         }
     }

@@ -5,7 +5,7 @@ rsipc.backend chooses the default back end, and phpinfo() shows it
 
 require __DIR__ . '/../support/bootstrap.php';
 
-assertSame('shm://', ini_get('rsipc.backend'));
+assertSame('local://', ini_get('rsipc.backend'));
 
 [$first, $second] = [shmDsn(), flockDsn()];
 ini_set('rsipc.backend', $first);

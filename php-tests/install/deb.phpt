@@ -31,12 +31,14 @@ $script = <<<'SH'
         mkdir -p $layers$place/upper $layers$place/work
         mount -t overlay none -o lowerdir=$place,upperdir=$layers$place/upper,workdir=$layers$place/work $place
     done
+    rm -rf /var/lib/rsipc
     report() {
         echo "$1: CLI $(php$series -m | grep -c rsipc), FPM $(php-fpm$series -m | grep -c rsipc)"
     }
 
     dpkg --no-triggers --install $package >/dev/null
     report installed
+    stat -c 'data folder %a %U' /var/lib/rsipc
     dpkg-query -W -f 'FPM restarts for ${Triggers-Pending}\n' php$series-fpm | xargs
     dpkg --no-triggers --remove php$series-rsipc >/dev/null
     report removed
@@ -44,11 +46,13 @@ $script = <<<'SH'
     report 'installed again'
     dpkg --no-triggers --purge php$series-rsipc >/dev/null
     find /etc/php /usr/lib/php /var/lib/php -name '*rsipc*'
+    test ! -e /var/lib/rsipc
     SH;
 $series = PHP_MAJOR_VERSION . '.' . PHP_MINOR_VERSION;
 assertSame(
     <<<TEXT
         installed: CLI 1, FPM 1
+        data folder 1777 root
         FPM restarts for /etc/php/$series/fpm/conf.d
         removed: CLI 0, FPM 0
         installed again: CLI 1, FPM 1

@@ -43,6 +43,7 @@ runCommand([...$configure, "--with-php-config=$otherPhpConfig", "--with-cargo=$c
 runCommand(['make'], in: $source);
 runCommand(['make', 'install', "INSTALL_ROOT=$tools/root"], in: $source);
 assertSame("$tools/other-php $otherPhpConfig build --release\n", file_get_contents("$tools/builds"), 'the one build');
+assertSame(01777, fileperms("$tools/root/var/lib/rsipc") & 07777, 'the data folder');
 $installed = "$tools/root" . exec("$realPhpConfig --extension-dir") . '/rsipc.so';
 assertContains('rsipc.backend', runCommand([PHP_BINARY, '-n', '-d', "extension=$installed", '--ri', 'rsipc']));
 

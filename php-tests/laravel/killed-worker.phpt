@@ -38,7 +38,7 @@ onEachBackend('queue', function (string $dsn, string $backend) {
         $failures = static fn () => DB::table('failed_jobs')->count();
 
         // Elsewhere each return of a job takes a lease.
-        $isInstant = $backend === 'shm';
+        $isInstant = in_array($backend, ['local', 'shm'], true);
         $plans = [['throw', 1], ['succeed', 1], ['throw', 2], ['fail', 1], ['throw twice', 1]];
         foreach ($isInstant ? $plans : [$plans[0]] as [$plan, $tries]) {
             for ($step = 1, $hasEnded = false; !$hasEnded; $step++) {

@@ -9,9 +9,10 @@ onEachBackend('queue', function (string $dsn, string $backend) {
     $queue = new RsQueue('jobs', backend: $dsn);
     $id = $queue->push('long');
     $worker = spawnWorker($dsn);
-    // On shm there is no lease, so a worker may even stand still.
-    $backend === 'shm' && $worker->stop();
-    assertSame(null, $queue->pop($backend === 'shm' ? 0.3 : 2.5 * REDIS_LEASE));
+    // On one machine there is no lease, so a worker may even stand still.
+    $hasNoLease = in_array($backend, ['local', 'shm'], true);
+    $hasNoLease && $worker->stop();
+    assertSame(null, $queue->pop($hasNoLease ? 0.3 : 2.5 * REDIS_LEASE));
     assertStatus($queue, $id, state: 'running', attempts: 1);
 
     $sleeper = spawn(function () use ($dsn) {

@@ -13,6 +13,7 @@ function backends(): array
 
     // `folder`: folderOf() works on its DSNs.
     return [
+        'local' => [localDsn(...), $able['local']],
         'shm' => [shmDsn(...), [...$able['shm'], 'folder']],
         'flock' => [flockDsn(...), [...$able['flock'], 'folder']],
         'sysv' => [sysvDsn(...), $able['sysv']],
@@ -37,6 +38,19 @@ function declaredCapabilities(): array
     return $able;
 }
 
+/** Only a power cut could tell `normal` from `full`, and it spares the tests the wait for the disk. */
+function localDsn(string $sync = 'normal'): string
+{
+    return 'local://' . tempPath('/dev/shm', 'rsipc-') . '?dir=' . tempPath('/var/tmp', 'rsipc-') . "&sync=$sync";
+}
+
+/** The database of the queue `jobs`, for a DSN from localDsn(). */
+function queueFileOf(string $dsn): string
+{
+    parse_str(explode('?', $dsn)[1], $options);
+    return "{$options['dir']}/jobs.sqlite";
+}
+
 function shmDsn(): string
 {
     return 'shm://' . tempPath('/dev/shm', 'rsipc-');
@@ -47,7 +61,7 @@ function flockDsn(): string
     return 'flock://' . tempPath();
 }
 
-/** The folder of a DSN from shmDsn() or flockDsn(). */
+/** The folder of a DSN from localDsn(), shmDsn() or flockDsn(). */
 function folderOf(string $dsn): string
 {
     return explode('?', explode('://', $dsn, 2)[1])[0];
@@ -69,6 +83,9 @@ function onEachBackend(string $needs, callable $body): void
         $wanted = array_flip(explode(',', $wanted));
         assertSame([], array_keys(array_diff_key($wanted, backends())), 'unknown in RSIPC_TEST_BACKENDS');
         $able = array_intersect_key($able, $wanted);
+    } elseif (!preg_match('/queue|lookup|failed|progress|priority|group|batch|list|cancel|pause|stats/', $needs)) {
+        // All but its queues is shm's.
+        unset($able['local']);
     }
     foreach ($able as $name => [$newDsn]) {
         try {

@@ -22,6 +22,13 @@ function spawn(Closure $body, array $ini = [], array $under = [], array $env = [
     return adoptScript(new Child([...$command, Script::write($body)], $env));
 }
 
+/** As spawn(), with mounts of its own and an empty /dev/shm, which end with it and its children. */
+function spawnInContainer(Closure $body): Child
+{
+    $script = 'mount -t tmpfs tmpfs /dev/shm && exec "$@"';
+    return spawn($body, under: ['unshare', '--mount', 'sh', '-c', $script, 'sh']);
+}
+
 /** @return array<string, string> the environment of a PHP that is like this one, but has no rsipc */
 function withoutExtension(): array
 {

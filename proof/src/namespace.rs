@@ -66,6 +66,12 @@ impl Namespace {
         open(&format!("shm://{}?locks={LOCKS}&timeout=0.03", path.display()))
     }
 
+    /// As [`Self::dsn`], with queues in SQLite.
+    pub fn local_dsn(&self) -> String {
+        let queues = self.0.path().join("queues");
+        format!("{}&dir={}", self.dsn().replacen("shm", "local", 1), queues.display())
+    }
+
     /// For processes that run in real time.
     pub fn dsn(&self) -> String {
         IS_SIMULATED.set(false);

@@ -121,8 +121,8 @@ impl Parameter {
 pub struct Function {
     name: &'static str,
     entry: zend_function_entry,
-    /// The position of `$backend`, whose password must stay out of stack traces.
-    sensitive_parameter: Option<usize>,
+    /// The positions of the DSNs, whose passwords must stay out of stack traces.
+    sensitive_parameters: Vec<usize>,
 }
 
 impl Function {
@@ -154,9 +154,8 @@ impl Function {
             "static" => ffi::ZEND_ACC_PUBLIC | ffi::ZEND_ACC_STATIC,
             _ => ffi::ZEND_ACC_PUBLIC,
         };
-        let sensitive_parameter =
-            parameters.iter().position(|parameter| parameter.name == "backend");
-        Self { name, entry, sensitive_parameter }
+        let is_dsn = |&position: &usize| matches!(parameters[position].name, "backend" | "to");
+        Self { name, entry, sensitive_parameters: (0..parameters.len()).filter(is_dsn).collect() }
     }
 
     pub(super) fn is_constructor(&self) -> bool {
@@ -175,10 +174,10 @@ impl Function {
         functions: &[Self],
         table: *const ffi::HashTable,
     ) {
-        for function in functions {
-            let (name, Some(position)) = (function.name, function.sensitive_parameter) else {
-                continue;
-            };
+        let sensitive = functions.iter().flat_map(|function| {
+            function.sensitive_parameters.iter().map(|&position| (function.name, position))
+        });
+        for (name, position) in sensitive {
             // SAFETY: the table has a function of this name, which no request can see yet.
             unsafe {
                 let found = ffi::zend_hash_str_find_ptr_lc(table, name.as_ptr().cast(), name.len());

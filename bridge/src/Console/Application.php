@@ -29,6 +29,7 @@ final class Application extends BaseApplication
             new Commands\Destroy(),
             new Commands\Failed(),
             new Commands\Requeue(),
+            new Commands\Move(),
             new Commands\Run(),
             new Commands\Metrics(),
             new Commands\Doctor(),

@@ -1,12 +1,16 @@
 //! The back ends, none of which imports another, and what they have in common.
 
+mod data_folder;
 mod driver;
 mod file_name;
 mod handle;
+pub(crate) mod queue_control;
+mod transfer;
 
 pub(crate) mod flock;
 pub(crate) mod redis;
 pub(crate) mod shm;
+pub(crate) mod sqlite;
 pub(crate) mod sysv;
 
 pub use driver::{Driver, Providers};

@@ -129,7 +129,12 @@ fn may(path: &Path, access: fs::Access) -> bool {
 }
 
 /// The rename commits. A process killed before it leaves an empty draft that nobody looks at.
-fn create_folder(path: &Path, owner: u32, group: Option<u32>, mode: u32) -> rustix::io::Result<()> {
+pub fn create_folder(
+    path: &Path,
+    owner: u32,
+    group: Option<u32>,
+    mode: u32,
+) -> rustix::io::Result<()> {
     let draft = path.with_file_name(format!(".rsipc-draft-{:016x}", random::token()[0]));
     fs::mkdir(&draft, Mode::RWXU)?;
     let flags = OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
@@ -310,10 +315,29 @@ impl Folder {
         self.remove(staging_name(old).as_ref())
     }
 
-    pub fn lock_shared(&self, timeout: Duration) -> Result<FlockGuard<PrivateFd>> {
+    pub fn rename(&self, from: &OsStr, to: &OsStr) -> Result<()> {
+        fs::renameat(&self.fd, from, &self.fd, to)
+            .cannot(|| format!("rename {:?}", self.path_of(from)))
+    }
+
+    /// Puts its entries on the disk.
+    pub fn sync(&self) -> Result<()> {
+        fs::fsync(self.open_itself()?).cannot(|| format!("sync {}", self.spec.path.display()))
+    }
+
+    /// The same for every path that leads to it, in any container.
+    pub fn id(&self) -> u64 {
+        self.id.0.rotate_left(32) ^ self.id.1 << 1
+    }
+
+    pub fn open_itself(&self) -> Result<PrivateFd> {
         let what = || format!("lock the folder {}", self.spec.path.display());
         let opened = self.open_with(".".as_ref(), OFlags::DIRECTORY, 0);
-        self.lock(opened.map_err(|cause| self.failure(cause, what(), None))?, false, timeout)
+        opened.map_err(|cause| self.failure(cause, what(), None))
+    }
+
+    pub fn lock_shared(&self, timeout: Duration) -> Result<FlockGuard<PrivateFd>> {
+        self.lock(self.open_itself()?, false, timeout)
     }
 
     /// Exclusively.

@@ -5,7 +5,7 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 
@@ -58,6 +58,19 @@ impl PrivateFd {
         Ok(Self(Some(fd)))
     }
 
+    /// It stays open and private.
+    pub(super) fn into_raw(self) -> RawFd {
+        std::mem::ManuallyDrop::new(self).as_fd().as_raw_fd()
+    }
+
+    /// # Safety
+    ///
+    /// `fd` came from [`Self::into_raw`], and is given back once.
+    pub(super) unsafe fn from_raw(fd: RawFd) -> Self {
+        // SAFETY: it is open, and has no other owner.
+        Self(Some(unsafe { OwnedFd::from_raw_fd(fd) }))
+    }
+
     /// The same file, even if it has no name, with locks of its own.
     pub fn reopen(&self) -> rustix::io::Result<Self> {
         let path = format!("/proc/thread-self/fd/{}", self.as_fd().as_raw_fd());
@@ -102,6 +115,12 @@ thread_local! {
 
 fn registry() -> MutexGuard<'static, Registry> {
     REGISTRY.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// No other thread can fork during `work`.
+pub(super) fn without_forks<T>(work: impl FnOnce() -> T) -> T {
+    let _registry = registry();
+    work()
 }
 
 extern "C" fn before_fork() {

@@ -18,4 +18,5 @@ pub mod semaphore_set;
 pub mod shared;
 mod sigbus;
 pub mod signals;
+pub mod sqlite;
 pub mod thread;

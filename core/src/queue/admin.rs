@@ -45,8 +45,11 @@ impl Queue {
     }
 
     pub fn cancel(&self, id: &JobId) -> Result<bool> {
-        self.grant(Capability::Cancellation, self.raw().clone().cancellation())?
-            .cancel(id, CANCELLED.as_bytes())
+        self.cancel_with(id, CANCELLED.as_bytes())
+    }
+
+    pub(crate) fn cancel_with(&self, id: &JobId, error: &[u8]) -> Result<bool> {
+        self.grant(Capability::Cancellation, self.raw().clone().cancellation())?.cancel(id, error)
     }
 
     pub fn set_paused(&self, is_paused: bool) -> Result<()> {

@@ -26,6 +26,7 @@ pub struct Namespace {
 /// A private namespace. Each new back end needs a line here.
 fn namespace_on(scheme: &str) -> Namespace {
     match scheme {
+        "local" => local(),
         "shm" => in_folder(scheme, TempDir::new_in("/dev/shm").unwrap()),
         "flock" => in_folder(scheme, TempDir::new().unwrap()),
         "sysv" => sysv(),
@@ -49,6 +50,13 @@ pub fn on_each_backend(needs: &[Capability], test: fn(&Namespace)) {
     };
     let failed = Vec::from_iter(schemes.into_iter().filter(fails));
     assert!(failed.is_empty(), "it failed on {failed:?}");
+}
+
+fn local() -> Namespace {
+    let folders = [TempDir::new_in("/dev/shm").unwrap(), TempDir::new().unwrap()];
+    let [memory, disk] = folders.each_ref().map(|folder| folder.path().display());
+    let dsn = format!("local://{memory}/namespace?dir={disk}/queues&sync=normal&timeout=60");
+    Namespace { dsn, _resources: Box::new(folders) }
 }
 
 fn sysv() -> Namespace {

@@ -28,13 +28,21 @@ const HELD_UP: Duration = Duration::from_millis(150);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Trouble {
-    /// On shm. All the others are on Redis, and come on top of kills.
+    /// On shm.
     Kills,
+    /// On `local://`. All that follow are on Redis, and come on top of kills.
+    Disk,
     Cuts,
     Handover,
     /// `SENTINEL FAILOVER` while the clients are idle. The old master goes on taking writes.
     Sentinel,
     Crash,
+}
+
+impl Trouble {
+    fn is_remote(self) -> bool {
+        !matches!(self, Self::Kills | Self::Disk)
+    }
 }
 
 #[derive(Default)]
@@ -66,6 +74,7 @@ fn check_subject<S: Subject>(
     let failovers = if fails_over { effort.pick(1, 10) } else { 0 };
     let plan = [
         (Trouble::Kills, effort.pick(10, 500)),
+        (Trouble::Disk, if S::NAME == Jobs::NAME { effort.pick(5, 300) } else { 0 }),
         (Trouble::Cuts, effort.pick(1, 30)),
         (Trouble::Handover, failovers),
         (Trouble::Sentinel, failovers),
@@ -78,13 +87,10 @@ fn check_subject<S: Subject>(
             let history = record::<S>(trouble, &mut chance);
             let judgement = match trouble {
                 Trouble::Crash => S::check_despite_loss(&history),
-                Trouble::Kills => history::check::<S>(&history),
+                Trouble::Kills | Trouble::Disk => history::check::<S>(&history),
                 _ => S::split(&history).iter().try_for_each(|part| history::check::<S>(part)),
             };
-            if judgement.is_err()
-                && trouble != Trouble::Kills
-                && has_stalled(&history)
-                && tally.void < 5
+            if judgement.is_err() && trouble.is_remote() && has_stalled(&history) && tally.void < 5
             {
                 tally.void += 1;
                 continue;
@@ -111,12 +117,13 @@ fn has_stalled<Op>(history: &[Call<Op>]) -> bool {
 
 fn record<S: Subject>(trouble: Trouble, chance: &mut Rng) -> Vec<Call<S::Op>> {
     let namespace = Namespace::new();
-    let is_remote = trouble != Trouble::Kills;
+    let is_remote = trouble.is_remote();
     let mut servers = is_remote.then(|| Servers::start(trouble != Trouble::Cuts, chance.u64(..)));
     if let (Some(servers), Trouble::Sentinel) = (&mut servers, trouble) {
         servers.start_sentinel();
     }
-    let direct = servers.as_ref().map_or(namespace.dsn(), |servers| servers.dsn("master"));
+    let nearby = if trouble == Trouble::Disk { namespace.local_dsn() } else { namespace.dsn() };
+    let direct = servers.as_ref().map_or(nearby, |servers| servers.dsn("master"));
     let dsn = match (trouble, &servers) {
         (Trouble::Cuts, Some(servers)) => servers.dsn("proxy"),
         // A paused master asks its replica for no confirmation, and this handover needs none.

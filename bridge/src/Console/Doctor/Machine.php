@@ -12,6 +12,7 @@ final class Machine
 {
     /** The lock segment, a table and a queue, each of its default size. */
     private const ROOM_FOR_DEFAULTS = 32 * 2 ** 20;
+    private const DATA_FOLDER = '/var/lib/rsipc';
     /** systemd spares the users below this. */
     private const FIRST_ORDINARY_USER = 1000;
 
@@ -19,7 +20,7 @@ final class Machine
     public static function check(#[SensitiveParameter] string $backend): array
     {
         $match = [];
-        if (!preg_match('#^(shm|flock|sysv)://([^?]*)#i', $backend, $match)) {
+        if (!preg_match('#^(local|shm|flock|sysv)://([^?]*)#i', $backend, $match)) {
             return [];
         }
         $scheme = strtolower($match[1] ?? '');
@@ -30,14 +31,14 @@ final class Machine
         }
 
         $folder = str_starts_with($place, '/') ? $place : '/dev/shm/rsipc' . ($place === '' ? '' : "-$place");
-        $existing = $folder;
-        while (!file_exists($existing)) {
-            $existing = dirname($existing);
-        }
+        $existing = self::nearestExisting($folder);
         $owner = $existing === $folder ? (int) fileowner($folder) : posix_geteuid();
         $findings = [self::permissions($folder, $existing, $owner === 0 && !$actsForAnother)];
-        if ($scheme === 'shm') {
+        if ($scheme !== 'flock') {
             $findings[] = self::room($existing);
+        }
+        if ($scheme === 'local') {
+            $findings[] = self::dataFolder($backend);
         }
         if (str_starts_with((string) realpath($existing) . '/', '/dev/shm/')) {
             $findings[] = self::removeIpc($owner);
@@ -60,6 +61,27 @@ final class Machine
             ),
             default => new Finding('permissions', "this user can write to $folder"),
         };
+    }
+
+    private static function nearestExisting(string $path): string
+    {
+        return file_exists($path) ? $path : self::nearestExisting(dirname($path));
+    }
+
+    private static function dataFolder(#[SensitiveParameter] string $backend): Finding
+    {
+        $match = [];
+        preg_match('/[?&]\s*dir\s*=([^&]*)/i', $backend, $match);
+        $folder = rawurldecode(trim($match[1] ?? self::DATA_FOLDER));
+        $existing = self::nearestExisting($folder);
+        if (is_dir($existing) && is_writable($existing)) {
+            $free = Text::mebibytes((float) disk_free_space($existing));
+            return new Finding('data folder', "$free are free for queues in $folder");
+        }
+        $fix = $folder === self::DATA_FOLDER
+            ? "For queues, as root run `install -d -m 1777 $folder`, or set dir in the DSN"
+            : "Create $folder as root and chown it to this user, or set another dir in the DSN";
+        return new Finding('data folder', "this user cannot keep queues in $folder", $fix);
     }
 
     private static function room(string $folder): Finding

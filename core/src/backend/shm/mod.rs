@@ -1,9 +1,11 @@
 //! `shm://`: files in shared memory, mapped by every process that uses them.
 
 mod atomic;
+mod control;
 mod handover;
 mod limiter;
 mod locks;
+mod old_queue;
 mod queue;
 mod segment;
 mod storage;
@@ -80,6 +82,9 @@ pub struct Shm {
     tables: Rc<Cache<TableFile>>,
     limiters: Rc<Cache<TableFile>>,
     atomics: Cache<AtomicSegment>,
+    any_job_on_disk: control::OpenAnyJob,
+    /// Where `local://` of this name keeps its queues, unless it is told otherwise.
+    data_folder: PathBuf,
     queues: Cache<QueueFile>,
 }
 
@@ -94,8 +99,9 @@ impl Shm {
             }
             _ => {
                 return Err(malformed(format!(
-                    "shm:// takes a name of up to {LONGEST_NAMESPACE} bytes without a slash, \
-                     or an absolute path as in shm:///a/dir"
+                    "{0}:// takes a name of up to {LONGEST_NAMESPACE} bytes without a slash, \
+                     or an absolute path as in {0}:///a/dir",
+                    dsn.scheme
                 )));
             }
         };
@@ -109,6 +115,8 @@ impl Shm {
             tables: Rc::default(),
             limiters: Rc::default(),
             atomics: Cache::default(),
+            any_job_on_disk: Default::default(),
+            data_folder: super::data_folder::default_for(dsn),
             queues: Cache::default(),
         })
     }
@@ -155,6 +163,7 @@ impl Inspector for Shm {
         inventory.tables = table::report(&mut survey, &TABLE)?;
         inventory.limiters = limiter::report(&mut survey)?;
         inventory.atomics = atomic::report(&mut survey)?;
+        control::report(&mut survey)?;
         inventory.queues = queue::report(&mut survey)?;
         Ok(Inventory { unreadable: survey.unreadable, ..inventory })
     }

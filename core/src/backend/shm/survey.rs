@@ -8,7 +8,7 @@ use super::segment::{Format, Segment};
 use crate::Result;
 use crate::backend::file_name;
 use crate::inventory::Inspector;
-use crate::inventory::{SHARED_FILE, Unreadable};
+use crate::inventory::{Defect, SHARED_FILE, Unreadable};
 use crate::name::Name;
 use crate::os::folder::Folder;
 
@@ -59,6 +59,9 @@ impl<'a> Survey<'a> {
         outcome: Result<Option<T>>,
     ) -> Result<Option<T>> {
         outcome.or_else(|error| {
+            if error.defect() == Some(Defect::Elsewhere) {
+                return Ok(None);
+            }
             let path = self.shm.dir.spec.path.join(file).into_os_string().into_vec();
             self.unreadable.push(Unreadable::new(kind, name, path, error)?);
             Ok(None)

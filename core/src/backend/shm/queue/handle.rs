@@ -88,8 +88,12 @@ impl QueueHandle {
 
     fn open_segment(&self, if_absent: IfAbsent) -> Result<Option<Segment>> {
         let (dir, file) = (&self.shm.dir, file_name::encode(&self.spec.name, SUFFIX));
+        if let Some(found) = Segment::open_existing(dir, &file, &FORMAT)? {
+            return Ok(Some(found));
+        }
+        self.shm.refuse_queue_on_disk(&self.spec.name)?;
         if if_absent == IfAbsent::Skip {
-            return Segment::open_existing(dir, &file, &FORMAT);
+            return Ok(None);
         }
         let (priority, initialise) = (Priority::NewData, QueueFile::initialise);
         let created =

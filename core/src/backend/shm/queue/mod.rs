@@ -42,7 +42,8 @@ use std::rc::Rc;
 use std::time::Duration;
 
 pub use self::file::QueueFile;
-use self::handle::{FORMAT, IfAbsent, QueueHandle, SUFFIX};
+pub use self::handle::SUFFIX;
+use self::handle::{FORMAT, IfAbsent, QueueHandle};
 use self::layout::Stage;
 use self::listing::ListPosition;
 use self::record::JobRef;

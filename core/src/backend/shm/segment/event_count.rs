@@ -25,7 +25,7 @@ shared_struct! {
 }
 
 /// The word as a waiter saw it before it checked its condition.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct WaitKey(u32);
 
 impl EventCount {

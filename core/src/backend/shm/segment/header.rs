@@ -26,6 +26,11 @@ pub const RETIRED: u64 = u64::from_le_bytes(*b"retired ");
 /// The byte that everyone who maps a segment on a disk shares a lock on. It is no process id.
 const IN_USE: u32 = 0;
 
+/// The version that stands for a queue on disk, where one in shared memory would be.
+pub const ON_DISK: u32 = 257;
+/// The content of a segment that only wakes sleepers.
+pub const EVENTS: [u8; 8] = *b"events  ";
+
 /// Where a segment's own content starts.
 pub const BODY: usize = size_of::<Header>();
 
@@ -62,7 +67,12 @@ impl Header {
         {
             return Err(damaged(path, "its header has the wrong magic number"));
         }
-        if version != format.version && (version != 1 || format.upgrade.is_none()) {
+        let can_upgrade =
+            format.upgrade.is_some() && (version == 1 || version == 2 && self.is_version_1());
+        if version != format.version && !can_upgrade {
+            if matches!((version, format.version), (ON_DISK, 1 | 2) | (2, ON_DISK)) {
+                return Err(elsewhere(path, version == ON_DISK));
+            }
             return Err(Error::backend(format!(
                 "The segment {path:?} has format version {version}, and this rsipc knows only \
                  version {}: upgrade rsipc, or use another namespace",
@@ -79,6 +89,11 @@ impl Header {
         }
         // The status is read first, since an upgrade changes it last.
         Ok(self.status.load(SeqCst) == LIVE || self.is_being_upgraded())
+    }
+
+    /// Whether anything is lost with it.
+    pub fn has_data(&self) -> bool {
+        self.version.load(Relaxed) != ON_DISK && self.content.load(Relaxed).to_le_bytes() != EVENTS
     }
 
     pub fn is_version_1(&self) -> bool {
@@ -144,6 +159,16 @@ pub fn create(
 /// Clocks and process ids mean nothing after a reboot, which a folder on a disk survives.
 fn boot() -> io::Result<u64> {
     Ok(xxh3_64(&std::fs::read("/proc/sys/kernel/random/boot_id")?))
+}
+
+#[cold]
+pub fn elsewhere(path: &Path, is_on_disk: bool) -> Error {
+    let (place, scheme) = if is_on_disk { ("on disk", "local") } else { ("in memory", "shm") };
+    Error::backend(format!(
+        "The queue of {path:?} is kept {place}, and a name is in one place only. Use it through \
+         {scheme}:// in every process, or move its jobs with `rsipc move`"
+    ))
+    .with_defect(Defect::Elsewhere)
 }
 
 pub fn damaged(path: &Path, symptom: &str) -> Error {

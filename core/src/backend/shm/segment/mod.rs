@@ -40,7 +40,7 @@ pub use self::deletion::CHECK_INTERVAL;
 use self::deletion::DeletionCheck;
 pub use self::dir::SegmentDir;
 pub use self::event_count::{EventCount, WaitKey};
-pub use self::header::{BODY, Format};
+pub use self::header::{BODY, EVENTS, Format, ON_DISK, elsewhere};
 use self::header::{Header, LIVE, damaged};
 pub use self::liveness::{LivenessLock, ProcessId};
 pub use self::upgrade::Upgrade;
@@ -98,7 +98,10 @@ impl Segment {
     /// The segment is never current again.
     #[cold]
     pub fn note_deletion(&self) {
-        if self.deletion.mark_deleted() && self.header.status.load(SeqCst) == LIVE {
+        if self.deletion.mark_deleted()
+            && self.header.status.load(SeqCst) == LIVE
+            && self.header.has_data()
+        {
             host().log(&format!(
                 "{:?} was deleted while in use, and what it held is lost. If systemd did that at a \
                  logout, set RemoveIPC=no in logind.conf",
@@ -151,6 +154,11 @@ impl Segment {
 
     pub fn mapping(&self) -> &Rc<Mapping> {
         &self.mapping
+    }
+
+    pub fn has_other_users(&self) -> Result<bool> {
+        crate::os::byte_lock::is_any_taken(self.liveness_lock(), 1..1 << 31)
+            .cannot(|| format!("test a lock on {:?}", self.path()))
     }
 
     pub fn view<T: Shared>(&self, offset: usize) -> Result<View<T>> {

@@ -28,6 +28,8 @@ use crate::runtime::wait;
 /// Locked by a process that is copying. Above every process id.
 const COPYING: u64 = 1 << 32;
 
+type Copy<'a> = &'a dyn Fn(&Segment) -> Result<Segment>;
+
 /// Each step gets the old segment. The first two run again whenever an upgrade is resumed.
 pub struct Upgrade {
     /// Runs when the old code can no longer open the file, but has not been told to leave it.
@@ -47,11 +49,16 @@ impl Upgrade {
 
     /// Afterwards, the name must be looked up again.
     pub(super) fn run(&self, old: &Segment) -> Result<()> {
+        self.run_with(old, &self.copy)
+    }
+
+    /// The same, for a `copy` that needs more than the segment.
+    pub fn run_with(&self, old: &Segment, copy: Copy) -> Result<()> {
         let (dir, opened, file) = (&old.dir, old.liveness_lock(), &old.file_ref);
         if dir.while_in_place(opened, file, |_| Ok(old.header.begin_upgrade()))? != Some(true) {
             return Ok(());
         }
-        let draft = match self.seal_and_copy(old) {
+        let draft = match self.seal_and_copy(old, copy) {
             Ok(Some(draft)) => draft,
             // The winner may have discarded what this process was reading.
             Err(error) if file.is_in_place() => return Err(error),
@@ -67,7 +74,7 @@ impl Upgrade {
     }
 
     /// `None` when another process has finished meanwhile.
-    fn seal_and_copy(&self, old: &Segment) -> Result<Option<Segment>> {
+    fn seal_and_copy(&self, old: &Segment, copy: Copy) -> Result<Option<Segment>> {
         (self.seal)(old)?;
         old.header.status.store(RETIRED, SeqCst);
         // Only to save memory, or fifty workers would each make a copy. So it is not waited out.
@@ -76,7 +83,7 @@ impl Upgrade {
         if !old.file_ref.is_in_place() {
             return Ok(None);
         }
-        let draft = (self.copy)(old)?;
+        let draft = copy(old)?;
         old.confirm().and_then(|()| draft.confirm()).map(|()| Some(draft))
     }
 }
