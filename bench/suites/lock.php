@@ -103,8 +103,15 @@ $growth = static function (): Generator {
         for ($i = 0; $i < 1_000_000; $i++) {
             $expires ? $job($i)->refresh(1e-6) : $job($i)->release();
         }
+        $afterPile = $newNames($dsn);
+        if ($expires) {
+            // Nobody released these holds, so the next new names sweep them out.
+            $start = now();
+            $afterPile(20_000);
+            yield new Row('the first 20,000 new names after a million holds expired', Unit::Seconds, now() - $start);
+        }
         $work = "a new name after a million detached holds $how";
-        yield Measure::speed($work, $newNames($dsn), 'a fresh namespace', $newNames(shmDsn()), Target::times(0.5));
+        yield Measure::speed($work, $afterPile, 'a fresh namespace', $newNames(shmDsn()), Target::times(0.5));
         remove(folderOf($dsn));
     }
 };
