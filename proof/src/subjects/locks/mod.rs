@@ -197,10 +197,17 @@ impl<const IS_SEMAPHORE: bool> Subject for LockUser<IS_SEMAPHORE> {
             }
             Op::OldAcquire(object, mode) => {
                 let old = self.old.get_or_insert_with(|| OldProcess::start(&self.folder));
-                Self::spec(THE_NAME, object).map(|spec| done(old.acquire(&spec, mode)))
+                old.acquire(&Self::spec(THE_NAME, object)?, mode);
+                Ok(Reply::Done)
             }
-            Op::OldRelease => Ok(done(self.old.iter().for_each(OldProcess::release_bound_holds))),
-            Op::OldDeath => Ok(done(self.old.iter().for_each(OldProcess::die))),
+            Op::OldRelease => {
+                self.old.iter().for_each(OldProcess::release_bound_holds);
+                Ok(Reply::Done)
+            }
+            Op::OldDeath => {
+                self.old.iter().for_each(OldProcess::die);
+                Ok(Reply::Done)
+            }
             Op::Lapse => {
                 simulation::lapse();
                 Ok(Reply::Done)
