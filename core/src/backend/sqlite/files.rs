@@ -23,6 +23,9 @@ pub const LOG_INDEX: &str = "-shm";
 const DRAFT: &str = "-draft";
 const NEXT: &str = "-next";
 
+/// Fills the empty file at a path.
+type Build<'a> = &'a dyn Fn(&Path) -> Outcome<()>;
+
 pub struct Files {
     pub folder: Folder,
     pub database: OsString,
@@ -63,7 +66,7 @@ impl Files {
     }
 
     /// Finishes a replacement that was cut short, or else has `build` fill an empty file.
-    pub fn create(&self, build: Option<&dyn Fn(&Path) -> Outcome<()>>) -> Outcome<()> {
+    pub fn create(&self, build: Option<Build>) -> Outcome<()> {
         let _lock = self.lock()?;
         if self.has("")? {
             return Ok(());
@@ -80,7 +83,7 @@ impl Files {
     }
 
     /// The caller keeps writers out. Whoever has the old files open keeps them, unnamed.
-    pub fn replace(&self, build: &dyn Fn(&Path) -> Outcome<()>) -> Outcome<()> {
+    pub fn replace(&self, build: Build) -> Outcome<()> {
         self.prepare_next(build)?;
         let _lock =
             self.lock().or_else(|error| self.folder.remove(&self.name(NEXT)).and(Err(error)))?;
@@ -88,7 +91,7 @@ impl Files {
         Ok(self.install_next()?)
     }
 
-    fn prepare_next(&self, build: &dyn Fn(&Path) -> Outcome<()>) -> Outcome<()> {
+    fn prepare_next(&self, build: Build) -> Outcome<()> {
         let (folder, draft) = (&self.folder, self.name(DRAFT));
         folder.remove(&draft)?;
         let file = folder.draft()?;
