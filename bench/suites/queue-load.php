@@ -88,7 +88,8 @@ $idle = static function (): Row {
         say(cpuTime() - $before);
         hear();
     });
-    $workers = array_map(static fn (Child $worker): Child => $worker->expect('ready'), array_map($start, range(1, 100)));
+    $workers = array_map($start, range(1, 100));
+    array_map(static fn (Child $worker): Child => $worker->expect('ready'), $workers);
     array_map(static fn (Child $worker): Child => $worker->send(), $workers);
     $seconds = array_sum(array_map(static fn (Child $worker): float => $worker->number(), $workers));
     array_map(static fn (Child $worker): mixed => $worker->kill(), $workers);

@@ -57,12 +57,15 @@ struct Checker<'a> {
     cases: u64,
     /// The stores before which a victim was stopped, resumed and killed.
     covered: HashSet<String>,
+    /// The routine stores that this subject's scenarios have stopped before.
+    routine: HashSet<String>,
 }
 
 pub fn check(effort: &Effort) -> Verdict {
     rsipc_core::probe::install(Some(&Stepping));
     let chance = Rng::with_seed(effort.seed);
-    let mut checker = Checker { effort, chance, cases: 0, covered: HashSet::new() };
+    let (covered, routine) = Default::default();
+    let mut checker = Checker { effort, chance, cases: 0, covered, routine };
     checker.check_subject::<Locks>()?;
     checker.check_subject::<Semaphores>()?;
     checker.check_subject::<Counter>()?;
@@ -81,6 +84,7 @@ pub fn check(effort: &Effort) -> Verdict {
 
 impl Checker<'_> {
     fn check_subject<S: Subject>(&mut self) -> Result<(), String> {
+        self.routine.clear();
         let written = S::scenarios().into_iter().map(|scenario| (scenario, false));
         let random = (0..self.effort.pick(6, 300)).map(|number| {
             (
@@ -128,6 +132,9 @@ impl Checker<'_> {
             for stop in 0..trace.steps {
                 let store = trace.stores.iter().find(|store| store.step == stop);
                 let is_due = store.is_some_and(|store| {
+                    if S::is_routine(&store.site) && !self.effort.is_long {
+                        return self.routine.insert(store.site.clone());
+                    }
                     seen.insert(store.site.clone()) || scenario.rival.is_empty() && !is_random
                 });
                 // To be killed before a load is the same as before the next store.

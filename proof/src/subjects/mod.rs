@@ -58,6 +58,12 @@ pub trait Subject: 'static {
         true
     }
 
+    /// Stores that leave much the same behind in every scenario. The quick form stops before each of
+    /// them once, and samples the rest.
+    fn is_routine(_site: &str) -> bool {
+        false
+    }
+
     /// What a newcomer does once all such clients are dead.
     fn epilogue() -> Vec<Self::Op>;
 

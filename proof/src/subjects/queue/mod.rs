@@ -368,6 +368,12 @@ impl Subject for Jobs {
         scenarios::errand(chance)
     }
 
+    /// Allocating, filling what nobody sees yet, and relinking under the undo log.
+    fn is_routine(site: &str) -> bool {
+        let files = ["/storage/", "/record.rs", "/text.rs", "/workers.rs", "/treap.rs"];
+        files.iter().any(|file| site.contains(file))
+    }
+
     fn epilogue() -> Vec<Op> {
         vec![Op::Drain, Op::Counts]
     }

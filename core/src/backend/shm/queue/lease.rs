@@ -1,7 +1,7 @@
 //! One delivery: a job is its worker's for as long as it bears that worker's token.
 
 use std::rc::Rc;
-use std::sync::atomic::Ordering::{Acquire, Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use super::file::QueueFile;
@@ -16,7 +16,6 @@ use crate::Result;
 use crate::backend::shm::storage::{Checked, Corrupt, HeapWriter, NEVER, WriteError, WriteResult};
 use crate::os::clock::Moment;
 use crate::os::random;
-use crate::os::shared::fence;
 use crate::queue::{Answer, Delivery, JobLease, ProgressReport, TakeResult};
 
 struct ShmJobLease {
@@ -132,10 +131,10 @@ fn copy_payload<'a>(
 ) -> WriteResult<Option<Vec<u8>>> {
     let heap = &writer.file.heap;
     let copied = payload.value(heap);
-    fence(Acquire);
+    // The pages of a queue that was destroyed turn into zeros. Growth does no harm.
+    let is_intact = heap.confirm().is_ok() || heap.segment.is_current(writer.now);
     match copied {
-        // The pages of a queue that was destroyed turn into zeros.
-        Ok(Some(payload)) if heap.segment.is_current(writer.now) => Ok(Some(payload)),
+        Ok(Some(payload)) if is_intact => Ok(Some(payload)),
         _ if writer.step(|transition| job.find(transition))?.is_some() => Err(Corrupt.into()),
         _ => Ok(None),
     }
