@@ -62,7 +62,7 @@ $crowded = static function () use ($open, $cycles, $counts, $payload): Generator
     [$queue, $empty] = [$open(), $open()];
     $running = array_map(static fn (): mixed => $queue->push($payload) ? $queue->pop() : null, range(1, 100_000));
     $work = 'a job beside 100,000 running';
-    yield Measure::speed($work, $cycles($queue), 'an empty queue', $cycles($empty), Target::times(1 / 3));
+    yield Measure::speed($work, $cycles($queue), 'an empty queue', $cycles($empty), Target::times(0.33));
     $queue->destroy();
     unset($running);
 
@@ -70,7 +70,7 @@ $crowded = static function () use ($open, $cycles, $counts, $payload): Generator
         $queue->push(null, 0.001);
     }
     $work = 'counts() with 2,000,000 due';
-    yield Measure::speed($work, $counts($queue), 'an empty queue', $counts($empty), Target::times(1 / 3));
+    yield Measure::speed($work, $counts($queue), 'an empty queue', $counts($empty), Target::times(0.33));
     $queue->destroy();
     $empty->destroy();
 };
@@ -78,7 +78,7 @@ $crowded = static function () use ($open, $cycles, $counts, $payload): Generator
 $idle = static function (): Row {
     $dsn = shmDsn();
     (new RsQueue('jobs', backend: $dsn))->push('later', 3600);
-    $start = static fn (): Child => spawn(static function () use ($dsn): void {
+    $sleep = static function () use ($dsn): void {
         $queue = new RsQueue('jobs', backend: $dsn);
         $queue->pop(0.2);
         say('ready');
@@ -87,8 +87,8 @@ $idle = static function (): Row {
         $queue->pop(5);
         say(cpuTime() - $before);
         hear();
-    });
-    $workers = array_map($start, range(1, 100));
+    };
+    $workers = array_map(static fn (): Child => spawn($sleep), range(1, 100));
     array_map(static fn (Child $worker): Child => $worker->expect('ready'), $workers);
     array_map(static fn (Child $worker): Child => $worker->send(), $workers);
     $seconds = array_sum(array_map(static fn (Child $worker): float => $worker->number(), $workers));

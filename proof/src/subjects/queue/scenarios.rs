@@ -112,7 +112,9 @@ fn of_order() -> Vec<Scenario<Op>> {
             .before(&[Push(1)])
             .meanwhile(&[Counts, Status(2), Status(5), Pop])
             .meanwhile(&[Push(2), PushAs(4, GROUP), Counts]),
-        Scenario::new("a batch for a full queue", &[PushMany(0, GROUP), Counts]).before(&[Stuff]),
+        Scenario::new("a batch for a full queue", &[PushMany(0, GROUP), Counts])
+            .before(&[Stuff])
+            .meanwhile(&[Status(0)]),
         Scenario::new("pausing", &[Pause, Push(0), Clear, Push(1), Resume]).meanwhile(&[Pop]),
         Scenario::new("paging", &[List(Ready), List(Delayed)])
             .before(&[PushMany(0, PLAIN), PushMany(3, GROUP)])

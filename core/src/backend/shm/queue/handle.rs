@@ -177,7 +177,11 @@ impl QueueHandle {
         let pause = longest.mul_f64(random::token()[0] as f64 / u64::MAX as f64).min(left);
         let mut has_paused = false;
         let once = |_| Ok(std::mem::replace(&mut has_paused, true).then_some(()));
-        wait::until(Deadline::after(None), once, |_| Ok(clock::nap(pause))).map(drop)
+        let nap = |_| {
+            clock::nap(pause);
+            Ok(())
+        };
+        wait::until(Deadline::after(None), once, nap).map(drop)
     }
 
     /// Gives the error for the user, unless another try may succeed.

@@ -219,7 +219,10 @@ impl Pausing for ShmQueue {
     fn set_paused(&self, is_paused: bool) -> Result<()> {
         let if_absent = if is_paused { IfAbsent::Create } else { IfAbsent::Skip };
         let set = |writer: &mut QueueWriter<'_>, _: &_| {
-            writer.step(|transition| Ok(transition.set_paused(is_paused)))
+            writer.step(|transition| {
+                transition.set_paused(is_paused);
+                Ok(())
+            })
         };
         self.0.write(if_absent, LatchWait::Short, set).map(drop)
     }
