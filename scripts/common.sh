@@ -49,6 +49,23 @@ load_extension() {
     "$php" --ri rsipc >/dev/null || die "$php cannot load $RSIPC_EXTENSION"
 }
 
+# use_suite deb|deb-src SUITE: points other_apt at another Debian release. It needs $scratch.
+use_suite() {
+    local archive
+    archive=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | tail -1)
+    [[ -n $archive ]] || die "apt knows no Debian archive: run apt-get update"
+    echo "$1 [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $archive $2 main" >"$scratch/suite.list"
+    mkdir -p "$scratch"/{lists/,}partial
+    other_apt update
+}
+
+# An apt that knows only that suite and believes that nothing is installed.
+other_apt() {
+    apt-get -qq -y -o Dir::Etc::SourceList="$scratch/suite.list" -o Dir::Etc::SourceParts=/dev/null \
+        -o Dir::State::Lists="$scratch/lists" -o Dir::State::Status=/dev/null -o Dir::Cache="$scratch" \
+        -o Dir::Cache::Archives="$scratch" -o Acquire::Languages=none -o APT::Update::Error-Mode=any "$@"
+}
+
 # A relative path is the caller's, not the checkout's.
 if [[ ${RSIPC_EXTENSION:-} == [^/]* ]]; then
     RSIPC_EXTENSION=$OLDPWD/$RSIPC_EXTENSION
