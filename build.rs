@@ -6,7 +6,7 @@ use ext_php_rs_build::{
 };
 
 const HEADER: &str = "src/engine/shim.h";
-const C_FILES: [&str; 2] = ["src/engine/shim.c", "src/engine/stack_checks.c"];
+const C_FILES: [&str; 3] = ["src/engine/fibers.c", "src/engine/shim.c", "src/engine/stack_checks.c"];
 
 /// What the extension needs from [`HEADER`] and ext-php-rs does not bind, as regular expressions.
 /// Types that are not listed come from ext-php-rs.
@@ -41,6 +41,8 @@ const BINDINGS: &[&str] = &[
     "php_var_unserialize_set_(allowed_classes|max_depth)",
     // The request and the module
     "zend_timeout",
+    "gc_collect_cycles",
+    "MODULE_DEP_OPTIONAL",
     "zend_fiber_switch_(block|unblock|blocked)",
     "zend_unregister_ini_entries",
     "php_log_err_with_severity",

@@ -9,7 +9,7 @@ use rsipc_core::{signals, time};
 use crate::classes::lock_object::describe;
 use crate::classes::{queue_reports, table};
 use crate::engine::{
-    Array, Callable, Function, Output, Zval, functions, list, open_backend, record, set_wait_hook,
+    Array, Callable, Function, Output, Zval, end_request, functions, list, open_backend, record, set_wait_hook,
 };
 
 pub fn all() -> Vec<Function> {
@@ -20,6 +20,7 @@ pub fn all() -> Vec<Function> {
         function rsipc_move_queue(name: &[u8], backend: &[u8], to: &[u8], timeout: f64)
             => move_queue;
         function rsipc_on_wait(sleep: Option<Callable>) => on_wait;
+        function rsipc_end_request() => end_request;
         function rsipc_ignored_signals() => ignored_signals;
     }
 }

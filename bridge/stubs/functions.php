@@ -76,3 +76,14 @@ function rsipc_ignored_signals(): array
 function rsipc_on_wait(?callable $sleep): void
 {
 }
+
+/**
+ * Ends all that this request holds, as the end of a request does. For servers whose worker outlives requests.
+ *
+ * The request is the calling Fiber or coroutine, or else the code outside all of them. Its bound holds are released,
+ * its unanswered jobs go back, and a session that it opened with `session.save_handler = rsipc` is written and
+ * closed. What a synchronized() or consume() in progress has stays, and so does the wait hook.
+ */
+function rsipc_end_request(): void
+{
+}

@@ -20,6 +20,7 @@ pub mod name;
 mod os;
 pub mod queue;
 pub mod runtime;
+pub mod session;
 pub mod size;
 pub mod sync;
 pub mod table;

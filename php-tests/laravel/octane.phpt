@@ -1,12 +1,5 @@
 --TEST--
 Under Octane, what a request holds ends with it
---SKIPIF--
-<?php
-
-if (!function_exists('rsipc_end_request')) {
-    exit('skip this build has no rsipc_end_request()');
-}
-?>
 --FILE--
 <?php
 

@@ -24,6 +24,7 @@ require_once __DIR__ . '/RedisServer.php';
 require_once __DIR__ . '/released.php';
 require_once __DIR__ . '/sandbox.php';
 require_once __DIR__ . '/Script.php';
+require_once __DIR__ . '/sessions.php';
 require_once __DIR__ . '/sysv.php';
 require_once __DIR__ . '/usage.php';
 

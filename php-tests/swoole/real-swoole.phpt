@@ -59,6 +59,15 @@ onEachBackend('table atomic queue semaphore', function (string $dsn) use ($ini) 
             (new Atomic(name: 'flag', backend: $dsn))->wakeup();
         });
         assertSame([20, 'work', true], [$seen['count'], $seen['job'], $seen['woken']]);
+
+        $locks = array_map(fn ($name) => new RsLock($name, backend: $dsn), ['handed on', 'ended', 'running']);
+        Coroutine\run(function () use ($locks) {
+            Coroutine::create(fn () => $locks[0]->acquire());
+            $request = Coroutine::create(fn () => [$locks[1]->acquire(), Coroutine::yield(), rsipc_end_request()]);
+            $locks[2]->acquire();
+            Coroutine::resume($request);
+        });
+        assertSame([true, false, true], array_map(fn ($lock) => $lock->isHeld(), $locks));
     }, $ini)->result();
 });
 echo "ok\n";

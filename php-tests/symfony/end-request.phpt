@@ -1,12 +1,5 @@
 --TEST--
 Under a worker runtime, and only there, a request's holds end with it
---SKIPIF--
-<?php
-
-if (!function_exists('rsipc_end_request')) {
-    exit('skip the extension has no rsipc_end_request()');
-}
-?>
 --FILE--
 <?php
 

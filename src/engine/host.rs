@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
 
 use rsipc_core::Result;
-use rsipc_core::runtime::host::Host;
+use rsipc_core::runtime::host::{FiberId, Host};
 
 use super::bailout::{self, protect};
 use super::callable::Callable;
@@ -69,6 +69,11 @@ impl Host for PhpHost {
     fn yield_for(&self, duration: Duration) -> Result<()> {
         let Some(hook) = WAIT_HOOK.with_borrow(Clone::clone) else { return Ok(()) };
         hook.call(&mut [duration.into_zval()]).map(drop)
+    }
+
+    fn fiber(&self) -> FiberId {
+        // SAFETY: reads this thread's globals, and its VM stack only while code runs on that.
+        FiberId(unsafe { ffi::rsipc_fiber_id() })
     }
 
     fn has_crashed(&self) -> bool {

@@ -4,10 +4,14 @@ use std::ffi::c_int;
 use std::mem::zeroed;
 use std::panic::catch_unwind;
 
+use rsipc_core::Result;
+use rsipc_core::runtime::host::{FiberId, Host};
+use rsipc_core::runtime::request;
+
 use super::class::Startup;
 use super::ffi::{self, SUCCESS, c_string, static_c_string, zend_module_entry};
 use super::function::Function;
-use super::{bailout, exceptions, host, settings, values};
+use super::{bailout, exceptions, host, session, settings, values};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -22,11 +26,13 @@ extern "C" fn get_module() -> *mut zend_module_entry {
         zend_debug: ext_php_rs::PHP_DEBUG.into(),
         zts: ext_php_rs::PHP_ZTS.into(),
         build_id,
+        deps: session::dependencies(),
         name: c"rsipc".as_ptr(),
         version: static_c_string(VERSION),
         functions: Function::table(&crate::functions::all()),
         module_startup_func: Some(module_startup),
         module_shutdown_func: Some(module_shutdown),
+        request_startup_func: Some(request_startup),
         request_shutdown_func: Some(request_shutdown),
         post_deactivate_func: Some(post_deactivate),
         info_func: Some(module_info),
@@ -39,6 +45,7 @@ extern "C" fn module_startup(_: c_int, module_number: c_int) -> c_int {
     rsipc_core::runtime::host::install(&host::PhpHost);
     rsipc_core::signals::ignored_at_start();
     settings::register(module_number);
+    session::register();
     exceptions::register(&startup);
     crate::classes::register(&startup);
     // SAFETY: at start-up, after PHP has put the module's functions in this table.
@@ -55,6 +62,25 @@ extern "C" fn module_shutdown(_: c_int, module_number: c_int) -> c_int {
     SUCCESS
 }
 
+extern "C" fn request_startup(_: c_int, _: c_int) -> c_int {
+    // SAFETY: PHP has made the request's VM stack.
+    unsafe { ffi::rsipc_note_main_stack() };
+    SUCCESS
+}
+
+/// Ends a request of a server that runs many within one of PHP's.
+pub fn end_request() -> Result<()> {
+    let fiber = host::PhpHost.fiber();
+    session::write_and_close(fiber);
+    // What other Fibers took may be another request's, unless nothing can reach it. Where requests
+    // run in Fibers that is the usual case, and a collection after each would cost too much.
+    if request::end_request_of(fiber) && fiber == FiberId::MAIN {
+        // SAFETY: a function of ours is running, in no critical section: this may run destructors.
+        bailout::protect(|| unsafe { ffi::gc_collect_cycles.map(|collect| collect()) });
+    }
+    exceptions::pending_exception()
+}
+
 extern "C" fn request_shutdown(_: c_int, _: c_int) -> c_int {
     exceptions::guarded(|| {
         host::set_wait_hook(None);
@@ -69,7 +95,8 @@ extern "C" fn post_deactivate() -> c_int {
     // SAFETY: the request has ended.
     unsafe { values::reclaim_scratch() };
     values::clear_key_cache();
-    let _ = catch_unwind(rsipc_core::runtime::request::end_request);
+    let _ = catch_unwind(session::forget);
+    let _ = catch_unwind(request::end_request);
     bailout::end_request();
     SUCCESS
 }

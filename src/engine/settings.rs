@@ -1,4 +1,4 @@
-//! The INI setting `rsipc.backend`.
+//! The INI settings that hold a DSN: `rsipc.backend`, and `session.save_path`.
 
 use std::cell::RefCell;
 use std::ffi::{c_int, c_void};
@@ -15,7 +15,7 @@ use super::ffi;
 
 pub(super) const NAME: &str = "rsipc.backend";
 
-const QUOTE_IT: &str = r#"Put the DSN in double quotes: rsipc.backend = "…""#;
+const SAVE_PATH: &str = "session.save_path";
 
 thread_local! {
     static DSN: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
@@ -58,38 +58,54 @@ pub fn open_backend(dsn: Option<&[u8]>) -> Result<Rc<Backend>> {
 
 #[cold]
 fn open_default() -> Result<Rc<Backend>> {
-    let backend = DSN.with_borrow(|dsn| {
-        check_setting(dsn)?;
-        factory::open(dsn).map_err(|error| explain_setting_error(dsn, error))
-    })?;
+    let backend = DSN.with_borrow(|dsn| open_setting(NAME, dsn))?;
     OPENED.set(Some(backend.clone()));
     Ok(backend)
 }
 
+/// A folder is what distributions preset for the handler `files`, so it counts as no value.
+pub(super) fn open_save_path(path: &[u8]) -> Result<Rc<Backend>> {
+    match path.trim_ascii() {
+        [] | [b'/', ..] => open_backend(None),
+        dsn => open_setting(SAVE_PATH, dsn),
+    }
+}
+
+fn open_setting(name: &'static str, dsn: &[u8]) -> Result<Rc<Backend>> {
+    check_setting(name, dsn)?;
+    factory::open(dsn).map_err(|error| explain_setting_error(name, dsn, error))
+}
+
+fn quote_it(name: &str) -> String {
+    format!(r#"Put the DSN in double quotes: {name} = "…""#)
+}
+
 /// Refuses what PHP's INI parser leaves of a DSN that it has misread.
-fn check_setting(dsn: &[u8]) -> Result<()> {
+fn check_setting(name: &'static str, dsn: &[u8]) -> Result<()> {
     if dsn.is_empty() {
         let message = format!(
             "is empty, as it is when it names an environment variable that is not set (PHP-FPM \
              clears them for its workers). Set it to a DSN, or remove it to use {DEFAULT_DSN}"
         );
-        return Err(Error::invalid(NAME, message));
+        return Err(Error::invalid(name, message));
     }
     if dsn.contains(&b'?') && !dsn.contains(&b'=') && !dsn.ends_with(b"?") {
-        let message = format!("ends in an option without a value: PHP cuts it at =. {QUOTE_IT}");
-        return Err(Error::invalid(NAME, message));
+        let message =
+            format!("ends in an option without a value: PHP cuts it at =. {}", quote_it(name));
+        return Err(Error::invalid(name, message));
     }
     Ok(())
 }
 
-fn explain_setting_error(dsn: &[u8], error: Error) -> Error {
+fn explain_setting_error(name: &'static str, dsn: &[u8], error: Error) -> Error {
     match error.kind() {
         // An = gets past the INI parser only between quotes.
-        ErrorKind::Invalid(_) if dsn.contains(&b'=') => Error::invalid(NAME, error.message()),
+        ErrorKind::Invalid(_) if dsn.contains(&b'=') => Error::invalid(name, error.message()),
         ErrorKind::Invalid(_) => Error::invalid(
-            NAME,
+            name,
             format!(
-                "{error}. If it has one of ; & | ^ ~ ! ( ), PHP may have misread it. {QUOTE_IT}"
+                "{error}. If it has one of ; & | ^ ~ ! ( ), PHP may have misread it. {}",
+                quote_it(name)
             ),
         ),
         _ => error,
@@ -111,7 +127,7 @@ fn explain_argument_error(dsn: &[u8], error: Error) -> Error {
 /// The setting without its passwords. Nothing of a faulty one is shown: a password may be anywhere in it.
 pub(super) fn redacted() -> String {
     let redact = |dsn: &Vec<u8>| {
-        check_setting(dsn)?;
+        check_setting(NAME, dsn)?;
         factory::create(Dsn::parse(dsn)?)?;
         Dsn::parse(dsn).map(|dsn| dsn.redacted())
     };

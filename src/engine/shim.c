@@ -1,5 +1,12 @@
 #include "shim.h"
 
+#if __has_include("ext/session/php_session.h")
+#include "ext/session/php_session.h"
+_Static_assert(sizeof(ps_module) == 10 * sizeof(void *)
+		&& _Generic(((ps_module *) 0)->s_open, zend_result (*)(void **, const char *, const char *): 1, default: 0),
+	"SaveHandler in session.rs is not this PHP's ps_module");
+#endif
+
 bool rsipc_is_serializing(void)
 {
 	return BG(serialize).level != 0 || BG(unserialize).level != 0;

@@ -23,3 +23,8 @@ void rsipc_swap_stack_bounds(void **base, void **limit);
  * The first gives what to pass to the second. */
 zend_execute_data *rsipc_begin_stack_checks(void);
 void rsipc_end_stack_checks(zend_execute_data *outer);
+
+/* Call it when a request starts. */
+void rsipc_note_main_stack(void);
+/* 0 outside any Fiber or coroutine. */
+uint64_t rsipc_fiber_id(void);

@@ -71,7 +71,9 @@ impl Queue {
             let popped = Self::pop_first(queues, limits.idle_timeout, limits.ttl)?;
             let Some((position, job)) = popped else { break };
             let _guard = CrashGuard(&job);
-            match handler(position, &job)? {
+            let fiber = job.fiber.take();
+            // An exception may keep the job alive.
+            match handler(position, &job).inspect_err(|_| job.fiber.set(fiber))? {
                 outcome if job.is_open() => job.conclude(outcome)?,
                 HandlerOutcome::Threw(thrown) => {
                     job.log(&format!("was no longer its worker's when it threw {thrown}"))

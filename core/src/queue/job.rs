@@ -8,7 +8,7 @@ use super::{Answer, Backoff, Delivery, JobId, JobLease, WORKER_LET_GO};
 use crate::capability::{Capability, Support};
 use crate::name::{Name, check_length};
 use crate::os::fork::Epoch;
-use crate::runtime::host::host;
+use crate::runtime::host::{FiberId, host};
 use crate::runtime::request::{CleanupOrder, RegistryEntry, RequestScoped};
 use crate::runtime::wait::{self, Deadline};
 use crate::{Error, ErrorKind, Result};
@@ -39,6 +39,8 @@ pub struct Job {
     ttl: Option<Duration>,
     /// By when the ttl has surely ended.
     stalled_by: Cell<Deadline>,
+    /// The one that popped it. `None` inside `consume`, which answers for it.
+    pub(super) fiber: Cell<Option<FiberId>>,
     epoch: Epoch,
     _entry: RegistryEntry,
 }
@@ -57,6 +59,7 @@ impl Job {
             is_taken_away: Cell::new(false),
             ttl,
             stalled_by: Cell::new(Deadline::after(ttl)),
+            fiber: Cell::new(Some(host().fiber())),
             epoch: Epoch::current(),
             _entry: RegistryEntry::new(job),
         })
@@ -213,6 +216,10 @@ impl Drop for Job {
 impl RequestScoped for Job {
     fn order(&self) -> CleanupOrder {
         CleanupOrder::Jobs
+    }
+
+    fn holder(&self) -> Option<FiberId> {
+        self.fiber.get().filter(|_| self.has_lease())
     }
 
     fn end_request(&self) {

@@ -7,6 +7,15 @@ use std::time::Duration;
 
 use crate::Result;
 
+/// Tells apart the Fibers and coroutines of one thread.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FiberId(pub u64);
+
+impl FiberId {
+    /// Code that runs in none.
+    pub const MAIN: Self = Self(0);
+}
+
 /// `run_interrupts` and `yield_for` run the user's code, which may call back into any object,
 /// fork, or unwind after a fatal error. So hold no borrow and no internal lock across them.
 pub trait Host: Sync {
@@ -27,6 +36,11 @@ pub trait Host: Sync {
     fn yield_for(&self, nap: Duration) -> Result<()> {
         std::thread::sleep(nap);
         Ok(())
+    }
+
+    /// The Fiber or coroutine that is running. It runs none of the user's code.
+    fn fiber(&self) -> FiberId {
+        FiberId::MAIN
     }
 
     /// Whether a fatal error has cut the user's code short.

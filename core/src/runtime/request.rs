@@ -1,7 +1,8 @@
 //! The registry of this thread's objects that must let go of something when the request ends.
 //!
 //! Usually their destructors do that. After a fatal error PHP runs none, so the host calls
-//! [`end_request`] last of all.
+//! [`end_request`] last of all. A server whose requests all run within one of PHP's calls
+//! [`end_request_of`] after each.
 
 use std::any::Any;
 use std::cell::RefCell;
@@ -9,6 +10,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::{Rc, Weak};
 
 use slab::Slab;
+
+use super::host::FiberId;
 
 /// The order in which objects end. A job goes back only once its worker's locks are free, or the
 /// next worker would find them taken.
@@ -20,6 +23,9 @@ pub(crate) enum CleanupOrder {
 
 pub(crate) trait RequestScoped: Any {
     fn order(&self) -> CleanupOrder;
+
+    /// The Fiber that took what is held. `None` when nothing is, or a call in progress will end it.
+    fn holder(&self) -> Option<FiberId>;
 
     /// Lets go of whatever is still held. The object may live on.
     fn end_request(&self);
@@ -58,10 +64,24 @@ pub(crate) fn find<T: RequestScoped>(wanted: impl Fn(&T) -> bool) -> Vec<Rc<T>> 
 
 /// Ends the holds, waits and jobs of objects that were never dropped.
 pub fn end_request() {
-    let mut alive: Vec<_> =
-        OBJECTS.with_borrow(|objects| objects.iter().filter_map(|(_, it)| it.upgrade()).collect());
-    alive.sort_by_key(|object| object.order());
-    for object in alive {
+    end(alive());
+}
+
+/// Ends the holds and jobs that one Fiber took. True when other Fibers have some.
+pub fn end_request_of(fiber: FiberId) -> bool {
+    let holding = alive().into_iter().filter(|object| object.holder().is_some());
+    let (own, others): (Vec<_>, Vec<_>) = holding.partition(|it| it.holder() == Some(fiber));
+    end(own);
+    !others.is_empty()
+}
+
+fn alive() -> Vec<Rc<dyn RequestScoped>> {
+    OBJECTS.with_borrow(|objects| objects.iter().filter_map(|(_, it)| it.upgrade()).collect())
+}
+
+fn end(mut objects: Vec<Rc<dyn RequestScoped>>) {
+    objects.sort_by_key(|object| object.order());
+    for object in objects {
         // One object's panic must not leave the others holding.
         let _ = catch_unwind(AssertUnwindSafe(move || object.end_request()));
     }

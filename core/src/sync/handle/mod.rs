@@ -13,7 +13,7 @@ pub use self::scope::{ScopedResult, synchronized, synchronized_all};
 use super::{Holder, LockMode, LockSpec, RawLock, ReleaseKind};
 use crate::capability::{Capability, Support};
 use crate::os::fork::Epoch;
-use crate::runtime::host::host;
+use crate::runtime::host::{FiberId, host};
 use crate::runtime::request::{CleanupOrder, RegistryEntry, RequestScoped};
 use crate::runtime::wait::{self, Deadline, WaitMode};
 use crate::{Error, ErrorKind, Result};
@@ -40,6 +40,8 @@ pub struct LockHandle {
     expires: Cell<bool>,
     /// Inside `synchronized`, even a detached hold ends with the request.
     is_scoped: Cell<bool>,
+    /// The one that took the present hold.
+    fiber: Cell<FiberId>,
     epoch: Cell<Epoch>,
     support: Support,
     _entry: RegistryEntry,
@@ -58,6 +60,7 @@ impl LockHandle {
             is_waiting: Cell::new(false),
             expires: Cell::new(false),
             is_scoped: Cell::new(false),
+            fiber: Cell::new(FiberId::MAIN),
             epoch: Cell::new(Epoch::current()),
             support,
             _entry: RegistryEntry::new(handle),
@@ -118,6 +121,7 @@ impl LockHandle {
             raw.try_acquire(spec, mode, wait_mode)
         })?;
         if taken {
+            self.fiber.set(host().fiber());
             self.state.set(HoldState::Held);
         }
         Ok(taken)
@@ -295,6 +299,12 @@ impl LockHandle {
 impl RequestScoped for LockHandle {
     fn order(&self) -> CleanupOrder {
         CleanupOrder::Locks
+    }
+
+    fn holder(&self) -> Option<FiberId> {
+        let is_in_a_call = self.is_scoped.get() || self.is_waiting.get();
+        let is_bound = self.inner.try_borrow().is_ok_and(|inner| !inner.spec.detached);
+        (self.state.get() == HoldState::Held && is_bound && !is_in_a_call).then(|| self.fiber.get())
     }
 
     fn end_request(&self) {
