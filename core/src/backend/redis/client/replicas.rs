@@ -10,13 +10,12 @@ use super::connection::Connection;
 use super::discovery::Discovery;
 use super::info::Replication;
 use super::router::Router;
+use super::sentinel::LONGEST_PROMOTION;
 use crate::os::deadline::left_until;
 use crate::{Error, Result};
 
 /// How soon a wait notices that the last replica has gone.
 const WAIT_SLICE: Duration = Duration::from_millis(100);
-/// A Sentinel names the replica that it has promoted within this time.
-const LONGEST_PROMOTION: Duration = Duration::from_secs(3);
 
 #[derive(Default)]
 pub struct ReplicaWait {

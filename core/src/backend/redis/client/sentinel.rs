@@ -15,7 +15,7 @@ use super::connection::Connection;
 use super::options::{ClientOptions, Credentials};
 use super::reply::{as_not_run, decode, refusal};
 use super::retry::{RETRY_PAUSE, is_time_for_retry};
-use crate::os::deadline::{share_of, turn_of};
+use crate::os::deadline::{left_until, share_of, turn_of};
 use crate::{Error, Result};
 
 const CHANNELS: [&str; 3] = ["+try-failover", "+promoted-slave", "+switch-master"];
@@ -25,11 +25,19 @@ const BACKOFF_FACTOR: u32 = 100;
 const LONGEST_BACKOFF: Duration = Duration::from_secs(10);
 /// Once a master is known, a Sentinel gets this part of the timeout to answer.
 const PART_OF_TIMEOUT: u32 = 8;
+/// A Sentinel names the replica that it has promoted within this time.
+pub const LONGEST_PROMOTION: Duration = Duration::from_secs(3);
+/// Sentinels that stay behind a known epoch for this long have been set up afresh.
+const LONGEST_LAG: Duration = Duration::from_secs(30);
 
 pub struct Sentinels {
     sentinels: Vec<Sentinel>,
     /// Stays in use while no Sentinel answers.
     pub master: Option<Address>,
+    /// The epoch in which `master` was named.
+    config_epoch: Option<u64>,
+    /// Since when only Sentinels of an earlier epoch have answered.
+    lagging_since: Option<Instant>,
 }
 
 struct Sentinel {
@@ -50,6 +58,8 @@ struct MasterView {
     is_subscribed: bool,
     /// It holds until a message arrives.
     is_lasting: bool,
+    /// When it last answered, or was found to have announced something.
+    heard_at: Instant,
 }
 
 impl Sentinels {
@@ -59,7 +69,8 @@ impl Sentinels {
             view: None,
             retry_at: Instant::now(),
         };
-        Self { sentinels: addresses.iter().map(sentinel).collect(), master: None }
+        let sentinels = addresses.iter().map(sentinel).collect();
+        Self { sentinels, master: None, config_epoch: None, lagging_since: None }
     }
 
     pub fn invalidate(&mut self) {
@@ -81,6 +92,9 @@ impl Sentinels {
         loop {
             self.update_views(options, (name, credentials), deadline)?;
             let newest = self.views().filter_map(|view| view.config_epoch).max();
+            if self.is_ahead_of(newest) {
+                return Ok(());
+            }
             let may_be_newest = |view: &&MasterView| view.config_epoch.or(newest) == newest;
             let Some(first) = self.views().find(may_be_newest) else { return Ok(()) };
             let is_unsettled = |view: &MasterView| {
@@ -91,6 +105,7 @@ impl Sentinels {
                 if self.master.as_ref() != Some(&first.master) {
                     self.master = Some(first.master.clone());
                 }
+                self.config_epoch = newest;
                 return Ok(());
             }
             if !is_time_for_retry(deadline) {
@@ -101,6 +116,16 @@ impl Sentinels {
             }
             std::thread::sleep(RETRY_PAUSE);
         }
+    }
+
+    /// Whether those that answer have yet to learn what an absent one has told us.
+    fn is_ahead_of(&mut self, newest: Option<u64>) -> bool {
+        let Some(newest) = newest else { return false };
+        if Some(newest) >= self.config_epoch || self.views().count() == self.sentinels.len() {
+            self.lagging_since = None;
+            return false;
+        }
+        self.lagging_since.get_or_insert_with(Instant::now).elapsed() < LONGEST_LAG
     }
 
     /// Whether one could be promoting a replica without our knowing.
@@ -123,7 +148,7 @@ impl Sentinels {
         for (left, sentinel) in (1..=self.sentinels.len()).rev().zip(&mut self.sentinels) {
             let now = Instant::now();
             let is_current = match &mut sentinel.view {
-                Some(view) => view.is_lasting && view.connection.is_idle(now),
+                Some(view) => view.is_current(now),
                 None => self.master.is_some() && now < sentinel.retry_at,
             };
             if is_current {
@@ -134,7 +159,7 @@ impl Sentinels {
                 true => share_of(deadline, left + 1).min(now + options.timeout / PART_OF_TIMEOUT),
                 false => turn_of(deadline, left),
             };
-            let reusable = sentinel.view.take().filter(|view| !view.is_subscribed);
+            let reusable = sentinel.view.take_if(|view| !view.is_subscribed);
             let mut reusable = reusable.map(|view| view.connection);
             let view = match reusable.take_if(|connection| connection.is_idle(now)) {
                 Some(connection) => MasterView::ask(connection, name, false, deadline),
@@ -143,7 +168,12 @@ impl Sentinels {
             };
             match view {
                 Ok(view) => (sentinel.view, knows_master) = (Some(view), true),
+                // Silence does not call off a failover that it may have begun.
+                Err(_)
+                    if left_until(deadline).is_zero()
+                        && sentinel.view.as_ref().is_some_and(MasterView::may_be_promoting) => {}
                 Err(error) => {
+                    sentinel.view = None;
                     let backoff = LONGEST_BACKOFF.min(now.elapsed() * BACKOFF_FACTOR);
                     (sentinel.retry_at, failure) = (Instant::now() + backoff, Some(error));
                 }
@@ -160,6 +190,22 @@ impl Sentinels {
 }
 
 impl MasterView {
+    /// Any announcement counts as a promotion, until the Sentinel has been asked.
+    fn is_current(&mut self, now: Instant) -> bool {
+        if self.is_lasting {
+            let message = self.connection.try_receive(now);
+            self.is_lasting = matches!(message, Ok(None));
+            if matches!(message, Ok(Some(_))) {
+                (self.is_promoting, self.heard_at) = (true, now);
+            }
+        }
+        self.is_lasting
+    }
+
+    fn may_be_promoting(&self) -> bool {
+        self.is_promoting && self.heard_at.elapsed() < LONGEST_PROMOTION
+    }
+
     fn ask(
         mut connection: Connection,
         name: &str,
@@ -193,16 +239,17 @@ impl MasterView {
         let field = |name| state.get(name).map_or("", String::as_str);
         let is_promoting = field("flags").contains("failover_in_progress")
             && (field("ip"), field("port").parse()) == (&host, Ok(port));
-        // The parser may have read on past the confirmations, where `is_idle` does not look.
-        let is_lasting =
-            is_subscribed && !is_promoting && connection.try_receive(Instant::now())?.is_none();
-        Ok(Self {
+        let mut view = Self {
             connection,
             master: Address::Tcp { host, port },
             config_epoch: field("config-epoch").parse().ok(),
             is_promoting,
             is_subscribed,
-            is_lasting,
-        })
+            is_lasting: is_subscribed && !is_promoting,
+            heard_at: Instant::now(),
+        };
+        // An announcement may have followed the answers.
+        view.is_current(view.heard_at);
+        Ok(view)
     }
 }
