@@ -150,8 +150,19 @@ impl Connection {
         ServerInfo::queries().iter().for_each(|query| self.queue(query));
         self.flush(deadline).map_err(as_not_run)?;
         let mut receive = || self.receive(deadline).map_err(as_not_run);
-        let info = ServerInfo::parse([receive()?, receive()?, receive()?]);
-        Ok(self.info.insert(info).clone())
+        let replies = [receive()?, receive()?, receive()?];
+        replies.iter().try_for_each(|reply| self.check_not_busy(reply))?;
+        Ok(self.info.insert(ServerInfo::parse(replies)).clone())
+    }
+
+    /// A server that is stuck in a script refuses `INFO`, which must not pass for one that hides it.
+    fn check_not_busy(&self, reply: &Value) -> Result<()> {
+        match reply {
+            Value::ServerError(error) if error.code() == "BUSY" => {
+                Err(refusal(&self.address, error))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// As last read.
@@ -161,7 +172,9 @@ impl Connection {
 
     pub fn read_replication(&mut self, deadline: Instant) -> Result<Option<Replication>> {
         let reply = self.exchange(&Call::keyless("INFO").arg("replication"), deadline);
-        let replication = Replication::parse(reply.map_err(as_not_run)?);
+        let reply = reply.map_err(as_not_run)?;
+        self.check_not_busy(&reply)?;
+        let replication = Replication::parse(reply);
         self.info.iter_mut().for_each(|info| info.replication = replication);
         Ok(replication)
     }
