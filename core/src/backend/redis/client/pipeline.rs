@@ -40,6 +40,8 @@ pub struct Pipeline<'a> {
     unsent: PendingCalls<'a>,
     /// Why the last round left some.
     last_error: Option<Error>,
+    /// The first error reply that is final. It does not keep the other calls from running.
+    refused: Option<Error>,
     deadline: Instant,
 }
 
@@ -58,9 +60,21 @@ impl<'a> Pipeline<'a> {
             needs_source: false,
         };
         let unsent = calls.into_iter().enumerate().map(pending).collect();
-        let mut pipeline =
-            Self { router, replies, answered: 0, unsent, last_error: None, deadline };
-        pipeline.run_rounds().map_err(|error| match pipeline.answered {
+        let mut pipeline = Self {
+            router,
+            replies,
+            answered: 0,
+            unsent,
+            last_error: None,
+            refused: None,
+            deadline,
+        };
+        let outcome = pipeline.run_rounds();
+        let outcome = match (outcome, pipeline.refused.take()) {
+            (Err(error), _) if error.may_have_run() => Err(error),
+            (outcome, refused) => refused.map_or(outcome, Err),
+        };
+        outcome.map_err(|error| match pipeline.answered {
             0 => error,
             _ => as_maybe_run(error),
         })
@@ -119,7 +133,6 @@ impl<'a> Pipeline<'a> {
             }
             Err(error) => return Err(error),
         };
-        let mut outcome = Ok(());
         for (mut pending, reply) in batch.into_iter().zip(replies) {
             let Value::ServerError(error) = &reply else {
                 self.replies[pending.position] = reply;
@@ -129,11 +142,11 @@ impl<'a> Pipeline<'a> {
             if self.prepare_retry(&mut pending, server, error) {
                 self.unsent.push(pending);
                 self.last_error = Some(refusal(server, error).transient());
-            } else if outcome.is_ok() {
-                outcome = Err(self.diagnose(server, error));
+            } else if self.refused.is_none() {
+                self.refused = Some(self.diagnose(server, error));
             }
         }
-        outcome
+        Ok(())
     }
 
     /// The error of a script does not say which of its commands is forbidden.
