@@ -68,7 +68,11 @@ impl Lease {
 
     /// The server's count may have begun as soon as the request was sent.
     pub fn counted_from(self, sent: Instant) -> Self {
-        self.worker.schedule().timers[self.key].confirmed = sent;
+        let mut schedule = self.worker.schedule();
+        if let Some(due) = schedule.timers[self.key].count_from(sent) {
+            self.worker.wake_by(&mut schedule, due);
+        }
+        drop(schedule);
         self
     }
 

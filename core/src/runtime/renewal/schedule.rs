@@ -54,6 +54,13 @@ impl Timer {
         Self { task, due: Some(due), ended: None, confirmed, is_failing: false }
     }
 
+    /// Gives when the first renewal is then due.
+    pub fn count_from(&mut self, sent: Instant) -> Option<Instant> {
+        self.confirmed = sent;
+        self.due = self.due.map(|due| due.min(sent + self.task.period()));
+        self.due
+    }
+
     /// The earliest that the server can let the lease run out.
     pub fn lapses_at(&self) -> Instant {
         self.confirmed + self.task.server.lease_time()

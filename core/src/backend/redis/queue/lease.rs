@@ -28,10 +28,10 @@ pub struct RedisJobLease {
 }
 
 impl RedisJobLease {
-    /// Gives the job back if its lease cannot be kept up.
-    pub fn start_renewing(&mut self) -> Result<()> {
+    /// Gives the job back if its lease cannot be kept up. `sent` is when the job was asked for.
+    pub fn start_renewing(&mut self, sent: Instant) -> Result<()> {
         match self.redis.lease(self.call(&scripts::RENEW).arg(self.lease_micros())) {
-            Ok(lease) => self.lease = Some(lease),
+            Ok(lease) => self.lease = Some(lease.counted_from(sent)),
             Err(error) => {
                 self.answer(Answer::Release { delay: Duration::ZERO })?;
                 return Err(error);

@@ -53,7 +53,7 @@ impl RedisQueue {
         let lease = micros(Some(self.redis.lease_time()));
         let call = self.keys.call(&scripts::TAKE).arg(&token[..]).arg(lease).arg(micros(ttl));
         let call = call.arg(&worker_name()[..]).arg(channel).durable();
-        let stalls_at = ttl.map(|ttl| Instant::now() + ttl);
+        let sent = Instant::now();
         let reply: Value = self.redis.run(&call)?;
         if reply.as_sequence().is_some_and(|fields| fields.len() == 2) {
             let (soonest, nap): (Option<u64>, u64) = decode(reply)?;
@@ -69,10 +69,10 @@ impl RedisQueue {
             token,
             ttl,
             lease: None,
-            stalls_at,
+            stalls_at: ttl.map(|ttl| sent + ttl),
             lost_answer: None,
         });
-        lease.start_renewing()?;
+        lease.start_renewing(sent)?;
         let backoff = Backoff::from_bytes(backoff);
         Ok((TakeResult::Job(Delivery { id, payload, attempts, backoff, lease }), Duration::ZERO))
     }
