@@ -28,7 +28,8 @@ impl Statistics for RedisQueue {
         let (counts, is_paused, used, max_memory, totals): (_, _, _, u64, _) =
             self.redis.run(&self.keys.call(&scripts::STATS))?;
         let (pushed, started, done, retried, failures, waited, ran) = decode(totals)?;
-        let (wait_time, run_time) = (Duration::from_micros(waited), Duration::from_micros(ran));
+        let span = |micros: f64| Duration::try_from_secs_f64(micros / 1e6).unwrap_or_default();
+        let (wait_time, run_time) = (span(waited), span(ran));
         Ok(QueueStats {
             counts: decode_counts(counts)?,
             is_paused,

@@ -4,7 +4,8 @@ if not reap_expired() then return AGAIN end
 local memory = redis.pcall('INFO', 'memory')
 local max_memory = type(memory) == 'string' and tonumber(memory:match('\nmaxmemory:(%d+)')) or 0
 
+-- The times go as text: their sums can outgrow an integer reply.
 return {
   counts(), paused, bytes_in_use(), max_memory,
-  { pushed, started, done, retried, failures, wait_time, run_time },
+  { pushed, started, done, retried, failures, string.format('%.0f', wait_time), string.format('%.0f', run_time) },
 }
