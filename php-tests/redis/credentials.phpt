@@ -17,6 +17,13 @@ $as = fn (string $user, string $password) => "redis://$user:" . rawurlencode($pa
 
 useEveryPrimitive($as('app', $password) . redisOptions());
 assertSame([], $server->command('ACL', 'LOG'));
+// Some commands are on paths that no short run takes.
+$source = new RecursiveIteratorIterator(new RecursiveDirectoryIterator(__DIR__ . '/../../core/src/backend/redis'));
+$lua = implode(array_map(file_get_contents(...), preg_grep('/\.lua$/', array_keys(iterator_to_array($source)))));
+preg_match_all("/redis\.p?call\(\s*'(\w+)'/", $lua, $called);
+preg_match_all('/\+(\w+)/', $match[1], $allowed);
+assertTrue(in_array('ZADD', $called[1], true));
+assertSame([], array_diff(array_unique(array_map(strtolower(...), $called[1])), $allowed[1]));
 assertTrue(canAcquire($as('', $password), 'job'));
 // A lone word is a password. As a user name it would be in the server's log.
 assertTrue(canAcquire('redis://' . rawurlencode($password) . "@{$server->address()}", 'job'));

@@ -83,6 +83,26 @@ assertSame('from the new', $worker->result());
 $worker = spawn($wait)->expect('waiting')->awaitSleep();
 $old(fn () => (new RsQueue('jobs', backend: $dsn))->push('from the old'));
 assertSame('from the old', $worker->result());
+
+// The ACL of the released manual stops no script halfway.
+$server = RsIpc\Tests\RedisServer::start(
+    'user app on >secret resetchannels ~rsipc:* &rsipc:* +evalsha +eval +time +get +mget +set +getdel +del +unlink'
+    . ' +exists +pttl +pexpire +pexpireat +persist +scan +hget +hmget +hset +hdel +hexists +hincrby +hstrlen +hscan'
+    . ' +zadd +zrem +zscore +zrank +zcard +zcount +zrange +zrangebyscore +subscribe +unsubscribe +publish'
+    . ' +pubsub|numsub +select +wait +asking +cluster|slots +cluster|nodes +info',
+);
+$dsn = "redis://app:secret@{$server->address()}" . redisOptions();
+$queue = new RsQueue('jobs', backend: $dsn);
+$queue->pushMany(['a' => 'a', 'b' => 'b'], group: 'g');
+$queue->pop(0)->fail('reason');
+$queue->requeue('a');
+assertSame(['b', 'a'], drain($queue));
+$wait = fn () => (new RsQueue('jobs', backend: $dsn))->pop(PATIENCE)->ack();
+$workers = [spawn($wait), spawn($wait)];
+eventually(fn () => $server->command('ZCARD', 'rsipc:v1:idle:{jobs}:followers') === 1, 'a follower');
+$queue->pushMany([1, 2]);
+assertSame([null, null], array_map(fn ($worker) => $worker->result(), $workers));
+assertSame([], $server->command('ACL', 'LOG'));
 echo "ok\n";
 ?>
 --EXPECT--

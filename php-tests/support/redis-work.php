@@ -47,9 +47,12 @@ function useEveryPrimitive(string $dsn): void
     $queue->pop(PATIENCE)->ack('sent');
     $job = $queue->pop(PATIENCE);
     $job->progress(0.5);
+    assertSame([$ids[1]], array_column($queue->jobs('running'), 'id'));
     $job->fail('bounced');
     assertSame(['sent', [$ids[1]]], [$queue->await($ids[0]), array_keys($queue->failed())]);
     assertTrue($queue->requeue($ids[1]) && $queue->counts()['ready'] === 1 && $queue->forget($ids[1]));
+    $queue->pushMany(['head', 'held'], group: 'customer');
+    assertSame([1, 1], [$queue->stats()['ready'], count($queue->jobs('delayed'))]);
     $queue->destroy();
 }
 

@@ -6,9 +6,6 @@ if has_changed then
     math.max(jobs, 0), math.max(bytes, 0), math.max(kept, 0), math.max(kept_bytes, 0), kept_until)
   if jobs <= 0 and paused == 0 then
     redis.call('SET', TOTALS, totals_record, 'PX', math.ceil(math.max(kept_until - now, 0) / 1000) + TOTALS_LIFE)
-  elseif has_used_time then
-    redis.call('MSET', TOTALS, totals_record, CLOCK, now)
-    return reply
   else
     redis.call('SET', TOTALS, totals_record)
   end

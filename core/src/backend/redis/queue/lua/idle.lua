@@ -7,8 +7,9 @@
 -- The one that looked last is the likeliest to be alive.
 local function wake_follower()
   for _ = 1, BATCH do
-    local follower = redis.call('ZPOPMAX', FOLLOWERS)[1]
+    local follower = redis.call('ZRANGE', FOLLOWERS, '-1', '-1')[1]
     if not follower then return false end
+    redis.call('ZREM', FOLLOWERS, follower)
     if notify(follower) then return true end
   end
 end

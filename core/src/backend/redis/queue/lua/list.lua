@@ -95,7 +95,7 @@ local is_among_held = cursor:sub(1, 1) == HELD_MARK
 if not is_among_held then merge_by_time() end
 if state == 'delayed' and has_room() then
   local from = is_among_held and '(' .. cursor:sub(2) or '-'
-  for _, member in ipairs(redis.call('ZRANGEBYLEX', HELD, from, '+', 'LIMIT', '0', limit - #page)) do
+  for _, member in ipairs(redis.call('ZRANGE', HELD, from, '+', 'BYLEX', 'LIMIT', '0', limit - #page)) do
     if has_room() then show(HELD_MARK .. member, id_in_held(member)) end
   end
 end

@@ -16,7 +16,7 @@ end
 
 -- The lane, ready time and id of the first job in RANKED from this bound on.
 local function first_ranked(bound)
-  local member = redis.call('ZRANGEBYLEX', RANKED, bound, '+', 'LIMIT', '0', '1')[1]
+  local member = redis.call('ZRANGE', RANKED, bound, '+', 'BYLEX', 'LIMIT', '0', '1')[1]
   if not member then return nil end
   local lane, time = struct.unpack('>BI8', member)
   return lane, time, member:sub(10)
@@ -64,7 +64,7 @@ end
 local function advance_group(head)
   if not head.group then return end
   local prefix = group_prefix(head.group)
-  local member = redis.call('ZRANGEBYLEX', HELD, '[' .. prefix, '(' .. prefix .. '\255', 'LIMIT', '0', '1')[1]
+  local member = redis.call('ZRANGE', HELD, '[' .. prefix, '(' .. prefix .. '\255', 'BYLEX', 'LIMIT', '0', '1')[1]
   if not member then return redis.call('HDEL', JOBS, 'g' .. head.group) end
   redis.call('ZREM', HELD, member)
   local job = find(id_in_held(member))

@@ -3,6 +3,9 @@
 --
 -- A server that is out of memory judges a script by its first write. So `push` starts with one that
 -- it refuses, and whatever drains the queue starts with a removal, which it accepts.
+--
+-- An ACL that lacks a command stops a script halfway. So those that change a job keep to the commands
+-- that release 0.1 asked for.
 
 local JOBS, WAITING, RUNNING, FAILED, DONE, KEPT, CLOCK,
   TOTALS, RANKED, HELD, LEASED, CANCELLING, LEADER, FOLLOWERS = unpack(KEYS)

@@ -30,7 +30,8 @@ local function start_idling()
     redis.call('SET', LEADER, channel, 'PX', LEADER_LIFE)
     return 0
   end
-  redis.call('ZREMRANGEBYSCORE', FOLLOWERS, '-inf', now - 2 * LONGEST_NAP)
+  local gone = redis.call('ZRANGEBYSCORE', FOLLOWERS, '-inf', now - 2 * LONGEST_NAP, 'LIMIT', '0', BATCH)
+  if #gone > 0 then redis.call('ZREM', FOLLOWERS, unpack(gone)) end
   redis.call('ZADD', FOLLOWERS, now, channel)
   redis.call('PEXPIRE', FOLLOWERS, 2 * LONGEST_NAP / 1000)
   return math.min(redis.call('ZCARD', FOLLOWERS) * NAP_PER_FOLLOWER, LONGEST_NAP)
