@@ -81,8 +81,9 @@ impl ReplicaWait {
         if is_replicated {
             return Ok(());
         }
-        // The replica may have left to become the master.
-        if *router.master_of(key, deadline)? != server {
+        // The replica may have left to become the master. A Cluster's map would not show that yet, and
+        // rightly names another node after an `ASK`.
+        if !router.options().is_cluster() && *router.master_of(key, deadline)? != server {
             return Err(deposed());
         }
         if known == Some(Replication::Online) {
