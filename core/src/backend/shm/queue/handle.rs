@@ -34,6 +34,24 @@ pub enum IfAbsent {
     Skip,
 }
 
+/// What one call carries from a try to the next.
+struct Tries {
+    start: Moment,
+    wait: LatchWait,
+    /// Of the payloads that it adds.
+    bytes: usize,
+    stalls: u32,
+    /// Whether all jobs are forgotten whose `keep` had passed at the start.
+    has_made_room: bool,
+}
+
+impl Tries {
+    #[inline(always)]
+    fn begin(wait: LatchWait, bytes: usize) -> Self {
+        Self { start: Moment::now(), wait, bytes, stalls: 0, has_made_room: false }
+    }
+}
+
 pub struct QueueHandle {
     /// `None` while there is no such queue.
     file: RefCell<Option<Rc<QueueFile>>>,
@@ -122,16 +140,15 @@ impl QueueHandle {
         wait: LatchWait,
         mut write: impl FnMut(&mut QueueWriter<'_>, &Rc<QueueFile>) -> WriteResult<T>,
     ) -> Result<Option<T>> {
-        let (start, mut stalls) = (Moment::now(), 0);
-        let mut now = start;
+        let mut tries = Tries::begin(wait, bytes);
+        let mut now = tries.start;
         loop {
             let Some(file) = self.current(if_absent, now)? else { return Ok(None) };
             let outcome = write(&mut QueueWriter::new(&file, self.limit, now, wait), &file);
             file.heap.segment.confirm()?;
             match outcome {
                 Ok(done) => return Ok(Some(done)),
-                Err(WriteError::Stalled) => self.pause(&file, wait, start, &mut stalls)?,
-                Err(error) => self.recover(error, &file, bytes)?,
+                Err(error) => self.recover(error, &file, &mut tries)?,
             }
             now = Moment::now();
         }
@@ -142,7 +159,7 @@ impl QueueHandle {
         &self,
         mut read: impl FnMut(&mut QueueWriter<'_>) -> WriteResult<T>,
     ) -> Result<Option<T>> {
-        let (start, mut stalls, mut faults) = (Moment::now(), 0, 0);
+        let (mut tries, mut faults) = (Tries::begin(LatchWait::Short, 0), 0);
         loop {
             let now = Moment::now();
             let Some(file) = self.current(IfAbsent::Skip, now)? else { return Ok(None) };
@@ -150,10 +167,7 @@ impl QueueHandle {
             match outcome {
                 _ if file.heap.segment.must_read_again(&mut faults)? => {}
                 Ok(seen) => return Ok(Some(seen)),
-                Err(WriteError::Stalled) => {
-                    self.pause(&file, LatchWait::Short, start, &mut stalls)?
-                }
-                Err(error) => self.recover(error, &file, 0)?,
+                Err(error) => self.recover(error, &file, &mut tries)?,
             }
         }
     }
@@ -161,19 +175,13 @@ impl QueueHandle {
     /// Between two tries: signal handlers and fibers run here, while this process holds nothing. The
     /// pause is random, so that two batches with the same ids do not meet for ever.
     #[cold]
-    fn pause(
-        &self,
-        file: &QueueFile,
-        wait: LatchWait,
-        start: Moment,
-        stalls: &mut u32,
-    ) -> Result<()> {
-        let left = (start + self.shm.dir.timeout).since(Moment::now());
-        if wait == LatchWait::UntilTimeout || left.is_zero() {
+    fn pause(&self, file: &QueueFile, tries: &mut Tries) -> Result<()> {
+        let left = (tries.start + self.shm.dir.timeout).since(Moment::now());
+        if tries.wait == LatchWait::UntilTimeout || left.is_zero() {
             return Err(latch::timed_out(&file.heap.segment));
         }
-        *stalls += 1;
-        let longest = FIRST_PAUSE * 2u32.pow(MOST_DOUBLINGS.min(*stalls));
+        tries.stalls += 1;
+        let longest = FIRST_PAUSE * 2u32.pow(MOST_DOUBLINGS.min(tries.stalls));
         let pause = longest.mul_f64(random::token()[0] as f64 / u64::MAX as f64).min(left);
         let mut has_paused = false;
         let once = |_| Ok(std::mem::replace(&mut has_paused, true).then_some(()));
@@ -186,21 +194,27 @@ impl QueueHandle {
 
     /// Gives the error for the user, unless another try may succeed.
     #[cold]
-    fn recover(&self, error: WriteError, file: &QueueFile, bytes: usize) -> Result<()> {
+    fn recover(&self, error: WriteError, file: &QueueFile, tries: &mut Tries) -> Result<()> {
+        let segment = &file.heap.segment;
         match error {
             WriteError::Failed(error) => Err(error),
-            _ if !file.heap.segment.is_unchanged() => Ok(()),
-            WriteError::Full(ceiling) => {
-                let mut writer =
-                    QueueWriter::new(file, self.limit, Moment::now(), LatchWait::Short);
-                match writer.forget_expired(STEPS_FOR_ROOM) {
-                    Ok(true) => Ok(()),
-                    Ok(false) | Err(WriteError::Stalled) => Err(self.full(ceiling, bytes)),
-                    Err(error) => self.recover(error, file, bytes),
-                }
+            WriteError::Stalled => self.pause(file, tries),
+            _ if !segment.is_unchanged() || !segment.is_current(Moment::now()) => Ok(()),
+            WriteError::Full(ceiling) if tries.has_made_room => Err(self.full(ceiling, tries.bytes)),
+            WriteError::Full(_) => {
+                self.make_room(file, tries).or_else(|error| self.recover(error, file, tries))
             }
-            _ => Err(file.damaged()),
+            WriteError::Corrupt => Err(file.damaged()),
         }
+    }
+
+    /// Another try follows even if there is nothing to forget, since another process may just have
+    /// done that. Jobs that expire during the call earn none, or it might never end.
+    fn make_room(&self, file: &QueueFile, tries: &mut Tries) -> WriteResult<()> {
+        let mut writer = QueueWriter::new(file, self.limit, Moment::now(), LatchWait::Short);
+        writer.forget_expired(STEPS_FOR_ROOM)?;
+        tries.has_made_room = !writer.has_expired_by(tries.start)?;
+        Ok(())
     }
 
     #[cold]

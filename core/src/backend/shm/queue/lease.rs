@@ -162,7 +162,10 @@ impl ShmJobLease {
                 if file.heap.seed() != self.file.heap.seed() {
                     return Ok(false);
                 }
-                let text = store(&mut writer.storage)?;
+                let mut text = store(&mut writer.storage)?;
+                if text.is_dropped() && writer.forget_expired(u32::MAX)? {
+                    text = store(&mut writer.storage)?;
+                }
                 let is_linked = writer.step(|transition| match self.job.find(transition)? {
                     Some(job) => change(transition, job, text),
                     None => Ok(false),

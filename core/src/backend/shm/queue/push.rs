@@ -9,13 +9,11 @@ use super::audit::{collect_record, unlink};
 use super::layout::{Stage, StateWord};
 use super::record::{JobRef, NewRecord, footprint_of, level_of};
 use super::state::Existence;
+use super::transition::EXPIRED_PER_JOB;
 use super::treap::{LooseTreap, SortBy};
 use super::writer::QueueWriter;
 use crate::backend::shm::storage::{Ceiling, Demand, Index, IndexLookup, WriteError, WriteResult};
 use crate::queue::{JobId, NewJob};
-
-/// Each push forgets this many expired jobs, so they go faster than they come.
-const EXPIRED_PER_PUSH: u32 = 2;
 
 /// False when the id is known.
 #[inline(always)]
@@ -27,7 +25,7 @@ pub fn push(writer: &mut QueueWriter<'_>, new: &NewJob) -> WriteResult<bool> {
     };
     let pushed = writer.step(|transition| {
         transition.push(record.job, footprint, new.delay)?;
-        transition.forget_expired(EXPIRED_PER_PUSH)
+        transition.forget_expired(EXPIRED_PER_JOB)
     });
     settle(writer, &[record], pushed.is_ok());
     pushed.map(|_| true)

@@ -122,6 +122,11 @@ impl<'a> NewText<'a> {
     }
 
     #[inline]
+    pub fn is_dropped(self) -> bool {
+        self.word == DROPPED
+    }
+
+    #[inline]
     pub fn word(self) -> u32 {
         self.word
     }
@@ -191,7 +196,7 @@ impl<'a> TextRef<'a> {
         if length + trace_length > heap.segment.length() {
             return Err(Corrupt);
         }
-        let (mut bytes, mut trace) = (Vec::new(), Vec::new());
+        let (mut bytes, mut trace) = (Vec::with_capacity(length), Vec::new());
         cursor.read(length, &mut bytes)?;
         if trace_length > 0 {
             cursor.read(trace_length, &mut trace)?;

@@ -16,12 +16,15 @@ use crate::backend::shm::storage::{Checked, Corrupt, Extent, NEVER, check};
 use crate::os::shared::Word32;
 use crate::queue::{Answer, retry};
 
+/// Each job that is pushed or kept has this many expired ones forgotten, so they go faster than they come.
+pub const EXPIRED_PER_JOB: u32 = 2;
+
 /// What is left to do once a step has committed and the latch is free.
 #[derive(Default)]
 pub struct Aftermath<'a> {
     pub wakeups: Wakeups,
     /// To free. No sooner, or an undo could bring back what was overwritten.
-    pub texts: SmallVec<[Extent<'a>; 2]>,
+    pub texts: SmallVec<[Extent<'a>; 4]>,
     /// To unlink from the index, and free.
     pub records: SmallVec<[Extent<'a>; 2]>,
 }
@@ -177,6 +180,7 @@ impl<'a, 't> Transition<'a, 't> {
         if keep == 0 {
             return self.discard(job);
         }
+        self.forget_expired(EXPIRED_PER_JOB)?;
         self.replace_text(&job.record.value, result)?;
         self.replace_text(&job.record.error, NewText::ABSENT)?;
         self.enter(job, Stage::Done, self.state.now.0.saturating_add(keep))
@@ -461,7 +465,9 @@ impl<'a, 't> Transition<'a, 't> {
     #[inline(always)]
     fn discard(&mut self, job: JobRef<'a>) -> Checked<()> {
         self.set_stage(job, Stage::Gone);
-        job.texts().into_iter().try_for_each(|field| self.drop_text(field))?;
+        for field in job.texts() {
+            self.drop_text(field)?;
+        }
         let record = self.state.heap.extent(job.address)?;
         self.growth -= record.size() as i64;
         self.aftermath.records.push(record);

@@ -73,8 +73,12 @@ impl<'a> QueueWriter<'a> {
     #[inline(always)]
     fn conclude(&mut self, aftermath: &Aftermath<'a>) {
         aftermath.wakeups.send(self.file);
-        aftermath.texts.iter().for_each(|&blob| self.storage.free(blob));
-        aftermath.records.iter().for_each(|&record| unlink(&mut self.storage, record));
+        for &blob in &aftermath.texts {
+            self.storage.free(blob);
+        }
+        for &record in &aftermath.records {
+            unlink(&mut self.storage, record);
+        }
     }
 
     #[cold]
@@ -90,15 +94,20 @@ impl<'a> QueueWriter<'a> {
 
     /// Forgets jobs whose `keep` has passed, in up to that many steps. False when there are none.
     pub fn forget_expired(&mut self, steps: u32) -> WriteResult<bool> {
-        let (now, file) = (Moment::now(), self.file);
-        let first = file.read(|state| Ok(state.treap(Done).first()?.map(|job| state.time(job))))?;
-        let has_any = first.is_some_and(|kept_until| kept_until <= now.0);
-        self.now = now;
+        self.now = Moment::now();
+        let has_any = self.has_expired_by(self.now)?;
         for _ in 0..if has_any { steps } else { 0 } {
             if !self.step(|transition| transition.forget_expired(EXPIRY_BATCH))? {
                 break;
             }
         }
         Ok(has_any)
+    }
+
+    /// Whether a job is left whose `keep` had passed by then.
+    pub fn has_expired_by(&self, then: Moment) -> WriteResult<bool> {
+        self.file.read(|state| {
+            Ok(state.treap(Done).first()?.is_some_and(|job| state.time(job) <= then.0))
+        })
     }
 }
