@@ -139,8 +139,11 @@ pub fn prefetch(target: &impl Shared) {
 #[allow(deprecated, reason = "its callers are listed in its place")]
 pub fn store_bytes(words: &[Word64], bytes: &[u8]) {
     for (word, chunk) in words.iter().zip(bytes.chunks(8)) {
-        let mut padded = [0; 8];
-        padded[..chunk.len()].copy_from_slice(chunk);
+        let padded = chunk.try_into().unwrap_or_else(|_| {
+            let mut padded = [0; 8];
+            padded[..chunk.len()].copy_from_slice(chunk);
+            padded
+        });
         word.store(u64::from_le_bytes(padded), Relaxed);
     }
 }

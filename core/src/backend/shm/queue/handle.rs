@@ -200,7 +200,9 @@ impl QueueHandle {
             WriteError::Failed(error) => Err(error),
             WriteError::Stalled => self.pause(file, tries),
             _ if !segment.is_unchanged() || !segment.is_current(Moment::now()) => Ok(()),
-            WriteError::Full(ceiling) if tries.has_made_room => Err(self.full(ceiling, tries.bytes)),
+            WriteError::Full(ceiling) if tries.has_made_room => {
+                Err(self.full(ceiling, tries.bytes))
+            }
             WriteError::Full(_) => {
                 self.make_room(file, tries).or_else(|error| self.recover(error, file, tries))
             }

@@ -16,6 +16,9 @@ use crate::os::clock::Moment;
 use crate::os::shared::{Word32, Word64, cast_slice, store_bytes};
 use crate::queue::{Backoff, Group, JobId, NewJob, Priority};
 
+/// Bytes of a [`TailPart`] that are read with no allocation.
+const SHORT_PART: usize = 40;
+
 /// What follows a record's fields, in this order.
 #[derive(Clone, Copy)]
 enum TailPart {
@@ -78,13 +81,16 @@ impl<'a> JobRef<'a> {
         })
     }
 
-    #[inline]
-    fn read(self, heap: &'a Heap, part: TailPart) -> Checked<SmallVec<[u8; 40]>> {
+    #[inline(always)]
+    fn read(self, heap: &'a Heap, part: TailPart) -> Checked<SmallVec<[u8; SHORT_PART]>> {
         let (lengths, part) = (lengths_in(self.record.shape.read()), part as usize);
         let start = lengths[..part].iter().map(|length| length.div_ceil(8)).sum();
         let words = tail_of(heap, heap.extent(self.address)?)?;
         let words = words.get(start..start + lengths[part].div_ceil(8)).ok_or(Corrupt)?;
-        let mut bytes = SmallVec::from_elem(0, words.len() * 8);
+        let mut bytes = match words.len() * 8 {
+            ..=SHORT_PART => SmallVec::from_buf([0; SHORT_PART]),
+            length => SmallVec::from_elem(0, length),
+        };
         for (chunk, word) in bytes.as_chunks_mut().0.iter_mut().zip(words) {
             *chunk = word.read().to_le_bytes();
         }

@@ -134,6 +134,7 @@ impl<'a> Transaction<'a> {
         let (old, mark) = (word.read(), self.mark.get());
         if old != value {
             let Some(entry) = self.log.entries.get(mark as u32 as usize) else {
+                std::hint::cold_path();
                 return self.has_overflowed.set(true);
             };
             entry.place.write(word.place(self.heap));
