@@ -166,8 +166,10 @@ impl<'a> Transaction<'a> {
         for entry in entries.iter().rev() {
             let (place, old) = (entry.place.read() as usize, entry.old.read());
             check((CLIENT_ROOT..self.heap.segment.length()).contains(&place))?;
-            match place % 2 {
-                0 => self.heap.at_offset::<Word32>(place)?.write(old as u32),
+            match place % 8 {
+                half @ (0 | 4) => {
+                    self.heap.at_offset::<[Word32; 2]>(place - half)?[half / 4].write(old as u32)
+                }
                 _ => self.heap.at_offset::<Word64>(place - 1)?.write(old),
             }
         }

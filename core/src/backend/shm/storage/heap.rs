@@ -88,9 +88,10 @@ impl Heap {
         self.words.get(first..first + count).ok_or(Corrupt)
     }
 
-    /// `offset` is that of a word.
+    /// `offset` must be a multiple of 8.
     #[inline]
     pub fn at_offset<T: Shared>(&self, offset: usize) -> Checked<&T> {
+        check(offset.is_multiple_of(8))?;
         cast(self.words(offset / 8, size_of::<T>().div_ceil(8))?).ok_or(Corrupt)
     }
 
