@@ -94,6 +94,7 @@ pub fn of_tables() -> Vec<Race<Keys>> {
         race("count", &[Pull(0)], &[Count]),
         race("one new key", &[Add(1, 20)], &[Add(1, 30)]),
         race("increments", &[Increment], &[Increment]),
+        Race { before: vec![SetTimed(0, 10)], ..race("renewal", &[Set(0, 20), Lapse], &[Get(0)]) },
     ]
 }
 

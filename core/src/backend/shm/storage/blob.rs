@@ -1,6 +1,6 @@
 //! Blobs: strings of bytes in a list of extents. They are written once, before anyone can reach them.
 //!
-//! Readers take no lock. Each extent's tag is a seqlock: they copy, then confirm its stamp.
+//! Readers need no lock. Each extent's tag is a seqlock: they copy, then confirm its stamp.
 
 use std::mem::MaybeUninit;
 use std::sync::atomic::Ordering::Relaxed;

@@ -18,6 +18,8 @@ use crate::os::shared::fence;
 const INDEX_SHARE: u64 = 8;
 /// New data leaves this share, so that a full table can still be overwritten.
 const UPKEEP_SHARE: u64 = 32;
+/// A blob up to this share fits there, with the headers of its extents.
+const OVERWRITABLE_SHARE: u64 = 36;
 /// Each process maps the file anew when it gets longer, so it does that seldom.
 const LENGTH_FACTOR: usize = 4;
 
@@ -43,6 +45,11 @@ impl Limit {
             Demand::Upkeep | Demand::Evicting => pages.saturating_sub(roots + others),
             Demand::NewData | Demand::Optional => pages.saturating_sub(roots + others + upkeep),
         }
+    }
+
+    /// Whether a blob of that many bytes fits in the room that new data must leave.
+    pub fn has_reserve_for(self, length: usize) -> bool {
+        length as u64 <= self.0 / OVERWRITABLE_SHARE
     }
 
     /// The bytes of extents that new data can fill.

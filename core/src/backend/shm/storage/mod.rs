@@ -1,6 +1,7 @@
 //! The storage layer under tables and queues: a heap that grows and shrinks, and a hash index in it.
 //!
-//! No process ever waits for another here, and any may die between two stores.
+//! Any process may die between two stores. One waits for another only when the heap cannot grow, and the
+//! other has locked the last of its room.
 //!
 //! - The file is cut into *chunks*, which get memory when needed and give it back when empty
 //!   ([`growth`]). A chunk is a sequence of *extents*, each free or in use ([`chunk`]).
@@ -29,11 +30,11 @@ pub use self::heap::{Extent, Heap};
 pub use self::index::{Index, IndexLookup, Occupied, Traversal};
 pub use self::layout::{CLIENT_ROOT, FIRST_LENGTH, MAX_LENGTH, NEVER, PAGE, Pool, extent_size};
 pub use self::sweep::{Collector, Eviction, Verdict, order_audit};
-pub use self::writer::{BlobRequest, Demand, HeapWriter, Pending};
+pub use self::writer::{BlobRequest, Demand, HeapWriter, Pending, Waiting};
 use crate::Error;
 
-/// Something that was read makes no sense. That is damage, unless a write overtook the reader, or
-/// the segment was retired or has outgrown this mapping.
+/// Something that was read makes no sense. Usually a write overtook the reader, or the segment was
+/// retired or has outgrown this mapping, and the caller starts again. Otherwise it is damage.
 #[derive(Clone, Copy, Debug)]
 pub struct Corrupt;
 

@@ -11,6 +11,7 @@ use super::layout::{GRANULE, Pool, granules_for};
 use super::sweep::{self, HOPELESS_SWEEPS, with_lock};
 use super::writer::{BlobRequest, Demand, HeapWriter};
 use super::{Ceiling, WriteError, WriteResult};
+use crate::backend::shm::segment::ProcessId;
 use crate::os::clock::{self, Moment};
 
 /// Descriptors that are looked at before the heap grows. The hand goes on from there next time, so
@@ -24,6 +25,8 @@ const WORTHWHILE_SHARE: u32 = 8;
 const REFUSAL_LIFETIME: Duration = Duration::from_millis(100);
 /// Chunks that are evicted from in the hope of a large hole, before small ones will do.
 const SWEEPS_FOR_A_LARGE_HOLE: u32 = 2;
+/// Searches of the whole heap that are repeated because a chunk was locked then, though none is now.
+const REPEATED_SEARCHES: u32 = 8;
 const NAP: Duration = Duration::from_micros(200);
 
 /// A hole, in a chunk that the writer has locked.
@@ -61,7 +64,13 @@ pub fn find_hole<'a>(
         }
     }
     let modest = Wanted { least: granules_for(contiguous).min(wanted.least), ..wanted };
-    let (chunk, hole) = Search { writer, pool, wanted, modest }.run(request.demand)?;
+    let can_use_any_chunk = match request.demand {
+        Demand::Evicting => true,
+        Demand::Upkeep => writer.limit().has_reserve_for(request.length),
+        _ => false,
+    };
+    let search = Search { can_use_any_chunk, ..Search::new(writer, pool, wanted, modest) };
+    let (chunk, hole) = search.run(request.demand)?;
     current.set(chunk.number);
     heap.hints.current[pool as usize].store(chunk.number, Relaxed);
     Ok((chunk, hole))
@@ -73,9 +82,17 @@ struct Search<'w, 'a> {
     wanted: Wanted,
     /// What will do when the heap cannot grow.
     modest: Wanted,
+    /// Even a full one: by evicting, or since its holder may have the reserve, and will give it back.
+    can_use_any_chunk: bool,
+    /// Whether a search of the whole heap had to pass over a chunk that might have served.
+    has_passed_over: bool,
 }
 
-impl<'a> Search<'_, 'a> {
+impl<'w, 'a> Search<'w, 'a> {
+    fn new(writer: &'w mut HeapWriter<'a>, pool: Pool, wanted: Wanted, modest: Wanted) -> Self {
+        Self { writer, pool, wanted, modest, can_use_any_chunk: false, has_passed_over: false }
+    }
+
     #[cold]
     fn run(mut self, demand: Demand) -> WriteResult<Hole<'a>> {
         if let Some(found) = self.nearby(self.wanted)? {
@@ -90,6 +107,7 @@ impl<'a> Search<'_, 'a> {
             return Err(WriteError::Full(ceiling));
         }
         let deadline = Moment::now() + self.writer.heap().segment.timeout();
+        let mut repeats = 0..REPEATED_SEARCHES;
         loop {
             if demand == Demand::Evicting
                 && let Some(found) = self.evict()?
@@ -99,15 +117,21 @@ impl<'a> Search<'_, 'a> {
             if let Some(found) = self.everywhere()? {
                 return Ok(found);
             }
-            match self.grow(ordinary).or_else(|error| match error {
+            let ceiling = match self.grow(ordinary).or_else(|error| match error {
                 WriteError::Full(_) if demand != ordinary => self.grow(demand),
                 _ => Err(error),
             }) {
-                Err(WriteError::Full(_)) if self.may_others_have_room(demand)? => {}
+                Err(WriteError::Full(ceiling)) => ceiling,
                 outcome => return outcome,
-            }
-            if Moment::now() >= deadline {
-                return Err(WriteError::Stalled);
+            };
+            let (now, has_passed_over) = (Moment::now(), std::mem::take(&mut self.has_passed_over));
+            match lap(self.writer.heap(), 0)?.filter_map(|it| self.blocker(it, now)).min() {
+                Some(holder) if now >= deadline || self.writer.gives_way_to(holder) => {
+                    return Err(WriteError::Stalled);
+                }
+                Some(_) => {}
+                None if has_passed_over && repeats.next().is_some() => {}
+                None => return Err(WriteError::Full(ceiling)),
             }
             clock::nap(NAP);
         }
@@ -222,6 +246,7 @@ impl<'a> Search<'_, 'a> {
             }
             for chunk in lap(heap, hand.load(Relaxed))? {
                 let is_mine = chunk.pool() == Some(self.pool);
+                self.has_passed_over |= self.blocker(chunk, now).is_some();
                 if sweep::is_due(chunk, now) && (is_mine || is_thorough) {
                     with_lock(self.writer, chunk, |writer| {
                         sweep::sweep(writer, chunk, None).map(|_| None::<()>)
@@ -240,23 +265,23 @@ impl<'a> Search<'_, 'a> {
         Ok(None)
     }
 
-    /// Whether a chunk that another process has locked could make the difference.
-    fn may_others_have_room(&self, demand: Demand) -> WriteResult<bool> {
-        let (heap, now) = (self.writer.heap(), Moment::now());
-        Ok(lap(heap, 0)?.any(|chunk| {
-            let holder = chunk.descriptor.lock.load(Relaxed);
-            let is_promising = demand == Demand::Evicting
+    /// The other process that has locked this chunk, if the chunk could make the difference.
+    fn blocker(&self, chunk: Chunk<'_>, now: Moment) -> Option<ProcessId> {
+        let holder = chunk.descriptor.lock.load(Relaxed);
+        let is_promising = || {
+            self.can_use_any_chunk
                 || chunk.free_granules() >= self.modest.least
-                || sweep::is_due(chunk, now);
-            let is_theirs = holder != 0 && holder != heap.segment.me();
-            is_theirs && chunk.pool().is_none_or(|pool| pool == self.pool && is_promising)
-        }))
+                || sweep::is_due(chunk, now)
+        };
+        let is_theirs = holder != 0 && holder != self.writer.heap().segment.me();
+        (is_theirs && chunk.pool().is_none_or(|pool| pool == self.pool && is_promising()))
+            .then_some(holder)
     }
 }
 
 pub fn try_to_grow(writer: &mut HeapWriter<'_>, pool: Pool) -> WriteResult<bool> {
     let wanted = Wanted { least: 1, most: 1 };
-    match (Search { writer, pool, wanted, modest: wanted }).grow_unless_refused(Demand::NewData) {
+    match Search::new(writer, pool, wanted, wanted).grow_unless_refused(Demand::NewData) {
         Err(WriteError::Full(_)) => Ok(false),
         outcome => outcome.map(|_| true),
     }

@@ -118,7 +118,10 @@ pub fn sweep<'a>(
     eviction: Option<Eviction>,
 ) -> WriteResult<(u32, u32)> {
     let (heap, collector, now) = (writer.heap(), writer.collector(), Moment::now());
-    let Some(pool) = chunk.pool() else { return Ok((0, 0)) };
+    // Collecting an entry may rebuild its leaf. The search for that room must not collect it again.
+    let Some(pool) = chunk.pool().filter(|pool| pool.is_index() || !writer.is_collecting) else {
+        return Ok((0, 0));
+    };
     let epoch = heap.root.audit_epoch.load(Acquire);
     let is_audit = chunk.descriptor.audited.load(Relaxed) != epoch;
     let (mut offset, end) = (0, chunk.granules());
@@ -134,7 +137,12 @@ pub fn sweep<'a>(
                 writer.free_extent(extent).map(|()| Verdict::Gone)?
             }
             () if pool.is_index() => Verdict::Stays(NEVER),
-            () => collector.collect(writer, extent, now, eviction)?,
+            () => {
+                writer.is_collecting = true;
+                let verdict = collector.collect(writer, extent, now, eviction);
+                writer.is_collecting = false;
+                verdict?
+            }
         };
         match verdict {
             Verdict::Gone => went += extent.tag.granules(),

@@ -16,6 +16,7 @@ use super::search::{self, Refusal};
 use super::short_list::ShortList;
 use super::sweep::{self, Collector};
 use super::{Checked, WriteResult};
+use crate::backend::shm::segment::ProcessId;
 use crate::os::shared::Word32;
 
 /// While the heap can grow, a blob is not cut into pieces smaller than a quarter of it, within these
@@ -80,13 +81,28 @@ pub struct HeapWriter<'a> {
     stamp_before: u64,
     locks: ShortList<&'a Word32>,
     pending: ShortList<Extent<'a>>,
+    /// Set while a sweep has called the [`Collector`].
+    pub(super) is_collecting: bool,
+    pub waiting: Waiting,
+}
+
+/// What a writer does that has locked some chunks, and needs room in those of another.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Waiting {
+    /// Keeps its locks and waits.
+    Holds,
+    /// Fails as `Stalled` at once if the other has a lower process id, so that two never wait for each
+    /// other. That is the wait-die rule: its client drops the writer, and starts again.
+    GivesWay,
+    HasGivenWay,
 }
 
 impl<'a> HeapWriter<'a> {
     #[inline(always)]
     pub fn new(heap: &'a Heap, collector: &'a dyn Collector, limit: Limit) -> Self {
         let (locks, pending) = (ShortList::new(), ShortList::new());
-        Self { heap, collector, limit, stamp_before: heap.last_stamp(), locks, pending }
+        let (stamp_before, waiting) = (heap.last_stamp(), Waiting::Holds);
+        Self { heap, collector, limit, stamp_before, locks, pending, is_collecting: false, waiting }
     }
 
     #[inline]
@@ -306,6 +322,15 @@ impl<'a> HeapWriter<'a> {
         !self.locks.is_empty()
             && lock.load(Relaxed) == self.heap.segment.me()
             && self.locks.any(|held| std::ptr::eq(held, lock))
+    }
+
+    /// Whether it must fail, and not wait for that process.
+    pub(super) fn gives_way_to(&mut self, holder: ProcessId) -> bool {
+        let is_junior = holder < self.heap.segment.me();
+        if self.waiting == Waiting::GivesWay && is_junior && !self.locks.is_empty() {
+            self.waiting = Waiting::HasGivenWay;
+        }
+        self.waiting == Waiting::HasGivenWay
     }
 
     #[inline]

@@ -88,22 +88,26 @@ impl TableFile {
         &'a self,
         key: &[u8],
         is_use: bool,
-        pin: impl FnMut(Extent<'a>) -> Checked<()>,
+        mut pin: impl FnMut(Extent<'a>) -> Checked<()>,
         mut read: impl FnMut(EntryReader<'a>) -> Checked<T>,
     ) -> Checked<Option<T>> {
-        let lookup = self.find(
-            key,
-            self.heap.hash(key),
-            pin,
-            #[inline(always)]
-            move |entry| if entry.is_live() { read(entry).map(Some) } else { Ok(None) },
-        )?;
-        let seen = match lookup {
-            IndexLookup::Found(entry, seen @ Some(_)) if is_use => {
-                seen.inspect(|_| entry.note_use())
+        let seen = loop {
+            let lookup = self.find(
+                key,
+                self.heap.hash(key),
+                &mut pin,
+                #[inline(always)]
+                |entry| if entry.is_live() { read(entry).map(Some) } else { Ok(None) },
+            )?;
+            match lookup {
+                IndexLookup::Found(entry, seen @ Some(_)) if is_use => {
+                    break seen.inspect(|_| entry.note_use());
+                }
+                // The clock was read after the slot, so the key may have been renewed in time.
+                IndexLookup::Found(entry, None) if !entry.is_unchanged() => {}
+                IndexLookup::Found(_, seen) => break seen,
+                IndexLookup::Missing(_) => break None,
             }
-            IndexLookup::Found(_, seen) => seen,
-            IndexLookup::Missing(_) => None,
         };
         if is_use {
             self.count_read(seen.is_some());

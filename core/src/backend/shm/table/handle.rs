@@ -9,7 +9,7 @@ use super::collector::EntryCollector;
 use super::entry::EntryReader;
 use super::file::{TableFile, max_value_size};
 use super::version_1;
-use super::writer::{HashedKey, TableWriter};
+use super::writer::{HashedKey, TableWriter, back_off};
 use crate::backend::file_name;
 use crate::backend::shm::segment::cache::Cache;
 use crate::backend::shm::segment::{Format, Priority, Segment, SegmentDir};
@@ -175,7 +175,8 @@ impl ShmTable {
     }
 
     /// Runs `write` for a key whose value will have up to `length` bytes. It is run again, on a new
-    /// mapping, if it fails with nothing changed because the file has grown or was replaced.
+    /// mapping, if it fails with nothing changed because the file has grown or was replaced. So it is
+    /// after giving way to another writer.
     #[inline(never)]
     pub fn write<T>(
         &self,
@@ -184,6 +185,7 @@ impl ShmTable {
         length: usize,
         mut write: impl FnMut(&mut TableWriter<'_>, HashedKey<'_>) -> WriteResult<T>,
     ) -> Result<Option<T>> {
+        let mut deadline = None;
         loop {
             let Some(file) = self.current(if_missing)? else { return Ok(None) };
             let limit = self.limit(Some(&file))?;
@@ -192,10 +194,13 @@ impl ShmTable {
             let collector = EntryCollector { file: &file, spared_hash: Some(key.hash) };
             let mut writer = TableWriter::new(&collector, limit, self.spec.evict);
             let outcome = writer.storage().do_upkeep().and_then(|()| write(&mut writer, key));
+            let has_given_way = writer.has_given_way();
             drop(writer);
             file.heap.segment.confirm()?;
             match outcome {
                 Ok(done) => return Ok(Some(done)),
+                Err(WriteError::Stalled)
+                    if has_given_way && back_off(&file.heap, &mut deadline).is_ok() => {}
                 Err(error) => self.recover_from(error, &file, limit)?,
             }
         }

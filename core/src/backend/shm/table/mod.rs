@@ -2,7 +2,7 @@
 //!
 //! A write builds a new entry and commits by swapping it into the index ([`writer`]). A read copies,
 //! then confirms that the entry's memory was not reused meanwhile. Neither takes a latch, so a process
-//! that is stopped holds up nobody. Clearing replaces the whole file.
+//! that is stopped holds up nobody, unless it has the last of the room. Clearing replaces the whole file.
 
 mod collector;
 mod entry;
@@ -90,6 +90,10 @@ impl RawTable for ShmTable {
         let mut left = entries;
         let outcome = self.write(IfMissing::Create, b"", longest, |writer, _| {
             let expiry = expiry_after(ttl);
+            // The file has grown half-way, and the rest must not be refused.
+            if left.len() < entries.len() {
+                writer.commit_to_writes();
+            }
             for built in writer.build_all(left, expiry)? {
                 let (key, value) = left[0];
                 writer.set(writer.hashed(key), value, expiry, built)?;

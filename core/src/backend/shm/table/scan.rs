@@ -6,6 +6,7 @@ use super::entry::EntryReader;
 use super::handle::ShmTable;
 use crate::Result;
 use crate::backend::shm::storage::Traversal;
+use crate::os::clock::Moment;
 
 pub struct KeyScan {
     table: Rc<ShmTable>,
@@ -29,9 +30,11 @@ impl KeyScan {
             if *seed != heap.seed() {
                 return heap.confirm().map(|()| None);
             }
+            // Before the slots are read, or a key that is renewed meanwhile could seem to have expired.
+            let now = Moment::now();
             traversal.next_leaf(heap, |blob| {
                 let entry = EntryReader::new(heap, blob)?;
-                let key = entry.is_live().then(|| entry.key()).transpose()?;
+                let key = (entry.expiry > now.0).then(|| entry.key()).transpose()?;
                 Ok(key.filter(|key| key.starts_with(&self.prefix)))
             })
         });

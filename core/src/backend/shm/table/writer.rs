@@ -6,8 +6,8 @@
 use super::collector::EntryCollector;
 use super::entry::{self, EntryFields, EntryReader};
 use crate::backend::shm::storage::{
-    BlobRequest, Checked, Demand, HeapWriter, IndexLookup, Limit, Pending, Pool, WriteError,
-    WriteResult,
+    BlobRequest, Checked, Demand, Heap, HeapWriter, IndexLookup, Limit, Pending, Pool, Waiting,
+    WriteError, WriteResult,
 };
 use crate::os::clock;
 use crate::runtime::wait::Deadline;
@@ -15,8 +15,6 @@ use crate::runtime::wait::Deadline;
 /// Conflicts after which a write naps between its tries, and starts to watch the clock.
 const EAGER_TRIES: u32 = 64;
 const NAP: std::time::Duration = std::time::Duration::from_micros(50);
-/// A value up to this share of the limit can be overwritten in a full table.
-const OVERWRITABLE_SHARE: u64 = 36;
 
 #[derive(Clone, Copy)]
 pub struct HashedKey<'k> {
@@ -42,7 +40,8 @@ pub struct TableWriter<'a> {
 impl<'a> TableWriter<'a> {
     #[inline(always)]
     pub fn new(collector: &'a EntryCollector<'a>, limit: Limit, evicts: bool) -> Self {
-        let writer = HeapWriter::new(&collector.file.heap, collector, limit);
+        let mut writer = HeapWriter::new(&collector.file.heap, collector, limit);
+        writer.waiting = Waiting::GivesWay;
         Self { writer, collector, limit, evicts, is_committed: false }
     }
 
@@ -54,6 +53,11 @@ impl<'a> TableWriter<'a> {
     /// From now on, passes the limit rather than fail.
     pub fn commit_to_writes(&mut self) {
         self.is_committed = true;
+        self.writer.waiting = Waiting::Holds;
+    }
+
+    pub fn has_given_way(&self) -> bool {
+        self.writer.waiting == Waiting::HasGivenWay
     }
 
     pub fn limit(&self) -> Limit {
@@ -70,18 +74,25 @@ impl<'a> TableWriter<'a> {
         key: HashedKey<'_>,
         mut read: impl FnMut(EntryReader<'a>) -> Checked<T>,
     ) -> Checked<Current<'a, T>> {
-        let mut live = None;
-        let lookup = self.collector.file.find(
-            key.bytes,
-            key.hash,
-            |it| self.writer.pin(it),
-            #[inline(always)]
-            |entry| {
-                live = if entry.is_live() { Some((entry.expiry, read(entry)?)) } else { None };
-                Ok(entry.value_length)
-            },
-        )?;
-        Ok(Current { live: live.filter(|_| matches!(lookup, IndexLookup::Found(..))), lookup })
+        loop {
+            let mut live = None;
+            let lookup = self.collector.file.find(
+                key.bytes,
+                key.hash,
+                |it| self.writer.pin(it),
+                #[inline(always)]
+                |entry| {
+                    live = if entry.is_live() { Some((entry.expiry, read(entry)?)) } else { None };
+                    Ok(entry.value_length)
+                },
+            )?;
+            match &lookup {
+                // As in `TableFile::read_live`.
+                IndexLookup::Found(entry, _) if live.is_none() && !entry.is_unchanged() => {}
+                IndexLookup::Found(..) => return Ok(Current { live, lookup }),
+                IndexLookup::Missing(_) => return Ok(Current { live: None, lookup }),
+            }
+        }
     }
 
     /// Repeats `attempt`, which gives `None` after a conflict.
@@ -97,19 +108,9 @@ impl<'a> TableWriter<'a> {
             }
             tries += 1;
             if tries >= EAGER_TRIES {
-                self.back_off(&mut deadline)?;
+                back_off(self.writer.heap(), &mut deadline)?;
             }
         }
-    }
-
-    #[cold]
-    fn back_off(&mut self, deadline: &mut Option<Deadline>) -> WriteResult<()> {
-        let timeout = self.writer.heap().segment.timeout();
-        if deadline.get_or_insert_with(|| Deadline::after(Some(timeout))).has_passed() {
-            return Err(WriteError::Stalled);
-        }
-        clock::nap(NAP);
-        Ok(())
     }
 
     /// False, with nothing changed, after a conflict.
@@ -177,8 +178,7 @@ impl<'a> TableWriter<'a> {
             let key = self.hashed(key);
             let current = self.look_up(key, |_| Ok(()))?;
             let is_safe = replaces_as_much(&current, value)
-                && entry::length_of(key.bytes.len(), value.len()) as u64
-                    <= self.limit.0 / OVERWRITABLE_SHARE;
+                && self.limit.has_reserve_for(entry::length_of(key.bytes.len(), value.len()));
             let is_repeated = !keys.insert(key.bytes);
             let demand = self.demand(&current, value);
             (is_repeated || !is_safe).then(|| self.build(demand, key, value, expiry)).transpose()
@@ -238,6 +238,17 @@ impl<'a> TableWriter<'a> {
             },
         }
     }
+}
+
+/// Naps before another try, or fails once the tries have taken the DSN's `timeout`.
+#[cold]
+pub fn back_off(heap: &Heap, deadline: &mut Option<Deadline>) -> WriteResult<()> {
+    let timeout = heap.segment.timeout();
+    if deadline.get_or_insert_with(|| Deadline::after(Some(timeout))).has_passed() {
+        return Err(WriteError::Stalled);
+    }
+    clock::nap(NAP);
+    Ok(())
 }
 
 #[inline(always)]

@@ -93,6 +93,12 @@ impl<'a> Leaf<'a> {
         self.slot(place).has_blob_of(slot) && self.stands()
     }
 
+    /// As [`Self::still_has`], but never by a stale load: for an answer that rests on the clock.
+    pub fn has_now(&self, place: usize, slot: Slot) -> bool {
+        Slot(self.slots[place].load(SeqCst) ^ self.salt).has_blob_of(slot)
+            && self.anchor.load(SeqCst) == self.link.0
+    }
+
     /// Stops all changes to the leaf, and gives its slots that have blobs. Any number of processes
     /// may do this at once. `None` when one of them has replaced the leaf.
     pub fn freeze(&self) -> Option<Vec<Slot>> {

@@ -203,10 +203,15 @@ impl<'a> Occupied<'a> {
     #[cold]
     fn rebuild_leaf(&self, writer: &mut HeapWriter<'a>) -> WriteResult<bool> {
         let hash = self.blob.hash();
-        if self.leaf.still_has(self.place, self.slot) {
+        if self.is_unchanged() {
             rebuild::in_place(writer, &self.leaf, hash)?;
         }
         Ok(false)
+    }
+
+    /// Whether the key has had this blob from the look-up until now.
+    pub fn is_unchanged(&self) -> bool {
+        self.leaf.has_now(self.place, self.slot)
     }
 
     pub fn uses(&self) -> u32 {
