@@ -155,6 +155,9 @@ pub fn grow<'a>(
     }
 
     heap.hints.limit.store(limit.0, Relaxed);
+    if pool.is_index() && is_upkeep {
+        heap.local.may_have_passed_limit.set(true);
+    }
     if pool.is_index() || !is_upkeep {
         heap.root.is_index_at_limit.store(is_upkeep.into(), Relaxed);
     }

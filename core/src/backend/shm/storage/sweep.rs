@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use super::chunk::{Chunk, lap};
 use super::growth;
 use super::heap::{Extent, Heap};
-use super::layout::{ChunkState, NEVER, Pool};
+use super::layout::{CHUNK_PAGES, ChunkState, NEVER, Pool};
 use super::writer::HeapWriter;
 use super::{Checked, WriteResult};
 use crate::os::clock::Moment;
@@ -246,6 +246,23 @@ pub fn evict<'a>(
     hints.spared.fetch_add(spared);
     hints.evicted.fetch_add(evicted);
     Ok(evicted > 0)
+}
+
+/// Empties and releases chunks of data while the heap is over its limit, for one chunk's pages at most.
+#[cold]
+pub fn shed(writer: &mut HeapWriter<'_>) -> WriteResult<()> {
+    let heap = writer.heap();
+    for _ in 0..CHUNK_PAGES {
+        if heap.segment.allocated_bytes()? <= writer.limit().0 {
+            break;
+        }
+        let Some(chunk) = advance_eviction_hand(heap)? else { break };
+        with_lock(writer, chunk, |writer| {
+            sweep(writer, chunk, Some(Eviction::Everything)).map(|_| None::<()>)
+        })?;
+        growth::release(writer, chunk)?;
+    }
+    Ok(())
 }
 
 /// After this many sweeps in a row that evict nothing, on top of a lap, nothing can be evicted.

@@ -72,6 +72,8 @@ pub struct LocalHints {
     /// Bytes of new data that may be added before it looks at the reserve again.
     pub allowance: Cell<u64>,
     pub is_upkeep_due: Cell<bool>,
+    /// Whether it added room for rebuilding a leaf, which the limit does not refuse.
+    pub may_have_passed_limit: Cell<bool>,
 }
 
 pub struct HeapWriter<'a> {
@@ -291,6 +293,12 @@ impl<'a> HeapWriter<'a> {
             sweep::step(self)?;
         }
         Ok(())
+    }
+
+    /// For a client that evicts: pays with data for what the index has taken beyond the limit.
+    #[inline]
+    pub fn return_to_limit(&mut self) -> WriteResult<()> {
+        if self.heap.local.may_have_passed_limit.take() { sweep::shed(self) } else { Ok(()) }
     }
 
     /// Adds a chunk, if new data may have one.

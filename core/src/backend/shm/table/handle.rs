@@ -195,6 +195,10 @@ impl ShmTable {
             let mut writer = TableWriter::new(&collector, limit, self.spec.evict);
             let outcome = writer.storage().do_upkeep().and_then(|()| write(&mut writer, key));
             let has_given_way = writer.has_given_way();
+            if self.spec.evict && outcome.is_ok() {
+                // The write has committed, so it must not fail now.
+                let _ = writer.storage().return_to_limit();
+            }
             drop(writer);
             file.heap.segment.confirm()?;
             match outcome {
