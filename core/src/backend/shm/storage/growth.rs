@@ -266,7 +266,7 @@ pub fn make_unused(heap: &Heap, chunk: Chunk<'_>) {
 }
 
 pub fn note_unused(heap: &Heap, chunk: Chunk<'_>) {
-    if chunk.number % GROUP != 0 && chunk.number < heap.hints.first_unused.load(Relaxed) {
+    if !chunk.number.is_multiple_of(GROUP) && chunk.number < heap.hints.first_unused.load(Relaxed) {
         heap.hints.first_unused.store(chunk.number, Relaxed);
     }
 }

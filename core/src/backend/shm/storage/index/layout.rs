@@ -87,7 +87,8 @@ impl Slot {
     /// The key's next version, which counts as used. `None` when the versions have run out.
     #[inline]
     pub fn replaced_by(self, address: u32) -> Option<Self> {
-        let next = (self.0 & !(ADDRESS_MASK << 15)) + Self::VERSION_ONE | u64::from(address) << 15;
+        let next =
+            ((self.0 & !(ADDRESS_MASK << 15)) + Self::VERSION_ONE) | (u64::from(address) << 15);
         (self.0 & Self::VERSION != Self::VERSION).then(|| Self(next).with_uses(self.uses().max(1)))
     }
 
