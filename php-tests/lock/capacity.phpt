@@ -68,6 +68,13 @@ assertSame(50, count($fill($dsn, str_repeat('checkout:', 10), 50)));
 $holder = spawnHolder($dsn, 'checkout');
 $waiter = spawnWaiter($dsn, 'checkout');
 assertTrue($holder->send()->result() && $waiter->expect('held')->send()->result());
+
+// Other files can pass max_size, as atomics do. Locks keep their room, and no more.
+$dsn = shmDsn();
+(new RsAtomic('visits', backend: $dsn))->add(1);
+file_put_contents(folderOf($dsn) . '/ballast', str_repeat('x', 17 << 20));
+assertSame(1_000, count($fill("$dsn?max_size=16M", 'order:', 1_000)));
+assertBetween(1_000, 9_999, count($fill("$dsn?max_size=16M", 'order:', 10_000)), 'holds');
 echo "ok\n";
 ?>
 --EXPECT--

@@ -6,12 +6,11 @@ use std::rc::{Rc, Weak};
 use super::migrate;
 use super::storage::{LockStorage, MAX_LOCKS};
 use super::table::LockTable;
-use crate::backend::shm::segment::Priority;
+use crate::Result;
 use crate::backend::shm::segment::{Format, Segment, SegmentDir, Upgrade};
 use crate::dsn::Dsn;
 use crate::os::clock::Moment;
 use crate::os::folder::DirSpec;
-use crate::{Error, Result};
 
 pub const FILE: &str = "locks";
 /// The old file keeps its content, since bound holds may be left in it.
@@ -71,27 +70,10 @@ impl LockTables {
         let fitting = self.dir.max_size()? / MAX_SIZE_PER_LOCK;
         let locks = self.locks.unwrap_or(fitting.clamp(LOWEST_DEFAULT_LOCKS, DEFAULT_LOCKS) as u32);
         let length = LockStorage::first_length(locks);
-        let table = self.open(|| {
-            Segment::open_sparse(
-                &self.dir,
-                FILE.as_ref(),
-                &FORMAT,
-                length,
-                length,
-                Priority::BoundHold,
-                |it| {
-                    LockStorage::initialise(it, locks);
-                },
-            )
-        })?;
-        table.ok_or_else(|| {
-            Error::backend(format!(
-                "Cannot create the lock table in {:?}: No space left within the namespace's max_size, or \
-                 on its file system. Raise max_size in the DSN, or free or enlarge that file system \
-                 (Docker: --shm-size)",
-                self.dir.spec.path
-            ))
-        })
+        let initialise = |mapping: &_| LockStorage::initialise(mapping, locks);
+        // Whatever the budget says, since other files may have passed it.
+        let create = || Segment::open(&self.dir, FILE.as_ref(), &FORMAT, length, initialise);
+        Ok(self.open(|| create().map(Some))?.expect("it was just created"))
     }
 
     #[cold]

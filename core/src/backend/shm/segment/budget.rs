@@ -74,6 +74,22 @@ impl Budget {
         self.credit.set((credit.min(LARGEST_CREDIT), Moment::roughly() + CREDIT_LIFETIME));
         Ok(left_after(priority).is_some())
     }
+
+    /// Whether a lock table that takes `used` bytes can grow within the headroom that is kept for
+    /// locks. It may do so even if other files have passed their ceiling, as atomics, files of
+    /// version 1 and processes with a larger `max_size` can.
+    pub fn reserves(
+        &self,
+        spec: &DirSpec,
+        used: u64,
+        bytes: u64,
+        priority: Priority,
+    ) -> Result<bool> {
+        let max_size = self.max_size(spec)?;
+        let needed = bytes + headroom(max_size, priority);
+        Ok(used + needed <= headroom(max_size, Priority::Upkeep)
+            && needed <= spec.space()?.available)
+    }
 }
 
 /// What a claim of this priority must leave free.

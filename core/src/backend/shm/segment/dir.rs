@@ -45,6 +45,10 @@ impl SegmentDir {
         self.budget.allows(&self.spec, bytes as u64, priority)
     }
 
+    pub(super) fn reserves(&self, used: u64, bytes: usize, priority: Priority) -> Result<bool> {
+        self.budget.reserves(&self.spec, used, bytes as u64, priority)
+    }
+
     /// The first to publish a name wins.
     pub(super) fn publish(&self, folder: &Folder, draft: impl AsFd, file: &OsStr) -> Result<()> {
         let _folder_lock = folder.lock_shared(self.timeout)?;

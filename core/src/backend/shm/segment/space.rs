@@ -17,9 +17,12 @@ impl Segment {
     /// and a failure on tmpfs frees those of its pages that were never written. So leave out what is
     /// committed already.
     pub fn commit(&self, range: Range<usize>, priority: Priority) -> Result<bool> {
+        let (bytes, is_for_locks) = (range.len(), priority >= Priority::DetachedHold);
         // A draft takes the place of a file that is counted already.
-        Ok((self.deletion.is_draft() || self.dir.allows(range.len(), priority)?)
-            && allocate(self.liveness_lock(), self.path(), range)?)
+        let is_allowed = self.deletion.is_draft()
+            || is_for_locks && self.dir.reserves(self.allocated_bytes()?, bytes, priority)?
+            || self.dir.allows(bytes, priority)?;
+        Ok(is_allowed && allocate(self.liveness_lock(), self.path(), range)?)
     }
 
     /// Gives the memory back. The range then reads as zeros.
