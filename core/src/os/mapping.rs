@@ -7,7 +7,7 @@ use std::os::fd::AsFd;
 use std::ptr::{NonNull, null_mut};
 use std::rc::Rc;
 
-use rustix::mm::{MapFlags, ProtFlags, mmap, munmap};
+use rustix::mm::{MapFlags, MremapFlags, ProtFlags, mmap, mremap, munmap};
 
 use super::shared::{Byte, Shared};
 use super::sigbus::FaultGuard;
@@ -26,6 +26,21 @@ impl Mapping {
         let start = unsafe { mmap(null_mut(), length, protection, MapFlags::SHARED, &file, 0) }?;
         #[cfg(feature = "probe")]
         super::probe::mapped(start.addr(), length, file);
+        // SAFETY: it was just mapped.
+        unsafe { Self::own(start, length) }
+    }
+
+    /// Another mapping of the same file, which needs no descriptor. Fails if this one has faulted.
+    pub fn duplicate(&self, length: usize) -> rustix::io::Result<Rc<Self>> {
+        // SAFETY: with an old length of 0 the kernel leaves this mapping alone, and makes a new one
+        // at an address that nothing else uses.
+        unsafe { Self::own(mremap(self.start.as_ptr(), 0, length, MremapFlags::MAYMOVE)?, length) }
+    }
+
+    /// # Safety
+    ///
+    /// The range is a readable and writable mapping that has no other owner.
+    unsafe fn own(start: *mut c_void, length: usize) -> rustix::io::Result<Rc<Self>> {
         let start = NonNull::new(start).ok_or(rustix::io::Errno::NOMEM)?;
         // SAFETY: `drop` ends the guard first, and views are of `Shared` types, which may change.
         let guard = ManuallyDrop::new(unsafe { FaultGuard::new(start.as_ptr(), length) });

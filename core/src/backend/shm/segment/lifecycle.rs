@@ -155,7 +155,7 @@ impl Segment {
         format: &Format,
     ) -> Result<Lookup> {
         let path = file_ref.path();
-        let (mapping, header, length) = map(&mapped, &file_ref)?;
+        let (mapping, header, length) = map(&mapped, &file_ref, |it| Mapping::new(&mapped, it))?;
         if !header.is_usable(path, format, &mapped)? && !mapping.has_faulted() {
             return Ok(Lookup::Retired(unmapped, file_ref));
         }
@@ -180,11 +180,19 @@ impl Segment {
 
     /// The same file and the same [`Self::me`], mapped at the length that it has now.
     pub fn map_again(&self) -> Result<Self> {
-        let path = self.path();
-        let mapped = self.liveness_lock().reopen().cannot(|| format!("open {path:?} again"))?;
-        let (mapping, header, length) = map(&mapped, &self.file_ref)?;
-        // For its side effect: each mapping of a file on a disk shows that it is in use.
-        header.is_from_before_a_reboot(&mapped).cannot(|| format!("examine {path:?}"))?;
+        let (path, file, file_ref) = (self.path(), self.liveness_lock(), &self.file_ref);
+        let (mapping, header, length) = match file.reopen() {
+            // This process may have dropped its privileges since, or have no descriptor left.
+            Err(_) if !self.has_faulted() => map(file, file_ref, |it| self.mapping.duplicate(it))?,
+            reopened => {
+                let mapped = reopened.cannot(|| format!("open {path:?} again"))?;
+                let (mapping, header, length) =
+                    map(&mapped, file_ref, |it| Mapping::new(&mapped, it))?;
+                // For its side effect: each mapping of a file on a disk shows that it is in use.
+                header.is_from_before_a_reboot(&mapped).cannot(|| format!("examine {path:?}"))?;
+                (mapping, header, length)
+            }
+        };
         Ok(Self {
             header,
             epoch: self.epoch,
@@ -217,7 +225,11 @@ impl Segment {
 }
 
 /// Maps the whole file. The length that its header states is judged last, after the header itself.
-fn map(file: impl AsFd, file_ref: &FileRef) -> Result<(Rc<Mapping>, View<Header>, Result<usize>)> {
+fn map(
+    file: impl AsFd,
+    file_ref: &FileRef,
+    with_length: impl Fn(usize) -> rustix::io::Result<Rc<Mapping>>,
+) -> Result<(Rc<Mapping>, View<Header>, Result<usize>)> {
     let path = file_ref.path();
     let size = || fstat(&file).map(|it| it.st_size as usize).cannot(|| format!("examine {path:?}"));
     loop {
@@ -225,7 +237,7 @@ fn map(file: impl AsFd, file_ref: &FileRef) -> Result<(Rc<Mapping>, View<Header>
         if length < BODY {
             return Err(damaged(path, "it is too short for a header"));
         }
-        let mapping = Mapping::new(&file, length).cannot(|| format!("map {path:?}"))?;
+        let mapping = with_length(length).cannot(|| format!("map {path:?}"))?;
         let header: View<Header> = mapping.view(0).expect("the length was checked");
         let stated = header.length.load(SeqCst) as usize;
         if stated <= length {

@@ -211,8 +211,11 @@ impl LockStorage {
         if end > MAX_LENGTH {
             return Err(self.segment.damaged("an offset is out of bounds"));
         }
-        if !self.segment.commit(start..end, priority)? {
-            return Ok(false);
+        match self.segment.commit(start..end, priority) {
+            Ok(true) => {}
+            // A larger cache of idle names is not worth failing an acquire for.
+            Err(_) if priority == Priority::NewData => return Ok(false),
+            refused => return refused,
         }
         // By doubling, since each process maps the file again whenever it has outgrown a mapping.
         // That takes a page, which a full file system may not have.
