@@ -54,6 +54,9 @@ foreach ($removals as $dsn => $removeIpc) {
     $busy = holder($dsn, 'job', $log = tempPath());
     $removeIpc();
     assertFalse(isFree($dsn, 'job'), "a newcomer on $dsn");
+    if (!str_starts_with($dsn, 'sysv')) {
+        assertTrue((new RsLock('job', backend: $dsn))->isLocked(), "isLocked() on $dsn");
+    }
     if (!str_contains($dsn, 'key=')) {
         assertTrue(isFree($dsn, 'other', PATIENCE), "another name on $dsn");
     }
@@ -89,6 +92,20 @@ $idle->send()->expect('false');
 assertTrue(isFree($dsn, 'brief', PATIENCE), 'a hold that has expired');
 assertSame([true, false], [(new RsLock('detached', backend: $dsn))->isLocked(), canAcquire($dsn, 'detached')]);
 $lock->release();
+
+// Nor does one whose last object took a detached hold, which another process has released since.
+$dsn = shmDsn();
+$dispatcher = spawn(function () use ($dsn) {
+    (new RsLock('job', detached: true, owner: 'job', backend: $dsn))->acquire();
+    say('held');
+    hear();
+}, ['error_log' => '/dev/null'])->expect('held');
+assertTrue((new RsLock('job', detached: true, owner: 'job', backend: $dsn))->release());
+remove(folderOf($dsn));
+assertTrue(spawn(function () use ($dsn) {
+    $lock = new RsLock('job', backend: $dsn);
+    return $lock->tryAcquire(PATIENCE / 2);
+}, ['error_log' => '/dev/null'])->result());
 echo "ok\n";
 ?>
 --EXPECT--

@@ -95,7 +95,10 @@ impl Drop for LockObject {
     #[inline]
     fn drop(&mut self) {
         self.hold.close();
-        let _ = CLOSED.try_with(|it| it.set(Some((self.hold.clone(), self.backend.clone()))));
+        // If its file were deleted, a detached hold that is kept here would block its name.
+        if self.hold.can_reopen() {
+            let _ = CLOSED.try_with(|it| it.set(Some((self.hold.clone(), self.backend.clone()))));
+        }
     }
 }
 

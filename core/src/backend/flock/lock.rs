@@ -101,7 +101,7 @@ impl RawLock for FlockLock {
                 continue;
             }
             if is_locked {
-                let (name, inode) = (xxh3_64(spec.name.as_bytes()), file.file_ref.inode());
+                let (name, inode) = (hash(spec), file.file_ref.inode());
                 let exists = || Ok(file.is_in_place());
                 if let Some(marker) = self.flock.markers()?.confirm_hold(name, inode, exists)? {
                     self.hold = Some(Held { file, mode, marker, was_deleted: Cell::new(false) });
@@ -144,9 +144,21 @@ impl RawLock for FlockLock {
 }
 
 impl LockStatus for FlockLock {
-    fn holders(&mut self, _: &LockSpec) -> Result<Vec<Holder>> {
-        LockFile::open(&self.flock.folder()?, &self.file)?.map_or(Ok(Vec::new()), LockFile::holders)
+    fn holders(&mut self, spec: &LockSpec) -> Result<Vec<Holder>> {
+        let file = LockFile::open(&self.flock.folder()?, &self.file)?;
+        // No file has the inode 0.
+        let inode = file.as_ref().map_or(0, |file| file.file_ref.inode());
+        let mut holders = file.map_or(Ok(Vec::new()), LockFile::holders)?;
+        if holders.is_empty() && self.flock.markers()?.is_set_elsewhere(hash(spec), inode)? {
+            // It holds a file that was deleted.
+            holders.push(Holder { permits: 1, ..Holder::default() });
+        }
+        Ok(holders)
     }
 }
 
 impl LockExtensions for FlockLock {}
+
+fn hash(spec: &LockSpec) -> u64 {
+    xxh3_64(spec.name.as_bytes())
+}

@@ -67,11 +67,17 @@ impl LockHandle {
         })
     }
 
+    /// False for a closed object that has left a detached hold behind.
+    #[inline(always)]
+    pub fn can_reopen(&self) -> bool {
+        self.state.get() != HoldState::Held
+    }
+
     /// Reuses a closed object for another spec, which is cheaper than making one. Gives the spec
     /// back where the back end cannot.
     #[inline(always)]
     pub fn reopen(&self, spec: LockSpec) -> Option<LockSpec> {
-        if self.state.get() == HoldState::Held
+        if !self.can_reopen()
             || spec.check(&self.support).is_err()
             || !self.with_raw(|raw, _| raw.reassign(&spec))
         {
