@@ -15,14 +15,32 @@ use super::slot::{SlotHead, SlotRef};
 use super::storage::{LockStorage, PoolKind};
 use super::table::LockTable;
 use super::version1::{OldHold, OldName, Version1};
-use crate::Result;
 use crate::backend::shm::segment::Priority;
 use crate::backend::shm::segment::{Format, Segment};
 use crate::os::clock::Moment;
+use crate::runtime::wait;
 use crate::sync::LockMode;
+use crate::{Error, ErrorKind, Result};
 
 pub fn seal(old: &Segment) -> Result<()> {
-    Version1::of(old).map(|table| table.seal())
+    let table = Version1::of(old)?;
+    table.seal_slots();
+    for process in table.upgraders_beside_detached_holds() {
+        let is_over = || {
+            let is_upgrading = table.upgraders_beside_detached_holds().contains(&process);
+            Ok((!is_upgrading || !old.is_alive(process)?).then_some(()))
+        };
+        if wait::poll_until(old.timeout(), is_over)?.is_none() {
+            let message = format!(
+                "Timed out behind a process of an earlier rsipc that is stopped in upgrade() on a \
+                 lock in {:?}. Resume or end it",
+                old.path()
+            );
+            return Err(Error::new(ErrorKind::Timeout, message));
+        }
+    }
+    table.freeze_detached_holds();
+    Ok(())
 }
 
 /// Gives a draft that has all that the sealed table holds.

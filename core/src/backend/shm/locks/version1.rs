@@ -169,10 +169,40 @@ impl Version1 {
         self.slots.iter().any(|slot| slot.has_forgotten.load(SeqCst) != 0)
     }
 
-    /// The three steps in this module's header.
-    pub fn seal(&self) {
+    /// Steps 1 and 2 in this module's header.
+    pub fn seal_slots(&self) {
         self.slots.iter().for_each(|slot| slot.max_probe.store(u32::MAX, SeqCst));
         (0..).zip(self.slots.iter()).for_each(|(index, slot)| self.seal_head(index, slot));
+    }
+
+    /// The processes that step 3 must wait for. Each is upgrading beside another's detached hold, and
+    /// would take that for ended once it is frozen. Sealed slots make their next attempt fail.
+    pub fn upgraders_beside_detached_holds(&self) -> Vec<ProcessId> {
+        let is_upgrade = |record: &&OldRecord| {
+            let role = Role::from_bits(record.state.load(SeqCst) as u8);
+            role.kind() == Role::UPGRADE && !role.has(Role::WAITER)
+        };
+        let is_beside_one = |upgrade: &&OldRecord| {
+            let (slot, own) = (upgrade.slot.load(SeqCst), split(upgrade.detail.load(SeqCst)).0);
+            self.co_holder_entries.iter().enumerate().any(|(position, entry)| {
+                let entry = entry.load(SeqCst);
+                position != own
+                    && entry >> GENERATION_BITS == u64::from(slot) + 1
+                    && self.records[position]
+                        .role_in(entry & GENERATION_MASK)
+                        .is_some_and(|role| role.has(Role::DETACHED))
+            })
+        };
+        let upgrades = self.used_records().iter().filter(is_upgrade).filter(is_beside_one);
+        upgrades.map(|upgrade| upgrade.process.load(SeqCst)).collect()
+    }
+
+    fn used_records(&self) -> &[OldRecord] {
+        &self.records[..self.records.len().min(self.header.records_used.load(SeqCst) as usize)]
+    }
+
+    /// Step 3.
+    pub fn freeze_detached_holds(&self) {
         for (record, entry) in self.records.iter().zip(self.co_holder_entries.iter()) {
             match entry.load(SeqCst) {
                 0 => {}
@@ -202,11 +232,11 @@ impl Version1 {
 
     /// Exact once the table is sealed, and a rough look before that. Dead and expired holds are included.
     pub fn names(&self) -> Vec<OldName> {
-        let used = self.records.len().min(self.header.records_used.load(SeqCst) as usize);
+        let used = self.used_records();
         let (mut waiters, mut holds) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
         // Upgrades are read first: one that has ended by then has left its result in the hold.
         let mut upgrading = Vec::new();
-        for record in &self.records[..used] {
+        for record in used {
             let role = Role::from_bits(record.state.load(SeqCst) as u8);
             if role.has(Role::WAITER) {
                 waiters
@@ -217,7 +247,7 @@ impl Version1 {
                 upgrading.push(record.detail.load(SeqCst));
             }
         }
-        for (position, record) in self.records[..used].iter().enumerate() {
+        for (position, record) in used.iter().enumerate() {
             let slot = record.slot.load(SeqCst);
             let in_head =
                 self.slots.get(slot as usize).and_then(|it| hold_in(it.head.load(SeqCst)));
