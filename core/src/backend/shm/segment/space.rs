@@ -50,11 +50,6 @@ impl Segment {
         Ok(())
     }
 
-    /// Of the whole namespace.
-    pub fn max_size(&self) -> Result<u64> {
-        self.dir.max_size()
-    }
-
     pub fn allocated_bytes(&self) -> Result<u64> {
         let stat = fstat(self.liveness_lock()).cannot(|| format!("examine {:?}", self.path()))?;
         Ok(stat.st_blocks as u64 * 512)
