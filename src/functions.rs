@@ -1,7 +1,7 @@
 //! The `rsipc_*` functions.
 
 use rsipc_core::Result;
-use rsipc_core::inventory::{Defect, LockReport, ServerReport, Unreadable};
+use rsipc_core::inventory::{Defect, InspectScope, LockReport, ServerReport, Unreadable};
 use rsipc_core::name::Name;
 use rsipc_core::sync::LockKind;
 use rsipc_core::{signals, time};
@@ -14,7 +14,7 @@ use crate::engine::{
 
 pub fn all() -> Vec<Function> {
     functions! {
-        function rsipc_inspect(backend: Option<&[u8]> = null) => inspect;
+        function rsipc_inspect(backend: Option<&[u8]> = null, holds: bool = true) => inspect;
         function rsipc_remove_damaged(kind: &[u8], name: &[u8], backend: Option<&[u8]> = null)
             => remove_damaged;
         function rsipc_move_queue(name: &[u8], backend: &[u8], to: &[u8], timeout: f64)
@@ -44,8 +44,9 @@ fn move_queue(name: &[u8], from: &[u8], to: &[u8], timeout: f64) -> Result<i64> 
     Ok(from.move_queue(&name, &to, timeout)? as i64)
 }
 
-fn inspect(backend: Option<&[u8]>) -> Result<Array> {
-    let inventory = open_backend(backend)?.inspect()?;
+fn inspect(backend: Option<&[u8]>, with_holds: bool) -> Result<Array> {
+    let scope = if with_holds { InspectScope::Everything } else { InspectScope::WithoutHolds };
+    let inventory = open_backend(backend)?.inspect(scope)?;
     let atomics =
         inventory.atomics.into_iter().map(|it| named(it.name, [("value", it.value.into_zval())]));
     let tables = inventory.tables.into_iter().map(|it| named(it.name, table::describe(it.stats)));

@@ -11,6 +11,7 @@
  * What cannot be read is listed in 'unreadable' alone, with its file, keys or set as 'location'. Its 'kind' is lock,
  * semaphore, atomic, table, queue or limiter; file for one that serves many names; or keys for all of a newer format.
  *
+ * @param bool $holds false leaves out locks and semaphores, of which there may be very many
  * @return array{
  *     locks: list<array{name: string, waiters: int, holders: list<array{
  *         owner: ?string, pid: ?int, host: ?string, shared: bool, detached: bool, age: ?float, ttl: ?float,
@@ -32,7 +33,7 @@
  *     }>,
  * }
  */
-function rsipc_inspect(#[SensitiveParameter] ?string $backend = null): array
+function rsipc_inspect(#[SensitiveParameter] ?string $backend = null, bool $holds = true): array
 {
 }
 

@@ -10,12 +10,19 @@ use crate::{Error, ErrorKind, Result};
 /// What every back end supplies for operators.
 pub trait Inspector {
     /// Creates nothing, and blocks nobody. Fails only when the whole namespace is out of reach.
-    fn inspect(&self) -> Result<Inventory>;
+    fn inspect(&self, scope: InspectScope) -> Result<Inventory>;
 
     /// Deletes what [`Self::inspect`] finds damaged under this kind and name. False when it finds none.
     fn remove_damaged(&self, _kind: &str, _name: &Name) -> Result<bool> {
         Ok(false)
     }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum InspectScope {
+    Everything,
+    /// Leaves out locks and semaphores, of which there may be very many.
+    WithoutHolds,
 }
 
 #[derive(Debug, Default)]

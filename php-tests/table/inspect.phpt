@@ -19,6 +19,11 @@ onEachBackend('table atomic', function (string $dsn) {
     assertSame([['name' => $name] + $table->stats()], $seen['tables']);
     assertSame(2, $seen['tables'][0]['entries']);
 
+    $lock = new RsLock('held', backend: $dsn);
+    $lock->acquire();
+    ['locks' => $locks, 'atomics' => $atomics] = rsipc_inspect($dsn, holds: false);
+    assertSame([[], $seen['atomics'], 1], [$locks, $atomics, count(rsipc_inspect($dsn)['locks'])]);
+
     $table->destroy();
     $atomic->destroy();
     assertSame(['atomics' => [], 'tables' => []], $inspect());

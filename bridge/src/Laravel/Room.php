@@ -31,7 +31,7 @@ final class Room
     {
         $share = self::defaultLimit($dsn);
         $sizes = [];
-        foreach ($share === null ? [] : rsipc_inspect($dsn->reveal())['tables'] as $table) {
+        foreach ($share === null ? [] : rsipc_inspect($dsn->reveal(), holds: false)['tables'] as $table) {
             if (str_starts_with($table['name'], self::CACHE) && $table['limit'] === $share) {
                 $sizes[$table['name']] = (int) $table['size'];
             }

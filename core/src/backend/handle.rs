@@ -6,7 +6,7 @@ use super::Providers;
 use crate::Result;
 use crate::atomic::Atomic;
 use crate::capability::{Capabilities, Capability, Support};
-use crate::inventory::Inventory;
+use crate::inventory::{InspectScope, Inventory};
 use crate::limiter::{Limiter, Rate};
 use crate::name::Name;
 use crate::queue::{Queue, QueueOptions};
@@ -57,8 +57,8 @@ impl Backend {
         Queue::open(provider, self.support, options)
     }
 
-    pub fn inspect(&self) -> Result<Inventory> {
-        self.providers.inspector.inspect()
+    pub fn inspect(&self, scope: InspectScope) -> Result<Inventory> {
+        self.providers.inspector.inspect(scope)
     }
 
     pub fn remove_damaged(&self, kind: &str, name: &Name) -> Result<bool> {

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use rsipc_core::ErrorKind;
+use rsipc_core::inventory::InspectScope;
 use rsipc_core::limiter::{Limiter, Rate};
 use rsipc_core::name::Name;
 
@@ -112,8 +113,17 @@ pub fn books_turns_one_after_another(namespace: &Namespace) {
 }
 
 pub fn forgets_idle_keys(namespace: &Namespace) {
-    let keys =
-        || Vec::from_iter(namespace.backend().inspect().unwrap().limiters.iter().map(|it| it.keys));
+    let keys = || {
+        Vec::from_iter(
+            namespace
+                .backend()
+                .inspect(InspectScope::Everything)
+                .unwrap()
+                .limiters
+                .iter()
+                .map(|it| it.keys),
+        )
+    };
     let (slow, quick) = (open(namespace, 1, DAY, 1), open(namespace, 1000, 1.0, 1));
     slow.attempt(b"only looks", 0).unwrap();
     assert_eq!(keys(), []);

@@ -33,7 +33,8 @@ final class Move extends Command
         $name = $arguments->word('queue');
         $to = $arguments->option('to') ?: throw new ValueError('Say where to, as in --to=local://');
         $moved = rsipc_move_queue($name, $backend, $to, $arguments->seconds('timeout'));
-        $isThere = static fn (): bool => in_array($name, array_column(rsipc_inspect($to)['queues'], 'name'), true);
+        $isThere = static fn (): bool
+            => in_array($name, array_column(rsipc_inspect($to, holds: false)['queues'], 'name'), true);
         if ($moved === 0 && !$isThere()) {
             Existing::queue($name, $backend);
         }

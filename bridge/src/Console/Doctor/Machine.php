@@ -10,8 +10,8 @@ use SensitiveParameter;
 /** @internal The checks of what a local back end stands on. */
 final class Machine
 {
-    /** The lock segment, a table and a queue, each of its default size. */
-    private const ROOM_FOR_DEFAULTS = 32 * 2 ** 20;
+    /** With less, a small site's cache and sessions would soon be evicted. */
+    private const LEAST_ROOM = 32 * 2 ** 20;
     private const DATA_FOLDER = '/var/lib/rsipc';
     /** systemd spares the users below this. */
     private const FIRST_ORDINARY_USER = 1000;
@@ -89,7 +89,7 @@ final class Machine
         $free = (float) disk_free_space($folder);
         $fix = 'Enlarge it: mount -o remount,size=256M on its mount point, or --shm-size=256m in Docker';
         $found = sprintf('%s are free for %s', Text::mebibytes($free), $folder);
-        return new Finding('room', $found, $free < self::ROOM_FOR_DEFAULTS ? $fix : null);
+        return new Finding('room', $found, $free < self::LEAST_ROOM ? $fix : null);
     }
 
     private static function removeIpc(int $owner): Finding

@@ -70,7 +70,7 @@ final class Queues
     {
         $dsn = $this->backend->dsn();
         try {
-            $queues = rsipc_inspect($dsn->reveal())['queues'];
+            $queues = rsipc_inspect($dsn->reveal(), holds: false)['queues'];
         } catch (Throwable $error) {
             throw $this->blame->annotate($error);
         }

@@ -16,7 +16,7 @@ use crate::Result;
 use crate::backend::file_name;
 use crate::capability::{Capabilities, Capability};
 use crate::dsn::{Dsn, malformed};
-use crate::inventory::{Inspector, Inventory, LockReport, Unreadable};
+use crate::inventory::{InspectScope, Inspector, Inventory, LockReport, Unreadable};
 use crate::os::folder::{DirSpec, Folder, Trust};
 use crate::os::markers::{self, Markers};
 use crate::sync::{LockProvider, LockSpec, RawLock};
@@ -90,7 +90,10 @@ impl LockProvider for Flock {
 
 impl Inspector for Flock {
     /// Waiters poll, so the kernel knows of none.
-    fn inspect(&self) -> Result<Inventory> {
+    fn inspect(&self, scope: InspectScope) -> Result<Inventory> {
+        if scope == InspectScope::WithoutHolds {
+            return Ok(Inventory::default());
+        }
         let mut inventory = Inventory::default();
         let Some(folder) = self.dir.open_existing()?.map(Rc::new) else { return Ok(inventory) };
         for file in folder.files()? {

@@ -7,17 +7,21 @@ use super::handle::Redis;
 use super::locks::{self, LockKeys};
 use super::queue::{self, QueueKeys};
 use super::{atomic, limiter, table};
-use crate::inventory::{Defect, Inspector, Inventory, Unreadable};
+use crate::inventory::{Defect, InspectScope, Inspector, Inventory, Unreadable};
 use crate::name::Name;
 use crate::sync::LockKind;
 use crate::{Error, Result};
 
 impl Inspector for Redis {
-    fn inspect(&self) -> Result<Inventory> {
+    fn inspect(&self, scope: InspectScope) -> Result<Inventory> {
         let mut unreadable = self.newer_keys()?;
+        let mut holds = |kind| match scope {
+            InspectScope::Everything => locks::inspect(self, kind, &mut unreadable),
+            InspectScope::WithoutHolds => Ok(Vec::new()),
+        };
         Ok(Inventory {
-            locks: locks::inspect(self, LockKind::Lock, &mut unreadable)?,
-            semaphores: locks::inspect(self, LockKind::Semaphore, &mut unreadable)?,
+            locks: holds(LockKind::Lock)?,
+            semaphores: holds(LockKind::Semaphore)?,
             atomics: atomic::inspect(self, &mut unreadable)?,
             tables: table::inspect(self)?,
             queues: queue::inspect(self, &mut unreadable)?,
@@ -51,7 +55,7 @@ impl Redis {
     fn remove_damaged_keys(&self, kind: &str, name: &Name) -> Result<bool> {
         let is_it =
             |it: &Unreadable| it.is_damaged() && it.kind == kind && it.name == name.as_bytes();
-        if !self.inspect()?.unreadable.iter().any(is_it) {
+        if !self.inspect(InspectScope::Everything)?.unreadable.iter().any(is_it) {
             return Ok(false);
         }
         let keys = match kind {

@@ -29,7 +29,7 @@ use crate::Result;
 use crate::atomic::{AtomicProvider, RawAtomic};
 use crate::capability::{Capabilities, Capability};
 use crate::dsn::{Dsn, malformed};
-use crate::inventory::{Inspector, Inventory};
+use crate::inventory::{InspectScope, Inspector, Inventory};
 use crate::limiter::{LimiterProvider, RawLimiter};
 use crate::name::Name;
 use crate::os::folder::{DirSpec, Trust};
@@ -157,9 +157,11 @@ impl QueueProvider for Shm {
 }
 
 impl Inspector for Shm {
-    fn inspect(&self) -> Result<Inventory> {
+    fn inspect(&self, scope: InspectScope) -> Result<Inventory> {
         let (mut inventory, mut survey) = (Inventory::default(), Survey::new(self)?);
-        survey.shared_file(locks::FILE, || locks::report(&self.dir, &mut inventory))?;
+        if scope == InspectScope::Everything {
+            survey.shared_file(locks::FILE, || locks::report(&self.dir, &mut inventory))?;
+        }
         inventory.tables = table::report(&mut survey, &TABLE)?;
         inventory.limiters = limiter::report(&mut survey)?;
         inventory.atomics = atomic::report(&mut survey)?;

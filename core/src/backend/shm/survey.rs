@@ -7,8 +7,8 @@ use super::Shm;
 use super::segment::{Format, Segment};
 use crate::Result;
 use crate::backend::file_name;
-use crate::inventory::Inspector;
 use crate::inventory::{Defect, SHARED_FILE, Unreadable};
+use crate::inventory::{InspectScope, Inspector};
 use crate::name::Name;
 use crate::os::folder::Folder;
 
@@ -82,7 +82,12 @@ pub fn remove_damaged(shm: &Shm, kind: &str, name: &Name) -> Result<bool> {
     let Some((pinned, stat)) = folder.open(&file)? else { return Ok(false) };
     let path = folder.path_of(&file);
     let is_it = |found: &Unreadable| found.location == path.as_os_str().as_bytes();
-    if !shm.inspect()?.unreadable.iter().any(|found| is_it(found) && found.is_damaged()) {
+    if !shm
+        .inspect(InspectScope::Everything)?
+        .unreadable
+        .iter()
+        .any(|found| is_it(found) && found.is_damaged())
+    {
         return Ok(false);
     }
     let remove = |folder: &Folder| folder.remove(&file);

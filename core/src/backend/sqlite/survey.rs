@@ -10,7 +10,7 @@ use crate::Result;
 use crate::backend::data_folder::{SUFFIX, file_of};
 use crate::backend::file_name;
 use crate::error::Defect;
-use crate::inventory::{Inspector, Inventory, QueueReport, SHARED_FILE, Unreadable};
+use crate::inventory::{InspectScope, Inspector, Inventory, QueueReport, SHARED_FILE, Unreadable};
 use crate::name::Name;
 use crate::queue::{QueueAdmin, QueueSpec};
 
@@ -18,8 +18,8 @@ const KIND: &str = "queue";
 
 impl Inspector for Rc<Disk> {
     /// It lists the queues in shared memory too, among them those that will move to disk.
-    fn inspect(&self) -> Result<Inventory> {
-        let mut inventory = self.inspector.inspect()?;
+    fn inspect(&self, scope: InspectScope) -> Result<Inventory> {
+        let mut inventory = self.inspector.inspect(scope)?;
         let folder = self.folder.open_existing().or_else(|error| {
             // Only the queues are out of reach.
             let path = self.folder.path().as_os_str().as_encoded_bytes();

@@ -15,7 +15,7 @@ use self::semaphore::SysvSemaphore;
 use super::{Driver, Providers};
 use crate::capability::{Capabilities, Capability};
 use crate::dsn::{Dsn, malformed};
-use crate::inventory::{Inspector, Inventory, LockReport, Unreadable};
+use crate::inventory::{InspectScope, Inspector, Inventory, LockReport, Unreadable};
 use crate::name::Name;
 use crate::os::access::Access;
 use crate::os::markers;
@@ -147,7 +147,10 @@ impl LockProvider for Sysv {
 }
 
 impl Inspector for Sysv {
-    fn inspect(&self) -> Result<Inventory> {
+    fn inspect(&self, scope: InspectScope) -> Result<Inventory> {
+        if scope == InspectScope::WithoutHolds {
+            return Ok(Inventory::default());
+        }
         let (semaphores, unreadable) = (self.protocol.report()?, self.protocol.unreadable()?);
         Ok(Inventory { semaphores, unreadable, ..Inventory::default() })
     }
