@@ -6,7 +6,8 @@ use ext_php_rs_build::{
 };
 
 const HEADER: &str = "src/engine/shim.h";
-const C_FILES: [&str; 3] = ["src/engine/fibers.c", "src/engine/shim.c", "src/engine/stack_checks.c"];
+const C_FILES: [&str; 3] =
+    ["src/engine/fibers.c", "src/engine/shim.c", "src/engine/stack_checks.c"];
 
 /// What the extension needs from [`HEADER`] and ext-php-rs does not bind, as regular expressions.
 /// Types that are not listed come from ext-php-rs.

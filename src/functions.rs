@@ -9,7 +9,8 @@ use rsipc_core::{signals, time};
 use crate::classes::lock_object::describe;
 use crate::classes::{queue_reports, table};
 use crate::engine::{
-    Array, Callable, Function, Output, Zval, end_request, functions, list, open_backend, record, set_wait_hook,
+    Array, Callable, Function, Output, Zval, end_request, functions, list, open_backend, record,
+    set_wait_hook,
 };
 
 pub fn all() -> Vec<Function> {
