@@ -24,12 +24,6 @@ foreach (array_diff($wanted, $known) as $unknown) {
     exit(2);
 }
 
-$publishes = in_array('--publish', $arguments, true);
-if ($publishes && $wanted !== $known) {
-    fwrite(STDERR, "--publish takes every suite: name none.\n");
-    exit(2);
-}
-
 $report = new Report($asJson);
 foreach ($wanted as $suite) {
     scoped(static function () use ($folder, $suite, $report): void {
@@ -39,6 +33,6 @@ foreach ($wanted as $suite) {
     });
 }
 $report->finish();
-if ($publishes) {
+if (in_array('--publish', $arguments, true)) {
     $report->publish();
 }

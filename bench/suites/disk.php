@@ -61,7 +61,7 @@ $together = static function (int $processes, bool $pops) use ($payload): array {
         $queue = new RsQueue('jobs', backend: $dsn);
         $queue->push($payload);
         say('ready');
-        [$end, $jobs, $errors] = [(float) hear(), 0, 0];
+        [$end, $jobs, $errors] = [floatval(hear()), 0, 0];
         while (now() < $end) {
             try {
                 $queue->push($payload);

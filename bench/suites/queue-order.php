@@ -23,7 +23,7 @@ $cycles = static fn (RsQueue $queue, ?string $group = null): Closure
 
 $plainJob = static function (string $name, string $dsn) use ($payload): Row {
     $time = static function () use ($dsn, $payload): never {
-        $queue = new RsQueue('plain ' . getmypid(), keep: 0, backend: $dsn);
+        $queue = new RsQueue('plain ' . posix_getpid(), keep: 0, backend: $dsn);
         while (true) {
             hear();
             for ($n = 0, $start = now(); $n === 0 || now() - $start < 0.02; $n += 20) {

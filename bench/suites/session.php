@@ -10,6 +10,7 @@ use Generator;
 return static function (): Generator {
     // In processes of their own, since PHP starts no session once it has printed something.
     $loopOf = static function (array $settings): Closure {
+        /** @var array<string, string> $settings */
         $child = spawn(static function (): void {
             session_id('visitor');
             while ($n = (int) hear()) {

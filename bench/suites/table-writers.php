@@ -9,7 +9,7 @@ use RsIpc\Tests\Child;
 use RsSharedTable;
 use RsTimeoutException;
 
-/** Sets a second, of $size processes that each have keys of their own. */
+// Sets a second, of $size processes that each have keys of their own.
 $rateOf = static function (int $size): float {
     $dsn = shmDsn();
     $write = static function (int $process) use ($dsn): Child {
@@ -29,24 +29,25 @@ $rateOf = static function (int $size): float {
     };
     $writers = array_map($write, range(1, $size));
     array_map(static fn (Child $writer): mixed => $writer->send(), $writers);
-    return array_sum(array_map(static fn (Child $writer): float => (float) $writer->result(), $writers));
+    /** @var list<float> $rates */
+    $rates = array_map(static fn (Child $writer): mixed => $writer->result(), $writers);
+    return array_sum($rates);
 };
 
-/** @param list<string> $under */
-$startLargeWriter = static fn (string $dsn, array $under = []): Child
+$startLargeWriter = static fn (string $dsn, string ...$under): Child
     => spawn(static function () use ($dsn): void {
         [$table, $value] = [new RsSharedTable('t', backend: $dsn), str_repeat('x', 20_000)];
         say('writing');
         for ($i = 0; $i < PHP_INT_MAX; $i++) {
             $table->set('page:' . ($i % 100), $value);
         }
-    }, under: $under)->expect('writing');
+    }, under: array_values($under))->expect('writing');
 
 /** A writer at the lowest priority shares a core with a busy process, and so is mostly off it. */
 $besideNiceWriter = static function () use ($startLargeWriter): Generator {
     $dsn = shmDsn();
     $busy = new Child(['taskset', '-c', '0', 'sh', '-c', 'while :; do :; done']);
-    $nice = $startLargeWriter($dsn, ['taskset', '-c', '0', 'nice', '-n', '19']);
+    $nice = $startLargeWriter($dsn, 'taskset', '-c', '0', 'nice', '-n', '19');
     /** @var array{float, int} $result */
     $result = spawn(static function () use ($dsn): array {
         $table = new RsSharedTable('t', backend: $dsn);
@@ -90,8 +91,12 @@ $behindStoppedWriter = static function () use ($startLargeWriter): Row {
 };
 
 return static function () use ($rateOf, $besideNiceWriter, $behindStoppedWriter): Generator {
-    $rounds = array_map(static fn (): array => [$rateOf(2), $rateOf(1)], range(1, 5));
-    [$two, $one] = [Measure::median(array_column($rounds, 0)), Measure::median(array_column($rounds, 1))];
+    [$twos, $ones] = [[], []];
+    for ($round = 0; $round < 5; $round++) {
+        $twos[] = $rateOf(2);
+        $ones[] = $rateOf(1);
+    }
+    [$two, $one] = [Measure::median($twos), Measure::median($ones)];
     yield new Row('two writers of different keys', Unit::PerSecond, $two, Target::times(1.5), 'one writer', $one);
     yield from $besideNiceWriter();
     yield $behindStoppedWriter();

@@ -116,6 +116,7 @@ return static function () use ($besideApcu, $instructionsOfPair, $entriesThatFit
     });
     yield new Row('system calls to open a table again', Unit::Count, count($calls), Target::atMost(0));
 
+    /** @var int $descriptors */
     $descriptors = spawn(static function (): int {
         foreach (range(1, 50) as $namespace) {
             $dsn = shmDsn();
