@@ -10,8 +10,6 @@ use SensitiveParameter;
 /** @internal The checks that ask the back end itself. */
 final class Contents
 {
-    private const NEARLY_FULL = 0.9;
-
     /** @return list<Finding> */
     public static function check(#[SensitiveParameter] string $backend): array
     {
@@ -34,8 +32,8 @@ final class Contents
             });
         }
         foreach ($inventory['tables'] as $table) {
-            $limit = $table['limit'];
-            if ($limit && !$table['evictions'] && (int) $table['used'] > self::NEARLY_FULL * $limit) {
+            [$used, $size, $limit] = [(int) $table['used'], (int) $table['size'], $table['limit']];
+            if ($limit && !$table['evictions'] && self::isNearlyFull($used, $size, $limit)) {
                 $fix = 'Construct it with a larger $size, or with evict: true';
                 $findings[] = new Finding('room', "the table \"{$table['name']}\" is nearly full", $fix);
             }
@@ -56,5 +54,11 @@ final class Contents
             };
         }
         return $findings;
+    }
+
+    /** Tiny entries fill a table while a quarter of its limit is still unused, so its allocated size counts too. */
+    private static function isNearlyFull(int $used, int $size, int $limit): bool
+    {
+        return $used > 0.9 * $limit || ($size > 0.85 * $limit && $used > 0.8 * $size);
     }
 }
