@@ -1,5 +1,6 @@
 //! What readers learn of a queue: counts, and single jobs. They need the latch only to reap.
 
+use std::cell::Cell;
 use std::sync::atomic::Ordering::Acquire;
 use std::time::Duration;
 
@@ -13,8 +14,23 @@ use crate::backend::shm::storage::{Checked, Corrupt, Heap, WriteError, WriteResu
 use crate::os::clock::{Moment, wall_micros};
 use crate::queue::{JobCounts, JobId, JobState, JobStatus, QueueStats, Totals};
 
+/// Nanoseconds by which the offset may be out.
+const SLACK: i128 = 1_000_000;
+
+thread_local! {
+    /// Nanoseconds from the monotonic clock to the wall clock.
+    static WALL_OFFSET: Cell<i128> = const { Cell::new(0) };
+}
+
+/// The offset stays until a reading disproves it, or the gaps between readings would reorder times.
 pub fn unix_time(time: u64) -> f64 {
-    wall_micros() as f64 / 1e6 + (time as f64 - Moment::now().0 as f64) / 1e9
+    let (before, wall, after) = (Moment::now().0, wall_micros(), Moment::now().0);
+    let wall = i128::from(wall) * 1000;
+    let (lowest, highest) = (wall - i128::from(after), wall + 1000 - i128::from(before));
+    if !(lowest - SLACK..=highest + SLACK).contains(&WALL_OFFSET.get()) {
+        WALL_OFFSET.set(lowest.midpoint(highest));
+    }
+    (i128::from(time) + WALL_OFFSET.get()) as f64 / 1e9
 }
 
 /// A job as a snapshot showed it. Its texts are copied afterwards, so that a long one keeps no writer out.
