@@ -35,7 +35,7 @@ foreach ($functions as $name => $function) {
     if (!isset($parameters['backend'])) {
         continue;
     }
-    $required = array_slice($function->getParameters(), 0, $function->getNumberOfRequiredParameters());
+    $required = array_slice($parameters, 0, $function->getNumberOfRequiredParameters());
     $arguments = array_map(fn ($parameter) => "{$parameter->getType()}" === 'string' ? 'table' : 1, $required);
     $arguments['backend'] = DSN . '?colour=red';
     try {
