@@ -6,7 +6,8 @@ all build-modules: modules/rsipc.so
 modules/rsipc.so: Makefile $(shell find $(addprefix $(top_srcdir)/,Cargo.toml Cargo.lock build.rs src core) -type f)
 	PATH="$$PATH:$(RSIPC_RUST_BIN)" PHP="$(PHP_EXECUTABLE)" PHP_CONFIG="$(RSIPC_PHP_CONFIG)" \
 		$(if $(LIBCLANG_PATH),LIBCLANG_PATH="$(LIBCLANG_PATH)") \
-		"$(CARGO)" build --release --locked --manifest-path "$(top_srcdir)/Cargo.toml" --target-dir "$(RSIPC_TARGET)"
+		"$(CARGO)" build --release --locked --config "$(top_srcdir)/.cargo/config.toml" \
+		--manifest-path "$(top_srcdir)/Cargo.toml" --target-dir "$(RSIPC_TARGET)"
 	mkdir -p modules
 	install -m 755 "$(RSIPC_TARGET)/release/librsipc.so" $@
 

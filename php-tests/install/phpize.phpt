@@ -12,7 +12,9 @@ skipUnlessRuns(dirname(PHP_BINARY) . '/phpize --version');
 require __DIR__ . '/../support/bootstrap.php';
 
 $source = tempFolder();
-$sources = ['Cargo.lock', 'Cargo.toml', 'build.rs', 'config.m4', 'core', 'packaging', 'src', 'php-tests/install'];
+$sources = [
+    '.cargo', 'Cargo.lock', 'Cargo.toml', 'build.rs', 'config.m4', 'core', 'packaging', 'src', 'php-tests/install',
+];
 runCommand(['cp', '-r', '--parents', ...$sources, $source], in: dirname(__DIR__, 2));
 runCommand([dirname(PHP_BINARY) . '/phpize'], in: $source);
 
