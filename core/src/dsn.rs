@@ -18,6 +18,7 @@ const MAX_LENGTH: usize = 4096;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Every part is percent-decoded. Deliberately not `Debug`.
+#[derive(Clone, PartialEq, Eq)]
 pub struct Dsn {
     /// In lower case.
     pub scheme: String,

@@ -10,7 +10,8 @@ use crate::{Result, os};
 
 pub const DEFAULT_DSN: &str = "local://";
 
-pub const DRIVERS: &[Driver] = &[LOCAL, shm::DRIVER, flock::DRIVER, sysv::DRIVER, redis::DRIVER];
+pub const DRIVERS: &[Driver] =
+    &[LOCAL, shm::DRIVER, flock::DRIVER, sysv::DRIVER, redis::DRIVER, shm::MEMORY_DRIVER];
 
 /// `shm://`, but with its queues in SQLite.
 const LOCAL: Driver = Driver {

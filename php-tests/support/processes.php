@@ -63,7 +63,7 @@ function say(string|int|float $line): void
 /** In a child or a request: waits for the test's send(). Ends the script when the test has gone. */
 function hear(): string
 {
-    Script::$input ??= fopen($_SERVER['RSIPC_TEST_INPUT'] ?? 'php://stdin', 'r');
+    Script::$input ??= fopen($_SERVER['RSIPC_TEST_INPUT'] ?? $_SERVER['QUERY_STRING'] ?? 'php://stdin', 'r');
     $line = fgets(Script::$input);
     return $line === false ? exit(1) : rtrim($line, "\n");
 }

@@ -7,18 +7,20 @@ use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use rustix::event::{EventfdFlags, eventfd};
 use rustix::fs::{self, AtFlags, CWD, FileType, FlockOperation, Gid, Mode, OFlags, Stat, Uid};
 use rustix::io::Errno;
 
 use super::access::{Access, ROOT, current_user, denied};
 use super::deadline::poll_until;
 use super::fork::PrivateFd;
+use super::memory_folder::{self, MemoryFolder};
 use super::random;
 use super::remedy::{self, Object};
 use crate::error::Cannot;
 use crate::{Error, ErrorKind, Result};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Trust {
     /// In a folder that anyone can write to, so it must not be a link either.
     Public,
@@ -26,6 +28,8 @@ pub enum Trust {
     Chosen,
     /// Shared with other programs: the permissions of what exists decide.
     AsFound,
+    /// In this process's memory. The path only names it in messages.
+    Private(MemoryFolder),
 }
 
 /// Where a folder is, and whose it must be.
@@ -37,6 +41,10 @@ pub struct DirSpec {
 }
 
 impl DirSpec {
+    pub fn in_memory(&self) -> Option<&MemoryFolder> {
+        if let Trust::Private(folder) = &self.trust { Some(folder) } else { None }
+    }
+
     /// Creates the folder and its parents if they are missing.
     pub fn open(&self) -> Result<Folder> {
         if let Some(folder) = self.open_existing()? {
@@ -57,6 +65,19 @@ impl DirSpec {
 
     pub fn open_existing(&self) -> Result<Option<Folder>> {
         let what = Object::Folder(&self.path);
+        if self.in_memory().is_some() {
+            // No folder, so that whatever is not redirected to memory fails.
+            let fd = eventfd(0, EventfdFlags::CLOEXEC).cannot(|| format!("open {what}"))?;
+            let (spec, owner) = (self.clone(), current_user());
+            return Ok(Some(Folder {
+                fd,
+                spec,
+                group: None,
+                is_open_to_all: false,
+                owner,
+                id: (0, 0),
+            }));
+        }
         if self.trust != Trust::AsFound {
             self.access.check_caller(what)?;
         }
@@ -96,6 +117,9 @@ impl DirSpec {
 
     /// Of the file system that the folder is on, or would be made on.
     pub fn space(&self) -> Result<Space> {
+        if self.in_memory().is_some() {
+            return Ok(Space { total: u64::MAX, available: u64::MAX });
+        }
         let mut found = self.path.ancestors().map(fs::statvfs);
         let found = found.find(|it| !matches!(it, Err(Errno::NOENT))).unwrap_or(Err(Errno::NOENT));
         let found = found.cannot(|| format!("examine the folder {}", self.path.display()))?;
@@ -199,14 +223,20 @@ impl Folder {
 
     /// For a file that [`Self::open`] gave.
     pub fn file_ref(&self, file: &OsStr, stat: &Stat) -> FileRef {
-        FileRef { path: self.path_of(file), file: id_of(stat), folder: self.id }
+        let in_memory = self.spec.in_memory().cloned();
+        FileRef { path: self.path_of(file), file: id_of(stat), folder: self.id, in_memory }
     }
 
-    /// "Cannot {action}", with the fix if permissions are the cause.
+    /// "Cannot {action}", with the fix where the cause has one.
     #[cold]
     fn failure(&self, cause: Errno, action: String, file: Option<&OsStr>) -> Error {
         let fix = match cause {
             Errno::ACCESS => format!(". To fix that, {}", self.way_to(file)),
+            Errno::OPNOTSUPP => {
+                ". Its file system lacks O_TMPFILE, as NFS and all of gVisor's do. \
+                                 Choose another folder, or use Redis"
+                    .into()
+            }
             _ => String::new(),
         };
         Error::backend(format!("Cannot {action}: {cause}{fix}"))
@@ -232,6 +262,10 @@ impl Folder {
     }
 
     fn open_with(&self, file: &OsStr, flags: OFlags, mode: u32) -> rustix::io::Result<PrivateFd> {
+        if let Some(folder) = self.spec.in_memory() {
+            // A draft, or the folder itself for a lock that no other process could be in the way of.
+            return if file == "." { memory_folder::new_file() } else { folder.open(file) };
+        }
         // Without NONBLOCK, a FIFO in the file's place would block for ever.
         let flags = flags | OFlags::NOFOLLOW | OFlags::CLOEXEC | OFlags::NONBLOCK;
         PrivateFd::open(|| fs::openat(&self.fd, file, flags, Mode::from_raw_mode(mode)))
@@ -258,7 +292,10 @@ impl Folder {
         let mode = if self.group.is_some() { 0o660 } else { 0o600 };
         self.open_with(".".as_ref(), OFlags::TMPFILE | OFlags::RDWR, 0o600)
             .and_then(|fd| {
-                set_permissions(&fd, self.spec.access.owner(), self.group, mode).map(|()| fd)
+                if self.spec.in_memory().is_none() {
+                    set_permissions(&fd, self.spec.access.owner(), self.group, mode)?;
+                }
+                Ok(fd)
             })
             .map_err(|cause| {
                 self.failure(cause, format!("create a file in {}", self.spec.path.display()), None)
@@ -268,14 +305,22 @@ impl Folder {
     /// Names a draft, unless a file has that name already.
     pub fn publish(&self, draft: impl AsFd, file: &OsStr) -> Result<()> {
         let source = format!("/proc/thread-self/fd/{}", draft.as_fd().as_raw_fd());
-        match fs::linkat(CWD, source, &self.fd, file, AtFlags::SYMLINK_FOLLOW) {
+        let linked = match self.spec.in_memory() {
+            Some(folder) => folder.link(draft, file),
+            None => fs::linkat(CWD, source, &self.fd, file, AtFlags::SYMLINK_FOLLOW),
+        };
+        match linked {
             Ok(()) | Err(Errno::EXIST) => Ok(()),
             Err(error) => Err(error).cannot(|| format!("create {:?}", self.path_of(file))),
         }
     }
 
     pub fn remove(&self, file: &OsStr) -> Result<()> {
-        match fs::unlinkat(&self.fd, file, AtFlags::empty()) {
+        let unlinked = match self.spec.in_memory() {
+            Some(folder) => folder.unlink(file),
+            None => fs::unlinkat(&self.fd, file, AtFlags::empty()),
+        };
+        match unlinked {
             Ok(()) | Err(Errno::NOENT) => Ok(()),
             Err(cause) => {
                 Err(self.failure(cause, format!("remove {:?}", self.path_of(file)), None))
@@ -285,10 +330,13 @@ impl Folder {
 
     /// Whether the folder itself was deleted or moved away.
     pub fn is_gone(&self) -> bool {
-        leads_to(&self.spec.path, self.id) == Some(false)
+        self.spec.in_memory().is_none() && leads_to(&self.spec.path, self.id) == Some(false)
     }
 
     pub fn files(&self) -> Result<Vec<std::ffi::OsString>> {
+        if let Some(folder) = self.spec.in_memory() {
+            return Ok(folder.files());
+        }
         std::fs::read_dir(&self.spec.path)
             .and_then(|entries| entries.map(|entry| Ok(entry?.file_name())).collect())
             .cannot(|| format!("list {}", self.spec.path.display()))
@@ -296,8 +344,10 @@ impl Folder {
 
     /// What the files in it take together.
     pub fn allocated_bytes(&self) -> Result<u64> {
-        let stat =
-            |file: &std::ffi::OsString| fs::statat(&self.fd, file, AtFlags::SYMLINK_NOFOLLOW);
+        let stat = |file: &std::ffi::OsString| match self.spec.in_memory() {
+            Some(folder) => folder.stat(file),
+            None => fs::statat(&self.fd, file, AtFlags::SYMLINK_NOFOLLOW),
+        };
         Ok(self.files()?.iter().flat_map(stat).map(|stat| stat.st_blocks as u64 * 512).sum())
     }
 
@@ -398,6 +448,7 @@ pub struct FileRef {
     path: PathBuf,
     file: FileId,
     folder: FileId,
+    in_memory: Option<MemoryFolder>,
 }
 
 impl FileRef {
@@ -413,6 +464,10 @@ impl FileRef {
         self.path.file_name().expect("a file has a name")
     }
 
+    pub fn is_in_memory(&self) -> bool {
+        self.in_memory.is_some()
+    }
+
     pub fn inode(&self) -> u64 {
         self.file.1
     }
@@ -420,6 +475,9 @@ impl FileRef {
     /// Whether the path still names the file. A process that may no longer look into the folder has
     /// either dropped its privileges, or met another user's folder of the same name.
     pub fn is_in_place(&self) -> bool {
+        if let Some(folder) = &self.in_memory {
+            return folder.stat(self.name()).is_ok_and(|found| id_of(&found) == self.file);
+        }
         leads_to(&self.path, self.file)
             .or_else(|| leads_to(self.folder(), self.folder))
             .unwrap_or(true)

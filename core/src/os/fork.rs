@@ -6,7 +6,9 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::ptr::null_mut;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicPtr, AtomicU32};
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 
 use rustix::event::{EventfdFlags, eventfd};
@@ -27,6 +29,46 @@ impl Epoch {
     #[inline]
     pub fn is_current(self) -> bool {
         self == Self::current()
+    }
+}
+
+/// A value that all threads share. A forked child starts with a new one and leaks its parent's, which
+/// another thread may have been changing.
+pub struct ProcessLocal<T>(AtomicPtr<(Epoch, Mutex<T>)>);
+
+impl<T> ProcessLocal<T> {
+    pub const fn new() -> Self {
+        Self(AtomicPtr::new(null_mut()))
+    }
+}
+
+impl<T: Default + Send> ProcessLocal<T> {
+    pub fn lock(&self) -> MutexGuard<'_, T> {
+        loop {
+            let found = self.0.load(Acquire);
+            // SAFETY: it is null or from `Box::into_raw`, and only `drop` frees a value that was stored.
+            if let Some((_, value)) = unsafe { found.as_ref() }.filter(|it| it.0.is_current()) {
+                return value.lock().unwrap_or_else(PoisonError::into_inner);
+            }
+            watch();
+            let new = Box::into_raw(Box::new((Epoch::current(), Mutex::default())));
+            if self.0.compare_exchange(found, new, Release, Relaxed).is_err() {
+                // SAFETY: no other thread has seen it.
+                drop(unsafe { Box::from_raw(new) });
+            }
+        }
+    }
+}
+
+impl<T> Drop for ProcessLocal<T> {
+    fn drop(&mut self) {
+        let value = *self.0.get_mut();
+        // SAFETY: as in `lock`, and no guard is left.
+        unsafe {
+            if value.as_ref().is_some_and(|it| it.0.is_current()) {
+                drop(Box::from_raw(value));
+            }
+        }
     }
 }
 
@@ -73,7 +115,11 @@ impl PrivateFd {
 
     /// The same file, even if it has no name, with locks of its own.
     pub fn reopen(&self) -> rustix::io::Result<Self> {
-        let path = format!("/proc/thread-self/fd/{}", self.as_fd().as_raw_fd());
+        Self::open_again(self)
+    }
+
+    pub fn open_again(file: impl AsFd) -> rustix::io::Result<Self> {
+        let path = format!("/proc/thread-self/fd/{}", file.as_fd().as_raw_fd());
         Self::open(|| rustix::fs::open(path, OFlags::RDWR | OFlags::CLOEXEC, Mode::empty()))
     }
 }

@@ -23,6 +23,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::byte_lock::{self, ByteLock};
 use super::fork::{Epoch, PrivateFd};
+use super::memory_folder;
 use crate::Result;
 use crate::error::Cannot;
 
@@ -80,10 +81,19 @@ impl Markers {
                 break;
             }
         }
+        Self::on(outcome, path, seed(path))
+    }
+
+    /// For a folder in memory, which nothing deletes. Nobody else sees them.
+    pub fn unshared(folder: &Path) -> Result<Arc<Self>> {
+        Self::on(memory_folder::new_file(), folder, 0)
+    }
+
+    fn on(opened: rustix::io::Result<PrivateFd>, path: &Path, seed: u64) -> Result<Arc<Self>> {
         Ok(Arc::new(Self {
-            directory: outcome.cannot(|| format!("open the folder {}", path.display()))?,
+            directory: opened.cannot(|| format!("open the folder {}", path.display()))?,
             path: path.to_owned(),
-            seed: seed(path),
+            seed,
             epoch: Epoch::current(),
             own: Mutex::default(),
         }))

@@ -10,6 +10,7 @@ pub mod growing_mapping;
 pub mod mapping;
 pub mod markers;
 pub mod memory;
+pub mod memory_folder;
 #[cfg(feature = "probe")]
 pub mod probe;
 pub mod random;

@@ -56,11 +56,22 @@ impl FaultGuard {
         Self(slot)
     }
 
+    pub fn flag(&self) -> FaultFlag {
+        FaultFlag(&self.0.has_faulted)
+    }
+}
+
+/// Whether a mapping was replaced. It means that for as long as the guard lives.
+#[derive(Clone, Copy)]
+pub struct FaultFlag(&'static AtomicBool);
+
+impl FaultFlag {
     #[inline]
-    pub fn has_faulted(&self) -> bool {
-        // The handler runs on this thread, so only the compiler could move an access past the load.
+    pub fn is_set(self) -> bool {
+        // Only the compiler could move an access to the zeros past the load. The handler sets the flag
+        // first, and if that is on another thread, this one takes a page fault before it sees them.
         compiler_fence(SeqCst);
-        self.0.has_faulted.load(Relaxed)
+        self.0.load(Relaxed)
     }
 }
 

@@ -30,6 +30,7 @@ fn namespace_on(scheme: &str) -> Namespace {
         "shm" => in_folder(scheme, TempDir::new_in("/dev/shm").unwrap()),
         "flock" => in_folder(scheme, TempDir::new().unwrap()),
         "sysv" => sysv(),
+        "memory" => memory(),
         "redis" => redis(),
         _ => panic!("the tests cannot make a namespace on {scheme}://"),
     }
@@ -57,6 +58,14 @@ fn local() -> Namespace {
     let [memory, disk] = folders.each_ref().map(|folder| folder.path().display());
     let dsn = format!("local://{memory}/namespace?dir={disk}/queues&sync=normal&timeout=60");
     Namespace { dsn, _resources: Box::new(folders) }
+}
+
+/// It lasts while a thread has it open, as the test's own does from here on.
+fn memory() -> Namespace {
+    let dsn = format!("memory://test-{}", fastrand::u64(..));
+    let namespace = Namespace { dsn, _resources: Box::new(()) };
+    namespace.backend();
+    namespace
 }
 
 fn sysv() -> Namespace {

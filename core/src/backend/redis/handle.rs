@@ -35,6 +35,7 @@ pub struct Redis {
 
 impl Redis {
     pub fn new(dsn: &mut Dsn) -> Result<Self> {
+        let whole = dsn.clone();
         let lease = dsn.take_seconds("lease")?.unwrap_or(DEFAULT_LEASE);
         if lease < SHORTEST_LEASE {
             return Err(malformed("the option lease must be at least 0.1 seconds"));
@@ -50,7 +51,7 @@ impl Redis {
             namespace,
             keys,
             memory_limits: MemoryLimits::default(),
-            leases: Arc::new(RedisLeaseServer { options: options.clone(), lease }),
+            leases: RedisLeaseServer { options: options.clone(), lease }.shared_for(whole),
             client: Rc::new(Client::new(options)),
         })
     }

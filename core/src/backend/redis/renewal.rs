@@ -3,13 +3,15 @@
 //! A call replies 0 when the server does not have what it names.
 
 use std::any::Any;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use redis::Value;
 
 use super::client::{Call, ClientOptions, Pipeline, Router};
+use crate::dsn::Dsn;
 use crate::os::deadline::turn_of;
+use crate::os::fork::ProcessLocal;
 use crate::runtime::renewal::{Batch, LeaseClient, LeaseServer, RenewalReply};
 
 /// Bounds how long one batch keeps the server from others.
@@ -18,6 +20,22 @@ const BATCH: usize = 500;
 pub struct RedisLeaseServer {
     pub options: Arc<ClientOptions>,
     pub lease: Duration,
+}
+
+static SERVERS: ProcessLocal<Vec<(Dsn, Weak<RedisLeaseServer>)>> = ProcessLocal::new();
+
+impl RedisLeaseServer {
+    /// The one that other threads have for `dsn`, if any, so that all share its connections and batches.
+    pub fn shared_for(self, dsn: Dsn) -> Arc<Self> {
+        let mut servers = SERVERS.lock();
+        servers.retain(|(_, server)| server.strong_count() > 0);
+        let known = servers.iter().find(|(its, _)| *its == dsn);
+        known.and_then(|(_, server)| server.upgrade()).unwrap_or_else(|| {
+            let server = Arc::new(self);
+            servers.push((dsn, Arc::downgrade(&server)));
+            server
+        })
+    }
 }
 
 struct RedisLeaseClient {

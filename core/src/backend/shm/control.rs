@@ -86,7 +86,8 @@ impl Shm {
     /// After a reboot, a queue on disk has no segment that claims its name.
     pub(super) fn refuse_queue_on_disk(&self, name: &Name) -> Result<()> {
         let path = self.data_folder.join(data_folder::file_of(name));
-        if path.exists() { Err(elsewhere(&path, true)) } else { Ok(()) }
+        let is_on_disk = self.dir.spec.in_memory().is_none() && path.exists();
+        if is_on_disk { Err(elsewhere(&path, true)) } else { Ok(()) }
     }
 
     fn any_job(&self) -> Result<Rc<AnyJob>> {

@@ -15,12 +15,10 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeMap;
-use std::path::Path;
 use std::rc::Rc;
 use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
-use std::thread::Thread;
 use std::time::Duration;
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
@@ -28,7 +26,8 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::segment::{CHECK_INTERVAL, LivenessLock, Segment};
 use crate::Result;
 use crate::os::clock::{self, Moment};
-use crate::os::folder::FileRef;
+use crate::os::folder::{DirSpec, FileRef};
+use crate::os::fork::ProcessLocal;
 use crate::os::markers::{Marker, Markers};
 use crate::os::thread;
 use crate::runtime::host::host;
@@ -70,8 +69,6 @@ impl Handover {
 
 struct Participant {
     watched: Arc<Watched>,
-    /// Dropped after `watched`, so that the thread wakes to find it gone.
-    _watcher: Option<Watcher>,
     /// Others in a deleted segment must not take a holder for dead because it has moved on.
     _liveness: Rc<LivenessLock>,
     has_predecessors: Cell<bool>,
@@ -100,19 +97,23 @@ struct Slot {
     until: AtomicU64,
 }
 
-struct Watcher(Thread);
-
-impl Drop for Watcher {
-    fn drop(&mut self) {
-        self.0.unpark();
-    }
+/// One thread watches for all of a process's threads, and ends when nothing is left to watch.
+#[derive(Default)]
+struct Watcher {
+    watched: Vec<Weak<Watched>>,
+    is_running: bool,
 }
+
+static WATCHER: ProcessLocal<Watcher> = ProcessLocal::new();
 
 impl Participant {
     #[cold]
     fn join(segment: &Segment) -> Result<Rc<Self>> {
         let file = segment.file_ref().clone();
-        let markers = Markers::above(file.folder())?;
+        let markers = match file.is_in_memory() {
+            true => Markers::unshared(file.folder())?,
+            false => Markers::above(file.folder())?,
+        };
         let open = BTreeMap::from([(OPEN, markers.set(OPEN, file.inode())?)]);
         let state = Mutex::new(State { slots: Vec::new(), markers: open });
         let watched = Arc::new(Watched { file, markers, is_deleted: false.into(), state });
@@ -120,12 +121,14 @@ impl Participant {
         if watched.check() == Progress::InPlace {
             wait::poll_until(GRACE, || Ok((!watched.is_set_elsewhere(OPEN)?).then_some(())))?;
         }
-        // Without the thread it is as safe, but newcomers wait until this process calls again.
-        let weak = Arc::downgrade(&watched);
-        let watcher = thread::spawn("rsipc-watch", move || watch(&weak)).ok().map(Watcher);
+        if !watched.file.is_in_memory() {
+            let mut watcher = WATCHER.lock();
+            watcher.watched.push(Arc::downgrade(&watched));
+            // Without the thread it is as safe, but newcomers wait until this process calls again.
+            watcher.is_running = watcher.is_running || thread::spawn("rsipc-watch", watch).is_ok();
+        }
         Ok(Rc::new(Self {
             watched,
-            _watcher: watcher,
             _liveness: segment.liveness_lock().clone(),
             has_predecessors: Cell::new(true),
             has_logged: Cell::new(false),
@@ -184,14 +187,26 @@ enum Progress {
     Drained,
 }
 
-fn watch(watched: &Weak<Watched>) {
+fn watch() {
     let mut pause = CHECK_INTERVAL;
     loop {
-        std::thread::park_timeout(pause);
-        match watched.upgrade().map(|watched| watched.check()) {
-            Some(Progress::InPlace) => {}
-            Some(Progress::Draining) => pause = POLL,
-            Some(Progress::Drained) | None => return,
+        std::thread::sleep(pause);
+        pause = CHECK_INTERVAL;
+        // A copy, so that a slow file system holds up no thread that joins.
+        let all = WATCHER.lock().watched.clone();
+        for one in all {
+            match one.upgrade().map(|watched| watched.check()) {
+                Some(Progress::InPlace) => {}
+                Some(Progress::Draining) => pause = POLL,
+                Some(Progress::Drained) | None => {
+                    WATCHER.lock().watched.retain(|it| !it.ptr_eq(&one))
+                }
+            }
+        }
+        let mut watcher = WATCHER.lock();
+        if watcher.watched.is_empty() {
+            watcher.is_running = false;
+            return;
         }
     }
 }
@@ -321,8 +336,11 @@ impl Drop for Hazard {
 }
 
 /// Whether any process uses a lock table in `folder`, or still holds a name in a deleted one.
-pub fn has_participants(folder: &Path) -> Result<bool> {
-    let markers = Markers::above(folder)?;
+pub fn has_participants(folder: &DirSpec) -> Result<bool> {
+    if folder.in_memory().is_some() {
+        return Ok(false);
+    }
+    let markers = Markers::above(&folder.path)?;
     // No file has the inode 0. The order is that of `is_held_earlier`.
     Ok(markers.is_set_elsewhere(OPEN, 0)? || markers.is_set_elsewhere(DRAINING, 0)?)
 }

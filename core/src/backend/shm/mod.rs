@@ -32,7 +32,9 @@ use crate::dsn::{Dsn, malformed};
 use crate::inventory::{InspectScope, Inspector, Inventory};
 use crate::limiter::{LimiterProvider, RawLimiter};
 use crate::name::Name;
+use crate::os::access::Access;
 use crate::os::folder::{DirSpec, Trust};
+use crate::os::memory_folder::MemoryFolder;
 use crate::queue::{QueueProvider, QueueSpec, RawQueue};
 use crate::sync::{LockProvider, LockSpec, RawLock};
 use crate::table::{RawTable, TableProvider, TableSpec};
@@ -71,6 +73,13 @@ pub const DRIVER: Driver = Driver {
     open: |dsn| Ok(Providers::all(Rc::new(Shm::new(dsn)?))),
 };
 
+/// The same code, on files that only this process has.
+pub const MEMORY_DRIVER: Driver = Driver {
+    schemes: &["memory"],
+    open: |dsn| Ok(Providers::all(Rc::new(Shm::in_memory(dsn)?))),
+    ..DRIVER
+};
+
 const DEFAULT_FOLDER: &str = "/dev/shm/rsipc";
 const LONGEST_NAMESPACE: usize = 200;
 
@@ -106,7 +115,18 @@ impl Shm {
             }
         };
         let path: PathBuf = PathBuf::from(namespace).components().collect();
-        let spec = DirSpec { path, access: dsn.take_access()?, trust };
+        Self::in_folder(DirSpec { path, access: dsn.take_access()?, trust }, dsn)
+    }
+
+    fn in_memory(dsn: &mut Dsn) -> Result<Self> {
+        dsn.refuse_credentials()?;
+        let name = format!("memory://{}{}", dsn.authority, dsn.path);
+        let trust = Trust::Private(MemoryFolder::named(&name));
+        let access = Access { user: None, group: None };
+        Self::in_folder(DirSpec { path: name.into(), access, trust }, dsn)
+    }
+
+    fn in_folder(spec: DirSpec, dsn: &mut Dsn) -> Result<Self> {
         let dir = Rc::new(SegmentDir::new(spec, dsn)?);
         Ok(Self {
             namespace: dir.spec.path.display().to_string(),

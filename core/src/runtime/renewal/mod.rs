@@ -1,6 +1,6 @@
 //! Lease renewal, for any back end whose server ends what is not renewed.
 //!
-//! One background thread renews all of a PHP thread's leases, whatever PHP is doing, and repeats
+//! One background thread renews all of a process's leases, whatever PHP is doing, and repeats
 //! clean-ups that failed. `schedule.rs` decides when each request is due, and `worker.rs` is the
 //! thread. A back end supplies a [`LeaseServer`], and requests that only it understands.
 
@@ -122,7 +122,7 @@ pub fn send_later(
     Ok(())
 }
 
-/// The background thread must not call the host, so the thread that it serves logs for it.
+/// The background thread must not call the host, so a thread that it serves logs for it.
 pub fn log_failures() {
     Worker::if_running(Worker::log_failures);
 }

@@ -11,7 +11,7 @@ use super::schedule::{DueTask, Schedule, Task, Timer};
 use super::{Batch, LeaseClient, LeaseServer, RenewalReply};
 use crate::error::Cannot;
 use crate::os::deadline::{left_until, turn_of};
-use crate::os::fork::Epoch;
+use crate::os::fork::{Epoch, ProcessLocal};
 use crate::os::thread;
 use crate::runtime::host::host;
 use crate::{Error, Result};
@@ -19,7 +19,7 @@ use crate::{Error, Result};
 /// Bounds the failures that wait to be logged.
 const MOST_FAILURES: usize = 16;
 
-/// What the background thread shares with the thread that it serves.
+/// What the background thread shares with the threads that it serves.
 pub struct Worker {
     schedule: Mutex<Schedule>,
     changed: Condvar,
@@ -30,11 +30,13 @@ pub struct Worker {
 
 type Clients = Vec<(Weak<dyn LeaseServer>, Box<dyn LeaseClient>)>;
 
-/// Ends the background thread with the thread that it serves.
+/// Ends the background thread with the last thread that it serves.
 struct WorkerGuard(Arc<Worker>);
 
+static SHARED: ProcessLocal<Weak<WorkerGuard>> = ProcessLocal::new();
+
 thread_local! {
-    static RUNNING: RefCell<Option<WorkerGuard>> = const { RefCell::new(None) };
+    static RUNNING: RefCell<Option<Arc<WorkerGuard>>> = const { RefCell::new(None) };
 }
 
 impl Drop for WorkerGuard {
@@ -52,10 +54,14 @@ impl Drop for WorkerGuard {
 impl Worker {
     /// Starts the thread on first use, and again in a forked child.
     pub fn running() -> Result<Arc<Self>> {
-        let get_or_start = |running: &RefCell<Option<WorkerGuard>>| {
+        let get_or_start = |running: &RefCell<Option<Arc<WorkerGuard>>>| {
             let mut running = running.borrow_mut();
             if let Some(guard) = running.as_ref().filter(|guard| guard.0.is_in_this_process()) {
                 return Ok(guard.0.clone());
+            }
+            let mut shared = SHARED.lock();
+            if let Some(guard) = shared.upgrade() {
+                return Ok(running.insert(guard).0.clone());
             }
             let (schedule, changed, has_failures) = Default::default();
             let worker =
@@ -63,13 +69,15 @@ impl Worker {
             let its_own = worker.clone();
             thread::spawn("rsipc-renew", move || its_own.run())
                 .cannot(|| "start the thread that renews leases".to_owned())?;
-            Ok(running.insert(WorkerGuard(worker)).0.clone())
+            let guard = running.insert(Arc::new(WorkerGuard(worker)));
+            *shared = Arc::downgrade(guard);
+            Ok(guard.0.clone())
         };
         RUNNING.try_with(get_or_start).cannot(|| "renew a lease".to_owned())?
     }
 
     pub fn if_running(action: impl FnOnce(&Self)) {
-        let _ = RUNNING.try_with(|running| match &*running.borrow() {
+        let _ = RUNNING.try_with(|running| match running.borrow().as_deref() {
             Some(WorkerGuard(worker)) if worker.is_in_this_process() => action(worker),
             _ => {}
         });

@@ -56,6 +56,10 @@ impl LockTables {
         &self.namespace
     }
 
+    pub(super) fn folder(&self) -> &DirSpec {
+        &self.dir.spec
+    }
+
     /// `None` when nothing was ever locked here.
     #[inline]
     pub(super) fn existing(&self) -> Result<Option<Rc<LockTable>>> {

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::rc::Rc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
 
-use rustix::fs::{fstatfs, ftruncate};
+use rustix::fs::ftruncate;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Upgrade;
@@ -15,7 +15,7 @@ use crate::error::{Cannot, Defect};
 use crate::os::byte_lock::{self, ByteLock};
 use crate::os::folder::Folder;
 use crate::os::fork::PrivateFd;
-use crate::os::mapping::{Mapping, View};
+use crate::os::mapping::{Mapping, View, is_in_memory};
 use crate::os::shared::{Word32, Word64, shared_struct};
 use crate::{Error, Result};
 
@@ -115,7 +115,7 @@ impl Header {
     /// Some containers have a boot id of their own, so one that differs counts only on a disk, and
     /// only if nobody has the file mapped. Locks `mapped`, whose mapping keeps the lock.
     pub fn is_from_before_a_reboot(&self, mapped: &PrivateFd) -> io::Result<bool> {
-        if fstatfs(mapped)?.f_type as u32 == libc::TMPFS_MAGIC as u32 {
+        if is_in_memory(mapped)? {
             return Ok(false);
         }
         if self.boot.load(Relaxed) != boot()?

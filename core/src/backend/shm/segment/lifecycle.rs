@@ -155,7 +155,7 @@ impl Segment {
         format: &Format,
     ) -> Result<Lookup> {
         let path = file_ref.path();
-        let (mapping, header, length) = map(&mapped, &file_ref, |it| Mapping::new(&mapped, it))?;
+        let (mapping, header, length) = map(&mapped, &file_ref, |it| Mapping::shared(&mapped, it))?;
         if !header.is_usable(path, format, &mapped)? && !mapping.has_faulted() {
             return Ok(Lookup::Retired(unmapped, file_ref));
         }
@@ -187,7 +187,7 @@ impl Segment {
             reopened => {
                 let mapped = reopened.cannot(|| format!("open {path:?} again"))?;
                 let (mapping, header, length) =
-                    map(&mapped, file_ref, |it| Mapping::new(&mapped, it))?;
+                    map(&mapped, file_ref, |it| Mapping::shared(&mapped, it))?;
                 // For its side effect: each mapping of a file on a disk shows that it is in use.
                 header.is_from_before_a_reboot(&mapped).cannot(|| format!("examine {path:?}"))?;
                 (mapping, header, length)

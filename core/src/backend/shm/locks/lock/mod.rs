@@ -389,7 +389,7 @@ impl LockStatus for ShmLock {
     fn holders(&mut self, spec: &LockSpec) -> Result<Vec<Holder>> {
         // A table that was deleted under its users may still have a holder.
         if self.current(spec, Moment::roughly())?.is_none()
-            && handover::has_participants(self.tables.namespace().as_ref())?
+            && handover::has_participants(self.tables.folder())?
         {
             self.create_table(spec)?;
         }
