@@ -4,6 +4,19 @@ use std::ffi::c_int;
 use std::io;
 use std::time::Duration;
 
+#[cfg(not(target_env = "musl"))]
+use libc::semid_ds;
+
+/// The crate lacks it for musl, which on 64-bit machines uses the kernel's layout.
+#[cfg(all(target_env = "musl", target_pointer_width = "64"))]
+#[repr(C)]
+struct semid_ds {
+    sem_perm: libc::ipc_perm,
+    _times: [i64; if cfg!(target_arch = "x86_64") { 4 } else { 2 }],
+    sem_nsems: u64,
+    _unused: [u64; 2],
+}
+
 /// The highest value of a semaphore.
 pub const MAX_VALUE: i16 = i16::MAX;
 /// The most semaphores that a set can address.
@@ -135,7 +148,7 @@ impl SemaphoreSet {
     }
 
     pub fn status(self) -> io::Result<SetStatus> {
-        let libc::semid_ds { sem_perm: access, sem_nsems: size, .. } = self.description()?;
+        let semid_ds { sem_perm: access, sem_nsems: size, .. } = self.description()?;
         let shared_with = (access.mode & 0o060 == 0o060).then_some(access.gid);
         Ok(SetStatus { owner: access.uid, creator: access.cuid, shared_with, size: size as usize })
     }
@@ -156,10 +169,10 @@ impl SemaphoreSet {
         checked(unsafe { libc::semctl(self.0, 0, libc::IPC_RMID) }).map(drop)
     }
 
-    fn description(self) -> io::Result<libc::semid_ds> {
+    fn description(self) -> io::Result<semid_ds> {
         // SAFETY: it has only integers, and this command writes one of it.
         unsafe {
-            let mut description: libc::semid_ds = std::mem::zeroed();
+            let mut description: semid_ds = std::mem::zeroed();
             checked(libc::semctl(self.0, 0, libc::IPC_STAT, &raw mut description))
                 .map(|_| description)
         }
