@@ -18,10 +18,16 @@ use crate::simulation;
 /// Inode, offset and width. Words that overlap with different widths count as apart.
 type Place = (u64, usize, usize);
 
+struct LoomWord {
+    atomic: AtomicU64,
+    /// What a load gives unless it is stale.
+    latest: Cell<u64>,
+}
+
 #[derive(Default)]
 struct Word {
     value: u64,
-    atomic: Option<Rc<AtomicU64>>,
+    atomic: Option<Rc<LoomWord>>,
     /// A bit for each thread.
     users: u8,
     /// A bit for each thread, too.
@@ -42,13 +48,16 @@ thread_local! {
     // Loom's threads all run on one real thread.
     static MEMORY: RefCell<Memory> = RefCell::default();
     static THREAD: Cell<Option<usize>> = const { Cell::new(None) };
+    /// How many more loads of this run may be stale.
+    static STALE_LOADS: Cell<usize> = const { Cell::new(0) };
 }
 
 pub fn begin_scenario() {
     MEMORY.take();
 }
 
-pub fn begin_run() {
+pub fn begin_run(stale_loads: usize) {
+    STALE_LOADS.set(stale_loads);
     THREAD.set(None);
     MEMORY.with_borrow_mut(|memory| memory.mappings.clear());
 }
@@ -61,7 +70,7 @@ pub fn share() {
             // Loom lets even a SeqCst load see a stale value, unless a SeqCst store put it there.
             let atomic = AtomicU64::new(0);
             atomic.store(word.value, SeqCst);
-            word.atomic = Some(Rc::new(atomic));
+            word.atomic = Some(Rc::new(LoomWord { atomic, latest: word.value.into() }));
         }
     });
 }
@@ -94,7 +103,7 @@ fn switching<T>(step: impl FnOnce() -> T) -> T {
 
 impl Memory {
     /// Gives the old value, or else the atomic that has it.
-    fn access(&mut self, access: &Access) -> Result<u64, Rc<AtomicU64>> {
+    fn access(&mut self, access: &Access) -> Result<u64, Rc<LoomWord>> {
         let mapping = self.mappings.iter().rfind(|(range, _)| range.contains(&access.address));
         let (range, inode) = mapping.expect("the word was mapped during this run");
         let place = (*inode, access.address - range.start, access.width);
@@ -129,16 +138,16 @@ impl Probe for Loom {
         if std::thread::panicking() {
             return Some(access.content);
         }
-        let on_loom = |atomic: Rc<AtomicU64>| match access.change {
-            None => atomic.load(access.order),
-            Some(change) if access.reads => update(&atomic, access.order, change),
+        let on_loom = |word: Rc<LoomWord>| match access.change {
+            None => word.load(access.order),
+            Some(change) if access.reads => word.update(access.order, change),
             Some(change) => {
-                atomic.store(change(0).expect("a plain store has a value"), access.order);
+                word.store(change(0).expect("a plain store has a value"), access.order);
                 0
             }
         };
         let found = MEMORY.with_borrow_mut(|memory| memory.access(access));
-        Some(found.unwrap_or_else(|atomic| switching(|| on_loom(atomic))))
+        Some(found.unwrap_or_else(|word| switching(|| on_loom(word))))
     }
 
     fn watches_copies(&self) -> bool {
@@ -171,16 +180,40 @@ impl Probe for Loom {
     }
 }
 
-/// Loom's `fetch_update` starts with a load that may be stale, which only multiplies the runs. A swap
-/// that is bound to fail reads the latest value instead.
-fn update(atomic: &AtomicU64, order: Ordering, change: &dyn Fn(u64) -> Option<u64>) -> u64 {
-    const NO_VALUE: u64 = 0x9e37_79b9_7f4a_7c15;
-    let mut old = atomic.compare_exchange(NO_VALUE, NO_VALUE, order, order).unwrap_or_else(|it| it);
-    while let Some(new) = change(old) {
-        match atomic.compare_exchange(old, new, order, order) {
-            Ok(_) => break,
-            Err(found) => old = found,
+impl LoomWord {
+    /// Loom's own bound leaves loads free, and each that may be stale multiplies the runs.
+    fn load(&self, order: Ordering) -> u64 {
+        if STALE_LOADS.get() == 0 {
+            return self.load_latest(order);
         }
+        let value = self.atomic.load(order);
+        STALE_LOADS.set(STALE_LOADS.get().saturating_sub((value != self.latest.get()).into()));
+        value
     }
-    old
+
+    /// A swap that is bound to fail reads the latest value.
+    fn load_latest(&self, order: Ordering) -> u64 {
+        const NO_VALUE: u64 = 0x9e37_79b9_7f4a_7c15;
+        self.atomic.compare_exchange(NO_VALUE, NO_VALUE, order, order).unwrap_or_else(|it| it)
+    }
+
+    fn store(&self, value: u64, order: Ordering) {
+        self.atomic.store(value, order);
+        self.latest.set(value);
+    }
+
+    /// Loom's `fetch_update` starts with a load that may be stale, which only multiplies the runs.
+    fn update(&self, order: Ordering, change: &dyn Fn(u64) -> Option<u64>) -> u64 {
+        let mut old = self.load_latest(order);
+        while let Some(new) = change(old) {
+            match self.atomic.compare_exchange(old, new, order, order) {
+                Ok(_) => {
+                    self.latest.set(new);
+                    break;
+                }
+                Err(found) => old = found,
+            }
+        }
+        old
+    }
 }

@@ -62,13 +62,14 @@ fn explore<S: Subject>(effort: &Effort, race: Race<S>) -> Result<u64, String> {
 
     let mut search = loom::model::Builder::new();
     search.preemption_bound = Some(race.preemptions + effort.pick(0, 1));
+    let stale_loads = race.stale_loads.map_or(usize::MAX, |most| most + effort.pick(0, 1));
     search.max_branches = 100_000;
     let counted = runs.clone();
     RUN.set(Some(Rc::new(move || {
         counted.set(counted.get() + 1);
         simulation::set_clock(clock);
         simulation::reseed(!seed);
-        memory::begin_run();
+        memory::begin_run(stale_loads);
         let history = [founding.clone(), run(&race, &namespace)].concat();
         if !memory::end_run() {
             resume_unwind(Box::new(Incomplete));

@@ -25,6 +25,8 @@ pub struct Race<S: Subject> {
     pub after: Vec<S::Op>,
     /// How often a thread is interrupted in the quick form. The long one adds 1.
     pub preemptions: usize,
+    /// How many loads of one run may be stale in the quick form. The long one adds 1. `None` is all.
+    pub stale_loads: Option<usize>,
     pub use_of: fn(&S::Op, &Reply) -> Option<Use>,
 }
 
@@ -38,6 +40,7 @@ pub fn of_locks() -> Vec<Race<Locks>> {
         threads: [one.to_vec(), other.to_vec()],
         after: vec![IsLocked],
         preemptions: 2,
+        stale_loads: None,
         use_of: |op, reply| match (op, reply) {
             (Try(_, Shared), Reply::Number(_)) => Some(Use::Read),
             (Try(..) | Await(..), Reply::Number(_)) => Some(Use::Write),
@@ -71,6 +74,7 @@ pub fn of_semaphores() -> Vec<Race<Semaphores>> {
         threads: [vec![take, Release(Bound)], vec![take]],
         after: vec![take],
         preemptions: 2,
+        stale_loads: None,
         use_of: |op, reply| {
             matches!((op, reply), (Try(..), Reply::Number(_))).then_some(Use::Write)
         },
@@ -86,6 +90,7 @@ pub fn of_tables() -> Vec<Race<Keys>> {
         threads: [one.to_vec(), other.to_vec()],
         after: vec![Scan, Count],
         preemptions: 2,
+        stale_loads: None,
         use_of: |_, _| None,
     };
     vec![
@@ -107,6 +112,7 @@ pub fn of_queues() -> Vec<Race<Jobs>> {
         threads: [one.to_vec(), other.to_vec()],
         after: vec![Counts, Status(0)],
         preemptions: 2,
+        stale_loads: Some(1),
         use_of: |_, _| None,
     };
     vec![
