@@ -1,4 +1,4 @@
-//! A private `shm://` namespace.
+//! A private `shm://` or `local://` namespace.
 
 use std::cell::Cell;
 use std::collections::BTreeSet;
@@ -19,11 +19,19 @@ pub const LOCKS: u32 = 8;
 
 const BOOT_ID_OFFSET: u64 = 24;
 
-pub struct Namespace(TempDir);
+pub struct Namespace {
+    root: TempDir,
+    /// Whether [`Self::open`] gives `local://`, with queues in SQLite.
+    is_local: bool,
+}
 
 impl Namespace {
     pub fn new() -> Self {
         Self::under(Path::new("/dev/shm"))
+    }
+
+    pub fn local() -> Self {
+        Self { is_local: true, ..Self::new() }
     }
 
     /// Beside this program, since the temporary folder may be in memory.
@@ -33,7 +41,8 @@ impl Namespace {
     }
 
     fn under(parent: &Path) -> Self {
-        let namespace = Self(TempDir::with_prefix_in("rsipc-proof-", parent).expect("a folder"));
+        let root = TempDir::with_prefix_in("rsipc-proof-", parent).expect("a folder");
+        let namespace = Self { root, is_local: false };
         std::fs::create_dir(namespace.folder()).expect("a folder in it");
         namespace
     }
@@ -53,30 +62,37 @@ impl Namespace {
     }
 
     pub fn folder(&self) -> PathBuf {
-        self.0.path().join("namespace")
+        self.root.path().join("namespace")
     }
 
     /// Each process gets a path of its own, so that it counts as one even if it shares a thread.
     pub fn open(&self, process: usize) -> Rc<Backend> {
         IS_SIMULATED.set(true);
-        let path = self.0.path().join(process.to_string());
+        let path = self.root.path().join(process.to_string());
         if !path.is_symlink() {
             std::os::unix::fs::symlink(self.folder(), &path).expect("a link to the folder");
         }
-        open(&format!("shm://{}?locks={LOCKS}&timeout=0.03", path.display()))
-    }
-
-    /// As [`Self::dsn`], with queues in SQLite.
-    pub fn local_dsn(&self) -> String {
-        let queues = self.0.path().join("queues");
-        format!("{}&dir={}", self.dsn().replacen("shm", "local", 1), queues.display())
+        open(&self.dsn_at(&path, &format!("locks={LOCKS}&timeout=0.03")))
     }
 
     /// For processes that run in real time.
     pub fn dsn(&self) -> String {
         IS_SIMULATED.set(false);
-        format!("shm://{}?timeout=60", self.folder().display())
+        self.dsn_at(&self.folder(), "timeout=60")
     }
+
+    fn dsn_at(&self, path: &Path, options: &str) -> String {
+        let (path, queues) = (path.display(), data_folder_of(&self.folder()));
+        match self.is_local {
+            true => format!("local://{path}?{options}&dir={}", queues.display()),
+            false => format!("shm://{path}?{options}"),
+        }
+    }
+}
+
+/// Exists only on `local://`.
+pub fn data_folder_of(folder: &Path) -> PathBuf {
+    folder.with_file_name("queues")
 }
 
 thread_local! {

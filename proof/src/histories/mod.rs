@@ -116,14 +116,13 @@ fn has_stalled<Op>(history: &[Call<Op>]) -> bool {
 }
 
 fn record<S: Subject>(trouble: Trouble, chance: &mut Rng) -> Vec<Call<S::Op>> {
-    let namespace = Namespace::new();
+    let namespace = if trouble == Trouble::Disk { Namespace::local() } else { Namespace::new() };
     let is_remote = trouble.is_remote();
     let mut servers = is_remote.then(|| Servers::start(trouble != Trouble::Cuts, chance.u64(..)));
     if let (Some(servers), Trouble::Sentinel) = (&mut servers, trouble) {
         servers.start_sentinel();
     }
-    let nearby = if trouble == Trouble::Disk { namespace.local_dsn() } else { namespace.dsn() };
-    let direct = servers.as_ref().map_or(nearby, |servers| servers.dsn("master"));
+    let direct = servers.as_ref().map_or(namespace.dsn(), |servers| servers.dsn("master"));
     let dsn = match (trouble, &servers) {
         (Trouble::Cuts, Some(servers)) => servers.dsn("proxy"),
         // A paused master asks its replica for no confirmation, and this handover needs none.

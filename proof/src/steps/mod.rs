@@ -21,8 +21,6 @@ use crate::subjects::table::Keys;
 use crate::subjects::{Scenario, Subject};
 use crate::{Effort, Verdict};
 
-/// The shared memory of queues on disk, which holds no job. `histories` checks those.
-const UNCHECKED: &str = "core/src/backend/shm/control.rs";
 /// Names a file with the place of each store in the product's code, one a line.
 const STORES_VARIABLE: &str = "RSIPC_STORES";
 
@@ -208,7 +206,7 @@ impl Checker<'_> {
         if stores.is_empty() {
             return Err("The list of stores is empty".to_owned());
         }
-        let checked = stores.lines().filter(|it| !it.starts_with(UNCHECKED) && !is_import(it));
+        let checked = stores.lines().filter(|it| !is_import(it));
         let missed: BTreeSet<_> = checked.filter(|it| !self.covered.contains(*it)).collect();
         if missed.is_empty() {
             return Ok(());

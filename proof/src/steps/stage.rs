@@ -133,7 +133,11 @@ impl<S: Subject> Stage<S> {
 }
 
 fn namespace_for<S: Subject>(scenario: &Scenario<S::Op>) -> Namespace {
-    let namespace = if scenario.reboots { Namespace::on_disk() } else { Namespace::new() };
+    let namespace = match scenario {
+        Scenario { reboots: true, .. } => Namespace::on_disk(),
+        Scenario { is_local: true, .. } => Namespace::local(),
+        _ => Namespace::new(),
+    };
     if !scenario.legacy.is_empty() {
         let mut forerunner = Child::start(|mut line| {
             let mut subject = S::new(namespace.open(SURVIVOR));

@@ -118,13 +118,19 @@ pub struct Scenario<Op> {
     pub legacy: Vec<Op>,
     /// Whether the namespace is on a disk, and the legacy from an earlier boot.
     pub reboots: bool,
+    /// Whether it runs on `local://`, and not on `shm://`.
+    pub is_local: bool,
 }
 
 impl<Op: Clone> Scenario<Op> {
     pub fn new(name: &str, victim: &[Op]) -> Self {
         let (name, victim) = (name.to_owned(), victim.to_vec());
-        let (before, rival, meanwhile, prelude, legacy, reboots) = Default::default();
-        Self { name, before, rival, victim, meanwhile, prelude, legacy, reboots }
+        let (before, rival, meanwhile, prelude, legacy, reboots, is_local) = Default::default();
+        Self { name, before, rival, victim, meanwhile, prelude, legacy, reboots, is_local }
+    }
+
+    pub fn on_local(self) -> Self {
+        Self { is_local: true, ..self }
     }
 
     pub fn before_reboot(self, ops: &[Op]) -> Self {

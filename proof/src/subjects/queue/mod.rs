@@ -255,6 +255,9 @@ impl Jobs {
             queue.jobs(state, None, usize::MAX, &mut |job| queue.forget(&job.id).map(drop))?;
         }
         let is_counted_right = queue.stats()?.used == 0;
+        if namespace::data_folder_of(&self.folder).exists() {
+            return Ok(unless_wrong(is_counted_right, "account of room", Reply::Done));
+        }
         if !overfill(&queue, SIZE)? {
             self.grow()?;
         }

@@ -79,7 +79,22 @@ pub fn all() -> Vec<Scenario<Op>> {
     ]
     .into_iter()
     .chain(of_order())
+    .chain(on_disk().map(Scenario::on_local))
     .collect()
+}
+
+/// For the shared memory that orders the writers of a database, and wakes its workers.
+fn on_disk() -> [Scenario<Op>; 3] {
+    [
+        Scenario::new("first use on disk", &[Push(1)]).meanwhile(&[Status(1), Push(2), Pop]),
+        Scenario::new("waiting on disk", &[Await, Finish])
+            .before(&[Push(0), Pop, Finish])
+            .meanwhile(&[Push(1)])
+            .meanwhile(&[Await]),
+        Scenario::new("destroying on disk", &[Destroy, Push(1)])
+            .before(&[Push(0)])
+            .meanwhile(&[Push(2), Counts]),
+    ]
 }
 
 fn of_order() -> Vec<Scenario<Op>> {
