@@ -19,6 +19,10 @@ pub fn all() -> Vec<Scenario<Op>> {
             .meanwhile(&[Crowd(12)])
             .meanwhile(&[Clear, Set(1, 42), Set(0, 52)])
             .meanwhile(&[Destroy, Set(0, 52)]),
+        Scenario::new("counting reads", &[Get(0), Get(1), Stats])
+            .before(&[Set(0, 12)])
+            .meanwhile(&[Get(0), Stats])
+            .meanwhile(&[Destroy]),
         Scenario::new("rebuilding", &[Crowd(14)]).before(&filled).meanwhile(&[
             Set(0, 42),
             Pull(1),
