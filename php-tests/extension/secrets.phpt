@@ -37,7 +37,9 @@ foreach ($functions as $name => $function) {
     }
     $required = array_slice($parameters, 0, $function->getNumberOfRequiredParameters());
     $arguments = array_map(fn ($parameter) => "{$parameter->getType()}" === 'string' ? 'table' : 1, $required);
-    $arguments['backend'] = DSN . '?colour=red';
+    foreach (array_intersect(['backend', 'to'], array_keys($parameters)) as $dsn) {
+        $arguments[$dsn] = DSN . '?colour=red';
+    }
     try {
         class_exists($name) ? new $name(...$arguments) : $name(...$arguments);
     } catch (ValueError $error) {
