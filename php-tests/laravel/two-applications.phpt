@@ -56,7 +56,10 @@ onEachBackend('table queue', function (string $dsn) {
     assertWorks($rekeyed);
     assertWorks(new App($dsn, $stock + ['app.key' => 'newer', 'app.previous_keys' => ['new']]));
 
-    runCommand(rsipcCommand($dsn, 'destroy', 'table', 'laravel-applications'));
+    preg_match_all('/`rsipc (.+?)`/', outcomes($second)[3], $advice);
+    foreach ($advice[1] as $command) {
+        runCommand(rsipcCommand($dsn, ...explode(' ', $command)));
+    }
     assertWorks($second);
 });
 
