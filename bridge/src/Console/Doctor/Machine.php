@@ -32,7 +32,7 @@ final class Machine
 
         $folder = str_starts_with($place, '/') ? $place : '/dev/shm/rsipc' . ($place === '' ? '' : "-$place");
         $existing = self::nearestExisting($folder);
-        $owner = $existing === $folder ? (int) fileowner($folder) : posix_geteuid();
+        $owner = $existing === $folder ? (int) fileowner($folder) : self::creator($backend);
         $findings = [self::permissions($folder, $existing, $owner === 0 && !$actsForAnother)];
         if ($scheme !== 'flock') {
             $findings[] = self::room($existing);
@@ -44,6 +44,15 @@ final class Machine
             $findings[] = self::removeIpc($owner);
         }
         return $findings;
+    }
+
+    /** The user who will own the namespace once something creates it. */
+    private static function creator(#[SensitiveParameter] string $backend): int
+    {
+        $match = [];
+        preg_match('/[?&]\s*user\s*=([^&]*)/i', $backend, $match);
+        $user = rawurldecode(trim($match[1] ?? ''));
+        return is_numeric($user) ? (int) $user : (posix_getpwnam($user) ?: [])['uid'] ?? posix_geteuid();
     }
 
     private static function permissions(string $folder, string $existing, bool $isOnlyRoots): Finding
