@@ -124,14 +124,18 @@ impl Redis {
         Ok(names)
     }
 
-    /// How many keys each name has under its untagged stem of this kind.
-    pub fn count_untagged(&self, kind: &str) -> Result<BTreeMap<Vec<u8>, u64>> {
-        let (start, mut counts) = (format!("{}{kind}:", self.keys.root), BTreeMap::new());
+    /// What `add` makes of the keys that each name has under its untagged stem of this kind.
+    pub fn fold_untagged<T: Default>(
+        &self,
+        kind: &str,
+        add: impl Fn(&mut T, &[u8]),
+    ) -> Result<BTreeMap<Vec<u8>, T>> {
+        let (start, mut totals) = (format!("{}{kind}:", self.keys.root), BTreeMap::new());
         self.scan(&start, |key| {
             let name = key[start.len()..].split(|&byte| byte == b':').next().unwrap_or_default();
-            *counts.entry(percent_decode(name).collect()).or_default() += 1;
+            add(totals.entry(percent_decode(name).collect()).or_default(), key);
         })?;
-        Ok(counts)
+        Ok(totals)
     }
 
     /// Deletes each key that starts with `start`, but not all at once.

@@ -54,5 +54,5 @@ impl RawLimiter for RedisLimiter {
 /// A limiter whose keys are all idle has nothing stored, and is not listed.
 pub fn inspect(redis: &Redis) -> Result<Vec<LimiterReport>> {
     let report = |(name, keys)| LimiterReport { name, keys, size: None };
-    Ok(redis.count_untagged(KIND)?.into_iter().map(report).collect())
+    Ok(redis.fold_untagged(KIND, |keys: &mut u64, _| *keys += 1)?.into_iter().map(report).collect())
 }

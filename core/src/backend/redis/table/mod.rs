@@ -4,6 +4,7 @@
 mod entries;
 mod eviction;
 mod increment;
+mod stats;
 mod values;
 
 use std::rc::Rc;
@@ -12,6 +13,7 @@ use std::time::Duration;
 use smallvec::SmallVec;
 
 use self::eviction::{Evictor, Write};
+use self::stats::{KeySample, memory_limits};
 use self::values::Values;
 use crate::Result;
 use crate::backend::redis::client::{
@@ -27,8 +29,6 @@ use crate::table::{
 use crate::value::{self, Number};
 
 const KIND: &str = "table";
-/// `stats()` works out the bytes in use from this many entries.
-const ENTRIES_MEASURED: usize = 1000;
 
 static REPLACE: Script = Script::new(include_str!("replace.lua"));
 static DELETE_IF_EQUAL: Script = Script::new(include_str!("delete_if_equal.lua"));
@@ -261,22 +261,19 @@ impl TableAdmin for RedisTable {
     }
 
     fn stats(&self) -> Result<TableStats> {
-        let (client, mut entries, mut measured) = (self.redis.client(), 0, Vec::new());
-        self.redis.scan(&self.stem, |key| {
-            entries += 1;
-            measured.extend((measured.len() < ENTRIES_MEASURED).then(|| key.to_vec()));
-        })?;
-        let scale = |bytes| (bytes as f64 * entries as f64 / measured.len().max(1) as f64) as u64;
-        let limits: Option<Vec<u64>> =
-            client.servers()?.iter().map(|it| it.max_memory.filter(|&max| max > 0)).collect();
-        let share = if self.counter.is_some() { eviction::LIMIT } else { 1.0 };
+        let mut sample = KeySample::default();
+        self.redis.scan(&self.stem, |key| sample.add(key))?;
+        let limits = memory_limits(self.redis.client())?;
+        let evictions = self.redis.call(&read_evictions(&self.redis, &self.name))?;
+        let stats = sample.stats(self.redis.client(), limits.as_deref(), evictions)?;
         let lowest = limits.iter().flatten().min().filter(|_| self.counter.is_some());
-        let max_value_size = lowest.map_or(usize::MAX, |&max| eviction::max_value_size(max as f64));
+        let Some(&lowest) = lowest else { return Ok(stats) };
         Ok(TableStats {
-            used: eviction::bytes_of(client, &measured)?.map(scale),
-            limit: limits.as_ref().map(|it| (it.iter().sum::<u64>() as f64 * share) as u64),
-            max_value_size: max_value_size.min(value::MAX_SIZE) as u64,
-            ..counted_stats(entries, self.redis.call(&read_evictions(&self.redis, &self.name))?)
+            limit: stats.limit.map(|limit| (limit as f64 * eviction::LIMIT) as u64),
+            max_value_size: stats
+                .max_value_size
+                .min(eviction::max_value_size(lowest as f64) as u64),
+            ..stats
         })
     }
 
@@ -287,14 +284,16 @@ impl TableAdmin for RedisTable {
 
 /// A table with no entries has no keys, and is not listed.
 pub fn inspect(redis: &Redis) -> Result<Vec<TableReport>> {
-    let counts = redis.count_untagged(KIND)?.into_iter();
-    let tables = Vec::from_iter(counts.filter_map(|(name, it)| Some((Name::new(&name).ok()?, it))));
+    let samples = redis.fold_untagged(KIND, KeySample::add)?.into_iter();
+    let tables =
+        Vec::from_iter(samples.filter_map(|(name, it)| Some((Name::new(&name).ok()?, it))));
     let evictions = redis.client().batches(tables.iter().map(|it| read_evictions(redis, &it.0)))?;
-    let report = |((name, entries), evictions): ((Name, _), _)| TableReport {
-        name: name.as_bytes().to_vec(),
-        stats: counted_stats(entries, evictions),
+    let limits = memory_limits(redis.client())?;
+    let report = |((name, sample), evictions): ((Name, KeySample), _)| {
+        let stats = sample.stats(redis.client(), limits.as_deref(), evictions)?;
+        Ok(TableReport { name: name.as_bytes().to_vec(), stats })
     };
-    Ok(tables.into_iter().zip(evictions).map(report).collect())
+    tables.into_iter().zip(evictions).map(report).collect()
 }
 
 fn counter_of(redis: &Redis, name: &Name) -> Vec<u8> {
@@ -303,20 +302,6 @@ fn counter_of(redis: &Redis, name: &Name) -> Vec<u8> {
 
 fn read_evictions(redis: &Redis, name: &Name) -> Call {
     Call::new("HGET", &counter_of(redis, name)).arg("count")
-}
-
-fn counted_stats(entries: u64, evictions: Option<u64>) -> TableStats {
-    let max_value_size = value::MAX_SIZE as u64;
-    TableStats {
-        entries,
-        size: None,
-        used: None,
-        limit: None,
-        evictions: Some(evictions.unwrap_or(0)),
-        hits: None,
-        misses: None,
-        max_value_size,
-    }
 }
 
 fn check_size(argument: &'static str, value: &[u8]) -> Result<()> {
