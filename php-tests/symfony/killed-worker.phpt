@@ -50,7 +50,7 @@ onEachBackend('queue failed', function (string $dsn) {
     $transport('async')->get();
     gc_collect_cycles();
     assertCounts($queue, running: 1);
-    $queue->clear();
+    $queue->destroy();
     $transport('failed')->ack($dead);
 });
 echo "ok\n";
