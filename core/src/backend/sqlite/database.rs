@@ -40,6 +40,7 @@ pub struct Database {
     pub home: Home,
     /// Until then, this process does not try again to leave a long reader behind.
     pub next_copy: Cell<Moment>,
+    pub has_written: Cell<bool>,
 }
 
 impl Database {
@@ -99,6 +100,7 @@ impl Database {
             connection: Some(connection),
             epoch: Epoch::current(),
             next_copy: Cell::default(),
+            has_written: Cell::default(),
             file_ref,
             file,
             files,

@@ -91,6 +91,13 @@ impl Files {
         Ok(self.install_next()?)
     }
 
+    /// Of a replacement that was killed before it counted. The caller keeps writers out.
+    pub fn remove_leftovers(&self) {
+        for suffix in [DRAFT, NEXT] {
+            let _ = self.folder.remove(&self.name(suffix));
+        }
+    }
+
     fn prepare_next(&self, build: Build) -> Outcome<()> {
         let (folder, draft) = (&self.folder, self.name(DRAFT));
         folder.remove(&draft)?;

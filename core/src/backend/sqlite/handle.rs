@@ -180,9 +180,16 @@ fn transact<T>(
     write: Write,
     step: &impl Fn(&mut Transaction) -> Outcome<T>,
 ) -> Outcome<Attempt<T>> {
+    let is_first = !open.database.has_written.replace(true);
+    if is_first {
+        open.database.checkpoint_if_due();
+    }
     let Some(mut transaction) = Transaction::begin_write(&open.database)? else {
         return Ok(Attempt::Replaced);
     };
+    if is_first {
+        open.database.files.remove_leftovers();
+    }
     let used = transaction.queue.used;
     let checks_workers = match write.checks_workers {
         Check::IfCheap if transaction.queue.running > FEW_WORKERS => {

@@ -88,6 +88,16 @@ impl Database {
         Ok(!is_busy.map(|is_busy: bool| is_busy)?)
     }
 
+    /// Before a connection's first write. SQLite forgets a checkpoint when the last connection closes,
+    /// so scripts that each write once would never start the log again.
+    pub fn checkpoint_if_due(&self) {
+        let connection = self.connection();
+        let pages = connection.query_row("PRAGMA wal_checkpoint(NOOP)", [], |row| row.get(1));
+        if pages.is_ok_and(|pages: i64| pages >= LOG_PAGES) {
+            let _ = connection.query_row("PRAGMA wal_checkpoint(PASSIVE)", [], |_| Ok(()));
+        }
+    }
+
     /// After pages were returned. The file gets shorter only at a checkpoint.
     pub fn shrink_to(&self, pages: i64) {
         if seek(&self.file, SeekFrom::End(0)).is_ok_and(|it| it as i64 > 2 * pages * PAGE) {
