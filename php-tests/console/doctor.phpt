@@ -45,6 +45,9 @@ assertContains('$size', problems("$dsn?user=www-data")['room']);
 $folder = tempFolder();
 assertContains('shm-size', problems("shm://$folder/a", ...after("mount -t tmpfs -o size=4M none $folder"))['room']);
 assertContains('chown', problems("flock://$folder/a", ...after("mount -t tmpfs -r none $folder"))['permissions']);
+$local = 'local://' . tempPath('/dev/shm') . "?user=www-data&dir=$folder/a";
+assertSame([], problems($local));
+assertContains('chown', problems($local, ...after("mount -t tmpfs -r none $folder"))['data folder']);
 
 $dsn = shmDsn() . '?user=4321';
 new RsLock('job', backend: $dsn);
