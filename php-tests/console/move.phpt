@@ -61,6 +61,27 @@ assertSame(['queue' => 'jobs', 'moved' => 8], json_decode(runCommand($move($loca
 $check($shm, 2);
 assertSame(['jobs'], array_column(rsipc_inspect($local)['queues'], 'name'));
 
+// The name is in memory, and the other DSN has nothing to do with that.
+$fill($other = localDsn(), 2);
+foreach ([[$local, $local], [$local, $other], [$other, $local]] as [$from, $to]) {
+    assertContains('kept in memory', runCommand($move($from, $to), status: 1));
+}
+$check($other, 2);
+
+onEachBackend('queue list', function (string $to) use ($move) {
+    $source = new RsQueue('jobs', backend: $from = shmDsn());
+    $target = new RsQueue('jobs', backend: $to);
+    // The second is as a run leaves it that was killed between its push and its cancel.
+    foreach (['live' => 3600, 'half moved' => 50 * 365 * 86_400] as $id => $delay) {
+        $source->push('old', id: $id);
+        $source->pop(0)->fail('reason');
+        $target->push('new', $delay, $id);
+    }
+    runCommand($move($from, $to));
+    assertStatus($target, 'live', state: 'delayed');
+    assertStatus($target, 'half moved', state: 'failed', error: 'reason');
+});
+
 assertContains('There is no queue', runCommand($move(shmDsn(), localDsn()), status: 1));
 assertContains('--to', runCommand(rsipcCommand($shm, 'move', 'jobs'), status: 2));
 echo "ok\n";

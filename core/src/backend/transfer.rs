@@ -28,14 +28,23 @@ impl Backend {
     pub fn move_queue(&self, name: &Name, to: &Self, timeout: Option<Duration>) -> Result<u64> {
         // `shm://` and `local://` of one namespace cannot both have the name.
         let staged = format!("rsipc-move-{}", hex::encode(&name.digest()[..8]));
-        let staging = to.plain_queue(&Name::new(staged.as_bytes())?)?;
+        let staged = Name::new(staged.as_bytes())?;
+        let staging = to.plain_queue(&staged)?;
+        let is_name_shared = memory_of(&self.plain_queue(&staged)?) == memory_of(&staging);
+        let has_name = |error: &Error| is_name_shared && error.defect() == Some(Defect::Elsewhere);
         let mut moved = 0;
-        if let Some((source, counts)) = self.queue_if_here(name)? {
-            match to.queue_if_here(name)? {
-                None => drain(&source, &staging, timeout).and_then(|_| source.destroy())?,
-                Some(_) if counts == JobCounts::default() => source.set_paused(false)?,
-                Some((target, _)) => moved += drain(&source, &target, timeout)?,
+        match (self.counted_queue(name), to.counted_queue(name)) {
+            (Ok((source, counts)), Ok(_)) if counts == JobCounts::default() => {
+                source.set_paused(false)?
             }
+            (Ok((source, _)), Ok((target, _))) => moved += drain(&source, &target, timeout)?,
+            (Ok((source, _)), Err(error)) if has_name(&error) => {
+                drain(&source, &staging, timeout)?;
+                source.destroy()?;
+            }
+            // An earlier run got that far.
+            (Err(error), Ok(_)) if has_name(&error) => {}
+            (Err(error), _) | (_, Err(error)) => return Err(error),
         }
         if to.capabilities().has(Capability::JobListing) {
             if staging.counts()? != JobCounts::default() {
@@ -56,13 +65,15 @@ impl Backend {
         })
     }
 
-    fn queue_if_here(&self, name: &Name) -> Result<Option<(Queue, JobCounts)>> {
-        match self.plain_queue(name).and_then(|queue| queue.counts().map(|counts| (queue, counts)))
-        {
-            Err(error) if error.defect() == Some(Defect::Elsewhere) => Ok(None),
-            found => found.map(Some),
-        }
+    fn counted_queue(&self, name: &Name) -> Result<(Queue, JobCounts)> {
+        let queue = self.plain_queue(name)?;
+        queue.counts().map(|counts| (queue, counts))
     }
+}
+
+/// The namespace, without the data folder that `local://` adds to that of `shm://`.
+fn memory_of(queue: &Queue) -> Option<&str> {
+    queue.raw().namespace().split('\0').next()
 }
 
 /// The source is paused meanwhile, so that no job runs in both places, nor before its group's head.
@@ -160,12 +171,23 @@ fn copy(job: &ListedJob, target: &Queue) -> Result<()> {
         keep: job.keep,
         backoff: &job.backoff,
     })?;
-    let is_left_waiting = || {
-        let status = target.status(&job.id)?;
-        Ok::<_, Error>(status.is_some_and(|it| it.state == JobState::Delayed && it.attempts == 0))
-    };
-    if has_failed && (is_new || is_left_waiting()?) {
+    if has_failed && (is_new || is_left_waiting(&job.id, target)?) {
         target.cancel_with(&job.id, job.status.error.as_deref().unwrap_or_default())?;
     }
     Ok(())
+}
+
+/// Whether a run that was killed pushed this job and did not fail it. A job of the target's own with the
+/// same id is due sooner, and must not be cancelled.
+fn is_left_waiting(id: &JobId, target: &Queue) -> Result<bool> {
+    if target.status(id)?.is_none_or(|it| it.state != JobState::Delayed || it.attempts > 0) {
+        return Ok(false);
+    }
+    let far_ahead = wall_micros() as f64 / 1e6 + NOT_YET.as_secs_f64() / 2.0;
+    let mut is_left = false;
+    target.jobs(JobState::Delayed, None, usize::MAX, &mut |job| {
+        is_left |= job.id == *id && job.due_at.is_some_and(|due_at| due_at > far_ahead);
+        Ok(())
+    })?;
+    Ok(is_left)
 }
