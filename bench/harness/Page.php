@@ -52,9 +52,9 @@ final class Page
         $rows = [];
         $timed = '/^\| (?!↳)(.+) \| [\d.]+ [nµm]s \| .+ \| ([\d.]+)× \| (.+) \|$/mu';
         preg_match_all($timed, $tables, $rows, PREG_SET_ORDER);
-        /** @var list<array{string, string, numeric-string, string}> $rows */
+        /** @var list<array{string, string, string, string}> $rows */
         foreach ($rows as [, $work, $ratio, $peer]) {
-            $end = self::LEVEL + (int) round(self::DOUBLING * log(max(0.01, (float) $ratio), 2));
+            $end = self::LEVEL + (int) round(self::DOUBLING * log(max(0.01, floatval($ratio)), 2));
             $shapes .= sprintf(
                 '<text x="%d" y="%d" text-anchor="end">%s</text><rect x="%d" y="%d" width="%d" height="14" fill="%s"/>'
                 . '<text x="%d" y="%d">%s×</text>' . "\n",
