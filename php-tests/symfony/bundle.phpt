@@ -15,7 +15,8 @@ use Symfony\Component\Semaphore\SemaphoreFactory;
 App::loadLibraries();
 
 onEachBackend('table semaphore detached', function (string $dsn) {
-    putenv('OTHER=' . $other = shmDsn());
+    // Symfony looks in $_ENV first, which PHP fills only once.
+    putenv('OTHER=' . $_ENV['OTHER'] = $other = shmDsn());
     $flock = tempFolder();
     $semaphores = Kernel::VERSION_ID >= 60100 ? "semaphore: {default: 'rsipc://', other: '%env(OTHER)%'}" : '';
     $app = new App(<<<YAML
