@@ -50,8 +50,9 @@ onEachBackend('queue failed', function (string $dsn) {
     $transport('async')->get();
     gc_collect_cycles();
     assertCounts($queue, running: 1);
-    $queue->destroy();
     $transport('failed')->ack($dead);
+    rsipc_end_request();
+    assertCounts($queue, running: 0, ready: 1);
 });
 echo "ok\n";
 ?>

@@ -20,7 +20,8 @@ final class App
     {
         $this->folder = tempFolder();
         mkdir("$this->folder/var");
-        file_put_contents("$this->folder/config.yaml", $yaml);
+        // Symfony would take the percent-encoded bytes of a DSN for parameters.
+        file_put_contents("$this->folder/config.yaml", preg_replace('/(?<!%)%(?=[0-9A-F]{2})/', '%%', $yaml));
     }
 
     public static function loadLibraries(): void
