@@ -18,6 +18,7 @@ onEachBackend('lock', function (string $dsn) {
         // Measured from inside a request, when the one before has wholly ended.
         return $fpm->request(fn () => [openDescriptors($worker), privateMemory($worker)])->result();
     };
+    $fpm->request(fn () => awaitRenewals($dsn))->result();
     [$descriptors, $memory] = $usage(30);
     [$descriptorsAfter, $memoryAfter] = $usage(200);
     assertSame($descriptors, $descriptorsAfter, 'open descriptors');

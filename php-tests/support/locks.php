@@ -67,3 +67,23 @@ function lockTableBytes(string $dsn): int
     clearstatcache();
     return 512 * stat(folderOf($dsn) . '/locks')['blocks'];
 }
+
+/** The renewal thread connects to a server when it first renews there, which this gets over with. */
+function awaitRenewals(string $dsn): void
+{
+    $locks = array_map(static fn (int $i): RsLock => new RsLock("renewed $i", backend: $dsn), range(1, 20));
+    $leftOf = static fn (RsLock $lock): ?float => $lock->leaseLeft();
+    foreach ($locks as $lock) {
+        $lock->acquire();
+    }
+    $waiting = array_filter(array_map($leftOf, $locks));
+    eventually(static function () use ($locks, $leftOf, &$waiting): bool {
+        foreach ($waiting as $i => $before) {
+            $waiting[$i] = (float) $leftOf($locks[$i]);
+            if ($waiting[$i] > $before) {
+                unset($waiting[$i]);
+            }
+        }
+        return $waiting === [];
+    });
+}
