@@ -16,6 +16,7 @@ pub mod factory;
 pub mod inventory;
 pub mod limiter;
 pub mod name;
+mod net;
 #[allow(unsafe_code)]
 mod os;
 pub mod queue;

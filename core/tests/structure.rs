@@ -13,7 +13,7 @@ const LAYERS: &[&[&str]] = &[
     &["inventory"],
     &["table"],
     &["sync", "atomic", "queue", "limiter"],
-    &["runtime"],
+    &["runtime", "net"],
     &["dsn", "value"],
     &["capability", "name", "signals", "size", "time"],
     &["os"],

@@ -6,13 +6,13 @@ use std::time::Instant;
 
 use redis::{RedisError, ServerError, Value};
 
-use super::address::Address;
 use super::call::Call;
 use super::connection::Connection;
 use super::options::ClientOptions;
 use super::reply::decode;
 use super::retry::first_answer;
 use super::slot::slot;
+use crate::net::Address;
 use crate::os::deadline::share_of;
 use crate::{Error, Result};
 

@@ -7,13 +7,11 @@ use std::time::Instant;
 
 use redis::{Parser, RedisError, Value};
 
-use super::address::Address;
 use super::call::Call;
 use super::info::{Replication, ServerInfo};
 use super::options::{ClientOptions, Credentials};
 use super::reply::{as_not_run, decode, refusal};
-use super::socket::Socket;
-use super::tls::TlsStream;
+use crate::net::{self, Address, TIMED_OUT, Transport, describe};
 use crate::os::random;
 use crate::{Error, ErrorKind, Result};
 
@@ -22,31 +20,6 @@ const KEPT_BUFFER: usize = 64 * 1024;
 
 /// The first with `SET … PXAT` and `GETDEL`.
 const OLDEST_VERSION: [u32; 2] = [6, 2];
-
-trait Transport: Read + Write + Send {
-    fn socket(&self) -> &Socket;
-    fn socket_mut(&mut self) -> &mut Socket;
-}
-
-impl Transport for Socket {
-    fn socket(&self) -> &Socket {
-        self
-    }
-
-    fn socket_mut(&mut self) -> &mut Socket {
-        self
-    }
-}
-
-impl Transport for TlsStream {
-    fn socket(&self) -> &Socket {
-        &self.sock
-    }
-
-    fn socket_mut(&mut self) -> &mut Socket {
-        &mut self.sock
-    }
-}
 
 /// After any error it must be dropped: a late reply would answer the wrong command.
 pub struct Connection {
@@ -101,7 +74,7 @@ impl Connection {
         credentials: &Option<Credentials>,
         deadline: Instant,
     ) -> Result<Self> {
-        let stream = open_stream(address, options, deadline)
+        let stream = net::connect(address, options.tls.as_ref(), deadline)
             .map_err(|cause| cannot_connect(address, describe(&cause)).transient())?;
         let mut connection = Self {
             address: address.clone(),
@@ -262,25 +235,6 @@ impl AsFd for Connection {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.stream.socket().as_fd()
     }
-}
-
-fn open_stream(
-    address: &Address,
-    options: &ClientOptions,
-    deadline: Instant,
-) -> io::Result<Box<dyn Transport>> {
-    let mut socket = Socket::connect(address, deadline)?;
-    socket.deadline = deadline;
-    Ok(match (&options.tls, address) {
-        (Some(tls), Address::Tcp { host, .. }) => Box::new(tls.handshake(host, socket)?),
-        _ => Box::new(socket),
-    })
-}
-
-const TIMED_OUT: &str = "it was silent for the DSN's timeout";
-
-fn describe(cause: &io::Error) -> String {
-    if cause.kind() == io::ErrorKind::TimedOut { TIMED_OUT.to_owned() } else { cause.to_string() }
 }
 
 fn cannot_connect(address: &Address, problem: impl std::fmt::Display) -> Error {

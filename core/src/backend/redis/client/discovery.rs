@@ -2,11 +2,11 @@
 
 use std::time::Instant;
 
-use super::address::Address;
 use super::cluster::Cluster;
 use super::options::{ClientOptions, Topology};
 use super::sentinel::Sentinels;
 use crate::Result;
+use crate::net::Address;
 
 pub enum Discovery {
     Single(Address),

@@ -6,7 +6,6 @@ use std::time::Instant;
 
 use redis::{FromRedisValue, Value};
 
-use super::address::Address;
 use super::call::Call;
 use super::options::ClientOptions;
 use super::pipeline::Pipeline;
@@ -16,6 +15,7 @@ use super::router::Router;
 use super::subscribers::Subscribers;
 use crate::Result;
 use crate::inventory::ServerReport;
+use crate::net::Address;
 use crate::os::fork::Epoch;
 
 /// Bounds how long one pipeline keeps a server from others.

@@ -8,11 +8,11 @@ use std::time::Instant;
 
 use redis::{InfoDict, Value};
 
-use super::address::Address;
 use super::call::Call;
 use super::options::{ClientOptions, Topology};
 use super::reply::decode;
 use crate::Error;
+use crate::net::Address;
 
 /// The `maxmemory` of the servers, as this process last saw it.
 #[derive(Default)]

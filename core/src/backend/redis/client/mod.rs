@@ -10,15 +10,13 @@
 //! | `router` | The open connections, and which one a key goes to |
 //! | `discovery`, `sentinel`, `cluster` | Finding the masters |
 //! | `connection`, `info` | One server: `HELLO`, commands, replies, its set-up |
-//! | `options`, `tls`, `certificate`, `socket` | The DSN, and the bytes on the wire |
+//! | `options` | The DSN |
 //!
 //! The `redis` crate encodes commands, hashes scripts, and parses replies, redirections and `INFO`.
 //! Its connections hide the socket, so they cannot see an idle close, keep one deadline over several
 //! steps or stay out of a forked child; and its Sentinel and Cluster clients are built on them.
 
-mod address;
 mod call;
-mod certificate;
 mod cluster;
 mod connection;
 mod discovery;
@@ -33,12 +31,9 @@ mod router;
 mod scan;
 mod sentinel;
 mod slot;
-mod socket;
 mod subscribers;
 mod subscription;
-mod tls;
 
-pub use self::address::Address;
 pub use self::call::{Call, REPLY_BUDGET, Script, millis};
 pub use self::handle::{CALLS_PER_BATCH, Client};
 pub use self::info::MemoryLimits;
@@ -49,3 +44,4 @@ pub use self::router::Router;
 pub use self::scan::{KeyScan, pattern_for};
 pub use self::slot::{hash_tag, number_in_slot, slot, split_at_brace};
 pub use self::subscription::Subscription;
+pub use crate::net::Address;

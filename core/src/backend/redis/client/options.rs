@@ -2,10 +2,9 @@
 
 use std::time::Duration;
 
-use super::address::Address;
-use super::tls::Tls;
 use crate::Result;
 use crate::dsn::{Dsn, malformed};
+use crate::net::{Address, Tls};
 
 const SERVER_PORT: u16 = 6379;
 const SENTINEL_PORT: u16 = 26379;
@@ -153,23 +152,5 @@ fn take_database(dsn: &mut Dsn, mut database: Option<u32>) -> Result<u32> {
 }
 
 fn addresses(authority: &str, default_port: u16) -> Result<Vec<Address>> {
-    authority.split(',').map(|text| address(text.trim(), default_port)).collect()
-}
-
-fn address(text: &str, default_port: u16) -> Result<Address> {
-    let (host, port) = match text.rsplit_once(':') {
-        Some((host, port)) if !text.ends_with(']') => (host, port.parse().unwrap_or(0)),
-        _ => (text, default_port),
-    };
-    if port == 0 {
-        return Err(malformed("a port must be a number from 1 to 65535"));
-    }
-    let bracketed = host.strip_prefix('[').and_then(|host| host.strip_suffix(']'));
-    let is_allowed =
-        |c: char| c.is_ascii_alphanumeric() || "-._".contains(c) || c == ':' && bracketed.is_some();
-    let host = bracketed.unwrap_or(host);
-    if host.is_empty() || !host.chars().all(is_allowed) {
-        return Err(malformed("it needs a host name or address, as in redis://localhost"));
-    }
-    Ok(Address::Tcp { host: host.to_ascii_lowercase(), port })
+    Address::parse_list(authority, "redis", default_port)
 }

@@ -8,7 +8,6 @@ use std::time::Instant;
 use redis::{ServerError, Value};
 use smallvec::SmallVec;
 
-use super::address::Address;
 use super::call::{Call, REPLY_BUDGET};
 use super::cluster::redirection;
 use super::connection::Connection;
@@ -16,6 +15,7 @@ use super::discovery::Discovery;
 use super::reply::{as_maybe_run, refusal};
 use super::retry::{RETRY_PAUSE, is_time_for_retry};
 use super::router::Router;
+use crate::net::Address;
 use crate::{Error, Result};
 
 /// Enough for a redirection and a script to load. Later rounds wait for the servers to recover.

@@ -4,13 +4,13 @@
 
 use std::time::{Duration, Instant};
 
-use super::address::Address;
 use super::call::{Call, millis};
 use super::connection::Connection;
 use super::discovery::Discovery;
 use super::info::Replication;
 use super::router::Router;
 use super::sentinel::LONGEST_PROMOTION;
+use crate::net::Address;
 use crate::os::deadline::left_until;
 use crate::{Error, Result};
 

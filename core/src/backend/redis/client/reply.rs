@@ -2,8 +2,8 @@
 
 use redis::{FromRedisValue, ServerError, Value};
 
-use super::address::Address;
 use crate::error::Defect;
+use crate::net::Address;
 use crate::{Error, ErrorKind, Result};
 
 const OUT_OF_MEMORY: &str = "Redis is out of memory";

@@ -2,9 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use super::address::Address;
 use super::reply::as_not_run;
 use crate::Result;
+use crate::net::Address;
 use crate::os::deadline::{left_until, turn_of};
 
 /// Between tries, while the servers recover.

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::address::Address;
 use super::connection::Connection;
 use super::discovery::Discovery;
 use super::options::ClientOptions;
 use crate::Result;
+use crate::net::Address;
 
 pub struct Router {
     options: Arc<ClientOptions>,

@@ -7,11 +7,11 @@ use std::collections::HashSet;
 
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
-use super::address::Address;
 use super::call::Call;
 use super::handle::Client;
 use super::options::Topology;
 use crate::Result;
+use crate::net::Address;
 use crate::os::random;
 
 const KEYS_PER_STEP: usize = 1000;

@@ -9,12 +9,12 @@ use std::time::{Duration, Instant};
 
 use redis::Value;
 
-use super::address::Address;
 use super::call::Call;
 use super::connection::Connection;
 use super::options::{ClientOptions, Credentials};
 use super::reply::{as_not_run, decode, refusal};
 use super::retry::{RETRY_PAUSE, is_time_for_retry};
+use crate::net::Address;
 use crate::os::deadline::{left_until, share_of, turn_of};
 use crate::{Error, Result};
 

@@ -8,11 +8,11 @@ use std::time::{Duration, Instant};
 use redis::Value;
 use rustix::event::{PollFd, PollFlags, poll};
 
-use super::address::Address;
 use super::call::Call;
 use super::connection::Connection;
 use super::options::ClientOptions;
 use super::reply::{as_not_run, decode};
+use crate::net::Address;
 use crate::os::clock::timespec;
 use crate::{Error, Result};
 

@@ -1,6 +1,6 @@
 //! Whether to trust a server's certificate.
 //!
-//! webpki judges a chain. It refuses much that OpenSSL accepts and that Redis servers commonly have:
+//! webpki judges a chain. It refuses much that OpenSSL accepts and that private servers commonly have:
 //! a self-signed certificate, one of X.509 version 1, one with a name only in its subject. Such a
 //! certificate is trusted when it is pinned, which is to say that `tls_ca` has that very one.
 
