@@ -7,7 +7,7 @@ namespace RsIpc\Bench;
 /** Prints rows as they are measured, or all of them at the end as JSON. */
 final class Report
 {
-    private const WIDTHS = [50, 11, 11, 8, 12, 7, 0];
+    private const WIDTHS = [50, 14, 14, 8, 12, 7, 0];
 
     /** @var array<string, list<Row>> */
     private array $suites = [];
@@ -24,7 +24,7 @@ final class Report
         $this->print($name, 'ours', 'peer', 'ratio', 'target', '', 'peer is');
         foreach ($rows as $row) {
             $this->suites[$name][] = $row;
-            $this->print("  $row->work", ...array_slice($row->cells(), 1));
+            $this->print("  $row->work", ...$row->cells());
         }
     }
 

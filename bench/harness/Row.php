@@ -40,15 +40,22 @@ final class Row implements JsonSerializable
         return $this->target?->isMetBy($this);
     }
 
-    /** @return list<string> the work, ours, the peer's, the ratio, the target, the verdict and the peer */
-    public function cells(): array
+    /** @return list<string> ours, the peer's and the ratio, each to that many significant digits */
+    public function figures(int $digits): array
     {
         $ratio = $this->ratio();
         return [
-            $this->work,
-            $this->unit->format($this->ours),
-            $this->peer === null ? '' : $this->unit->format($this->peer),
-            $ratio === null ? '' : sprintf('%.2f×', $ratio),
+            $this->unit->format($this->ours, $digits),
+            $this->peer === null ? '' : $this->unit->format($this->peer, $digits),
+            $ratio === null ? '' : Unit::significant($ratio, $digits) . '×',
+        ];
+    }
+
+    /** @return list<string> the figures, the target, the verdict and the peer */
+    public function cells(): array
+    {
+        return [
+            ...$this->figures(digits: 3),
             $this->target?->describe($this->unit) ?? '',
             match ($this->isMet()) {
                 true => 'met',

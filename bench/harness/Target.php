@@ -17,6 +17,12 @@ final class Target
         return new self('ratio', $ratio);
     }
 
+    /** At most this many times the peer's cost. */
+    public static function withinTimes(float $factor): self
+    {
+        return self::times(1 / $factor);
+    }
+
     public static function atMost(float $value): self
     {
         return new self('atMost', $value);
@@ -39,7 +45,7 @@ final class Target
     public function describe(Unit $unit): string
     {
         return match ($this->kind) {
-            'ratio' => "≥ {$this->value}×",
+            'ratio' => '≥ ' . Unit::significant($this->value, 2) . '×',
             'atMost' => '≤ ' . $unit->format($this->value),
             'atLeast' => '≥ ' . $unit->format($this->value),
         };

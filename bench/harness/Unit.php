@@ -13,19 +13,28 @@ enum Unit: string
     /** The one unit of which more is better, which turns the ratio round. */
     case PerSecond = 'per second';
 
-    public function format(float $value): string
+    public function format(float $value, int $digits = 3): string
     {
-        $size = abs($value);
-        return match ($this) {
+        // Rounded first, so that 999.9 ns becomes 1 µs.
+        $size = abs(floatval(sprintf('%.' . ($digits - 1) . 'e', $value)));
+        [$scale, $suffix] = match ($this) {
             self::Seconds => match (true) {
-                $size < 1e-6 => sprintf('%.1f ns', $value * 1e9),
-                $size < 1e-4 => sprintf('%.2f µs', $value * 1e6),
-                default => sprintf('%.2f ms', $value * 1e3),
+                $size < 1e-6 => [1e9, ' ns'],
+                $size < 1e-3 => [1e6, ' µs'],
+                default => [1e3, ' ms'],
             },
-            self::Bytes => $size < 1e6 ? sprintf('%.0f kB', $value / 1e3) : sprintf('%.2f MB', $value / 1e6),
-            self::Percent => sprintf('%.2f%%', $value),
-            self::Count => number_format($value, floor($value) === $value ? 0 : 2),
-            self::PerSecond => number_format($value) . '/s',
+            self::Bytes => $size < 1e6 ? [1e-3, ' kB'] : [1e-6, ' MB'],
+            self::Percent => [1.0, '%'],
+            self::Count => [1.0, ''],
+            self::PerSecond => $size < 1e6 ? [1.0, '/s'] : [1e-6, ' million/s'],
         };
+        $isWhole = $this === self::Count && floor($value) === $value;
+        return ($isWhole ? number_format($value) : self::significant($value * $scale, $digits)) . $suffix;
+    }
+
+    public static function significant(float $value, int $digits): string
+    {
+        $rounded = floatval(sprintf('%.' . ($digits - 1) . 'e', $value));
+        return number_format($rounded, $rounded === 0.0 ? 0 : max(0, $digits - 1 - (int) floor(log10(abs($rounded)))));
     }
 }

@@ -5,6 +5,7 @@ declare(strict_types=1);
 namespace RsIpc\Bench;
 
 require __DIR__ . '/../../php-tests/support/bootstrap.php';
+require __DIR__ . '/Chart.php';
 require __DIR__ . '/Crowd.php';
 require __DIR__ . '/FastCgi.php';
 require __DIR__ . '/Measure.php';

@@ -29,7 +29,7 @@ $uncontended = static function (): Generator {
                 flock($file, LOCK_UN);
             }
         },
-        Target::times(25),
+        null,
     );
 
     $pairs = static fn (int $n): Closure

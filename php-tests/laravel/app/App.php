@@ -8,6 +8,7 @@ use Illuminate\Contracts\Console\Kernel as ConsoleKernel;
 use Illuminate\Contracts\Debug\ExceptionHandler;
 use Illuminate\Contracts\Http\Kernel as HttpKernel;
 use Illuminate\Foundation\Application;
+use Illuminate\Http\Request;
 use RsIpc\Tests\Child;
 use RsIpc\Tests\RedisServer;
 use Symfony\Component\Console\Input\ArgvInput;
@@ -104,6 +105,22 @@ final class App
         $status = $kernel->handle($input, new ConsoleOutput());
         $kernel->terminate($input, $status);
         return $status;
+    }
+
+    /** In a process that has booted it: as `artisan config:cache`. */
+    public function cacheConfig(): void
+    {
+        file_put_contents(app()->getCachedConfigPath(), '<?php return ' . var_export(config()->all(), true) . ';');
+    }
+
+    /** Answers FPM's request, as public/index.php does. */
+    public function serve(callable $defineRoutes): void
+    {
+        $app = $this->create();
+        $app->booted($defineRoutes);
+        $kernel = $app->make(HttpKernel::class);
+        $response = $kernel->handle($request = Request::capture())->send();
+        $kernel->terminate($request, $response);
     }
 
     private function create(): Application
