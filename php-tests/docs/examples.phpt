@@ -11,7 +11,8 @@ foreach (glob("$root/{,bench/,docs/,docs/formats/,php-tests/,examples/*/}*.md", 
     $text = file_get_contents($page);
     preg_match_all('/^```php\n(.*?)^```$/ms', $text, $blocks);
     foreach ($blocks[1] as $code) {
-        if (str_starts_with($code, '<?php')) {
+        // One that names its file is part of the tutorial, which has a test of its own.
+        if (str_starts_with($code, "<?php\n")) {
             scoped(function () use ($code, $page) {
                 file_put_contents($script = tempPath(), $code);
                 $strict = ['-d', 'error_reporting=-1', '-d', 'display_errors=1', '-d', 'rsipc.backend=' . shmDsn()];
@@ -21,7 +22,8 @@ foreach (glob("$root/{,bench/,docs/,docs/formats/,php-tests/,examples/*/}*.md", 
             $programs++;
         } elseif (!str_starts_with($code, '--TEST--')) {
             // A piece of a configuration file ends in a comma.
-            PhpToken::tokenize(str_ends_with($code, ",\n") ? "<?php [$code];" : "<?php $code", TOKEN_PARSE);
+            $code = str_ends_with($code, ",\n") ? "[$code];" : $code;
+            PhpToken::tokenize(str_starts_with($code, '<?php') ? $code : "<?php $code", TOKEN_PARSE);
         }
     }
 
