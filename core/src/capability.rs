@@ -50,7 +50,7 @@ capabilities! {
     Atomics: "atomic", "atomics";
     RateLimits: "rate-limit", "rate limiters";
     Queues: "queue", "queues";
-    JobLookup: "lookup", "lookup of jobs by id";
+    JobLookup: "lookup", "ids, status or results of jobs";
     DeadLetters: "failed", "list of failed jobs";
     Progress: "progress", "progress of jobs";
     Priorities: "priority", "priorities of jobs";
@@ -61,13 +61,57 @@ capabilities! {
     Cancellation: "cancel", "cancellation of jobs";
     Pausing: "pause", "pause for a queue";
     /// A queue knows its totals and the bytes that it uses, and can be limited in those.
-    QueueStats: "stats", "statistics of a queue";
+    QueueStats: "stats", "statistics or size of a queue";
+    /// Of pushes, retries and releases.
+    Delays: "delay", "delays or back-off";
+    /// A job returns from a worker that hangs.
+    JobTtl: "job-ttl", "ttl for a job";
+    /// A delivery whose worker died counts as an attempt.
+    CrashCount: "crashes", "count of the workers that a job has killed";
+    SeveralQueues: "pop-any", "wait on several queues";
+    Clearing: "clear", "way to remove a queue's jobs";
+    /// Clearing takes running jobs from their workers too.
+    Revocation: "revoke", "way to take running jobs away";
+    /// Each priority is told from the next, and not only -1, 0 and 1.
+    AllPriorities: "all-priorities", "priorities beyond -1, 0 and 1";
+    /// Every count is known, and right at once.
+    ExactCounts: "counts", "exact counts";
+    /// Jobs come in the order of their ready times, also after delays and losses.
+    ExactOrder: "order", "exact order of jobs";
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Capabilities(u64);
 
 impl Capabilities {
+    /// All that a queue can do.
+    pub const OF_QUEUES: Self = Self::of(&[
+        Capability::Queues,
+        Capability::JobLookup,
+        Capability::DeadLetters,
+        Capability::Progress,
+        Capability::Priorities,
+        Capability::Groups,
+        Capability::Batches,
+        Capability::JobListing,
+        Capability::Cancellation,
+        Capability::Pausing,
+        Capability::QueueStats,
+        Capability::Delays,
+        Capability::JobTtl,
+        Capability::CrashCount,
+        Capability::SeveralQueues,
+        Capability::Clearing,
+        Capability::Revocation,
+        Capability::AllPriorities,
+        Capability::ExactCounts,
+        Capability::ExactOrder,
+    ]);
+
+    /// What a broker gains from `status=` in its DSN.
+    pub const OF_STATUS: Self =
+        Self::of(&[Capability::JobLookup, Capability::Progress, Capability::CrashCount]);
+
     pub const fn of(list: &[Capability]) -> Self {
         match list {
             [] => Self(0),
@@ -108,6 +152,12 @@ impl Support {
 
     #[cold]
     fn refusal(&self, capability: Capability) -> Error {
+        // Only a broker has queues and lacks these.
+        if self.capabilities.has(Capability::Queues) && Capabilities::OF_STATUS.has(capability) {
+            let fix = "status=<DSN> in its DSN, with the percent-encoded DSN of a back end with \
+                       tables, as in status=redis%3A%2F%2Fhost";
+            return Error::unsupported(self.scheme, capability.noun(), fix);
+        }
         let mut able = (self.schemes_with)(capability);
         let last = able.pop().unwrap_or_default();
         let able = match able.is_empty() {

@@ -4,14 +4,35 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use crate::backend::{Backend, Driver, Providers, flock, redis, shm, sqlite, sysv};
-use crate::capability::{Capability, Support};
+use crate::broker::{Broker, OpenBroker, PayloadFormat};
+use crate::capability::{Capabilities, Capability, Support};
 use crate::dsn::{Dsn, malformed};
 use crate::{Result, os};
 
 pub const DEFAULT_DSN: &str = "local://";
 
-pub const DRIVERS: &[Driver] =
-    &[LOCAL, shm::DRIVER, flock::DRIVER, sysv::DRIVER, redis::DRIVER, shm::MEMORY_DRIVER];
+/// The driver of the broker in this module of `backend`.
+#[allow(unused)]
+macro_rules! broker_driver {
+    ($module:ident) => {
+        Driver {
+            schemes: crate::backend::$module::SCHEMES,
+            is_alias: |_| false,
+            capabilities: crate::backend::$module::CAPABILITIES,
+            open: |dsn| open_broker(dsn, crate::backend::$module::open),
+        }
+    };
+}
+
+pub const DRIVERS: &[Driver] = &[
+    LOCAL,
+    shm::DRIVER,
+    flock::DRIVER,
+    sysv::DRIVER,
+    redis::DRIVER,
+    shm::MEMORY_DRIVER,
+    // Brokers
+];
 
 /// `shm://`, but with its queues in SQLite.
 const LOCAL: Driver = Driver {
@@ -39,9 +60,22 @@ pub fn create(mut dsn: Dsn) -> Result<Rc<Backend>> {
     })?;
     let providers = (driver.open)(&mut dsn)?;
     dsn.finish()?;
-    let support =
-        Support { scheme: driver.name(), capabilities: driver.capabilities, schemes_with };
+    let mut capabilities = driver.capabilities;
+    if providers.broker.as_ref().is_some_and(|open| open.has_status) {
+        capabilities = capabilities.and(Capabilities::OF_STATUS);
+    }
+    let support = Support { scheme: driver.name(), capabilities, schemes_with };
     Ok(Rc::new(Backend::new(providers, support)))
+}
+
+#[allow(dead_code, reason = "a build may have no broker")]
+fn open_broker(
+    dsn: &mut Dsn,
+    open: fn(&mut Dsn, PayloadFormat) -> Result<Rc<dyn Broker>>,
+) -> Result<Providers> {
+    let payload = PayloadFormat::take_from(dsn)?;
+    let broker = open(dsn, payload)?;
+    Ok(Providers::of_broker(OpenBroker { broker, payload, has_status: false }))
 }
 
 fn schemes_with(capability: Capability) -> Vec<&'static str> {

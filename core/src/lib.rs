@@ -9,6 +9,7 @@
 
 pub mod atomic;
 pub mod backend;
+pub mod broker;
 pub mod capability;
 pub mod dsn;
 pub mod error;

@@ -3,13 +3,14 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use rsipc_core::capability::Capability;
+use rsipc_core::capability::{Capabilities, Capability};
 use rsipc_core::factory::DRIVERS;
 
 /// From the top down. A module may import only itself and those in later rows.
 const LAYERS: &[&[&str]] = &[
     &["factory", "session"],
     &["backend"],
+    &["broker"],
     &["inventory"],
     &["table"],
     &["sync", "atomic", "queue", "limiter"],
@@ -96,8 +97,14 @@ fn the_docs_list_the_declared_capabilities() {
     };
     let header = DRIVERS.iter().map(|driver| format!(" | `{}://`", driver.name()));
     let row = |&capability: &Capability| {
-        let has = DRIVERS.iter().map(|driver| driver.capabilities.has(capability));
-        let marks: String = has.map(|has| if has { " | yes" } else { " | no" }).collect();
+        let mark = |has: Capabilities| match has.has(capability) {
+            true => " | yes",
+            false if has.has(Capability::Queues) && Capabilities::OF_STATUS.has(capability) => {
+                " | `status=`"
+            }
+            false => " | no",
+        };
+        let marks: String = DRIVERS.iter().map(|driver| mark(driver.capabilities)).collect();
         format!("`{}`{marks}", capability.key())
     };
     let mut expected = vec![format!("Capability{}", String::from_iter(header))];

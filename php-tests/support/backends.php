@@ -18,7 +18,36 @@ function backends(): array
         'flock' => [flockDsn(...), [...$able['flock'], 'folder']],
         'sysv' => [sysvDsn(...), $able['sysv']],
         ...array_map(fn ($newDsn) => [$newDsn, $able['redis']], redisBackends()),
+        ...brokerBackends('amqp', $able),
+        ...brokerBackends('gearman', $able),
     ];
+}
+
+/**
+ * A broker by itself, and with `status=`. Both have `broker`.
+ *
+ * @param array<string, list<string>> $able
+ * @return array<string, array{Closure(): string, list<string>}>
+ */
+function brokerBackends(string $scheme, array $able): array
+{
+    if (!isset($able[$scheme])) {
+        return [];
+    }
+    $newDsn = Closure::fromCallable("{$scheme}Dsn");
+    $own = [...$able[$scheme], 'broker'];
+    return [
+        $scheme => [$newDsn, $own],
+        "$scheme-status" => [
+            fn () => withStatus($newDsn(), shmDsn()),
+            [...$own, ...declaredCapabilities('status=')[$scheme]],
+        ],
+    ];
+}
+
+function withStatus(string $broker, string $status): string
+{
+    return "$broker&status=" . rawurlencode($status);
 }
 
 /**
@@ -26,14 +55,14 @@ function backends(): array
  *
  * @return array<string, list<string>> by scheme
  */
-function declaredCapabilities(): array
+function declaredCapabilities(string $mark = 'yes'): array
 {
     preg_match('/^\| Capability \|.*?(?=\n\n)/ms', file_get_contents(__DIR__ . '/../../docs/backends.md'), $table);
     $cellsOf = fn (string $row) => array_map(fn ($cell) => trim($cell, ' `:/'), explode('|', trim($row, '|')));
     $rows = array_map($cellsOf, explode("\n", $table[0]));
     $able = [];
     foreach (array_slice($rows[0], 2, preserve_keys: true) as $column => $scheme) {
-        $able[$scheme] = array_keys(array_column($rows, $column, 0), 'yes', true);
+        $able[$scheme] = array_keys(array_column($rows, $column, 0), $mark, true);
     }
     return $able;
 }

@@ -1,7 +1,7 @@
 //! The arrays in which `RsQueue` describes itself and its jobs.
 
 use rsipc_core::Result;
-use rsipc_core::queue::{JobCounts, JobStatus, ListedJob, QueueStats};
+use rsipc_core::queue::{JobCounts, JobState, JobStatus, ListedJob, QueueStats};
 
 use super::job::decode_result;
 use crate::engine::values::{AllowedClasses, decode};
@@ -13,9 +13,9 @@ type Field = (&'static str, Zval);
 pub fn describe(counts: JobCounts) -> [Field; 5] {
     [
         ("ready", counts.ready.into_zval()),
-        ("delayed", counts.delayed.into_zval()),
-        ("running", counts.running.into_zval()),
-        ("failed", counts.failed.into_zval()),
+        ("delayed", counts.of(JobState::Delayed).into_zval()),
+        ("running", counts.of(JobState::Running).into_zval()),
+        ("failed", counts.of(JobState::Failed).into_zval()),
         ("oldestReadyAt", counts.oldest_ready_at.into_zval()),
     ]
 }

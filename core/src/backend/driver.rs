@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use crate::Result;
 use crate::atomic::AtomicProvider;
+use crate::broker::OpenBroker;
 use crate::capability::Capabilities;
 use crate::dsn::Dsn;
 use crate::inventory::Inspector;
@@ -42,13 +43,23 @@ pub struct Providers {
     pub atomics: Option<Rc<dyn AtomicProvider>>,
     pub limiters: Option<Rc<dyn LimiterProvider>>,
     pub queues: Option<Rc<dyn QueueProvider>>,
+    /// Where the queues are a broker's.
+    pub broker: Option<Rc<OpenBroker>>,
     pub inspector: Rc<dyn Inspector>,
 }
 
 impl Providers {
     /// No primitive yet.
     pub fn new(inspector: Rc<dyn Inspector>) -> Self {
-        Self { locks: None, tables: None, atomics: None, limiters: None, queues: None, inspector }
+        Self {
+            locks: None,
+            tables: None,
+            atomics: None,
+            limiters: None,
+            queues: None,
+            broker: None,
+            inspector,
+        }
     }
 
     pub fn all<T>(namespace: Rc<T>) -> Self
@@ -62,7 +73,13 @@ impl Providers {
             atomics: Some(namespace.clone()),
             limiters: Some(namespace.clone()),
             queues: Some(namespace.clone()),
+            broker: None,
             inspector: namespace,
         }
+    }
+
+    pub fn of_broker(open: OpenBroker) -> Self {
+        let (inspector, open) = (open.broker.clone(), Rc::new(open));
+        Self { queues: Some(open.clone()), broker: Some(open), ..Self::new(inspector) }
     }
 }

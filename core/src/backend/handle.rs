@@ -5,6 +5,7 @@ use std::rc::Rc;
 use super::Providers;
 use crate::Result;
 use crate::atomic::Atomic;
+use crate::broker::PayloadFormat;
 use crate::capability::{Capabilities, Capability, Support};
 use crate::inventory::{InspectScope, Inventory};
 use crate::limiter::{Limiter, Rate};
@@ -15,7 +16,7 @@ use crate::table::{Table, TableSpec};
 
 /// One namespace. It makes the primitives, and refuses those that its driver does not declare.
 pub struct Backend {
-    providers: Providers,
+    pub(crate) providers: Providers,
     locks: LockFactory,
     support: Support,
 }
@@ -27,6 +28,12 @@ impl Backend {
 
     pub fn capabilities(&self) -> Capabilities {
         self.support.capabilities
+    }
+
+    /// `None` where payloads and results are stored as [`crate::value`] has it.
+    #[inline]
+    pub fn payload_format(&self) -> Option<PayloadFormat> {
+        self.providers.broker.as_ref().map(|open| open.payload)
     }
 
     /// A lock or a semaphore.

@@ -17,11 +17,11 @@ impl Queue {
     }
 
     pub fn clear(&self) -> Result<u64> {
-        self.raw().clear()
+        self.grant(Capability::Clearing, Some(self.raw()))?.clear()
     }
 
     pub fn destroy(&self) -> Result<()> {
-        self.raw().destroy()
+        self.grant(Capability::Clearing, Some(self.raw()))?.destroy()
     }
 
     pub fn status(&self, id: &JobId) -> Result<Option<JobStatus>> {

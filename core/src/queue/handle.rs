@@ -16,12 +16,32 @@ const PASSED_OVER_FOR: Duration = Duration::from_secs(1);
 /// Bounds one attempt to pop.
 const MOST_PASSED_OVER: usize = 1000;
 
+/// The `keep` of an object that was given none.
+pub const DEFAULT_KEEP: Duration = Duration::from_secs(3600);
+
+#[derive(Clone)]
 pub struct QueueOptions {
     pub address: QueueSpec,
     /// As in [`super::NewJob`], for each job that this object pushes.
     pub max_attempts: Option<u32>,
     pub keep: Option<Duration>,
     pub backoff: Backoff,
+}
+
+impl QueueOptions {
+    /// Refuses what the back end cannot do.
+    fn check(&self, support: &Support) -> Result<()> {
+        if self.address.size.is_some() {
+            support.require(Capability::QueueStats)?;
+        }
+        if !matches!(self.keep, Some(Duration::ZERO | DEFAULT_KEEP)) {
+            support.require(Capability::JobLookup)?;
+        }
+        if self.backoff != Backoff::default() {
+            support.require(Capability::Delays)?;
+        }
+        Ok(())
+    }
 }
 
 /// The position of a queue in the caller's list, and the job that it gave.
@@ -50,9 +70,10 @@ impl Queue {
         support: Support,
         options: QueueOptions,
     ) -> Result<Self> {
+        options.check(&support)?;
         Ok(Self {
             info: Rc::new(QueueInfo { name: options.address.name.clone(), support }),
-            raw: provider.raw_queue(options.address)?,
+            raw: provider.raw_queue(&options)?,
             max_attempts: options.max_attempts,
             keep: options.keep,
             backoff: options.backoff,
@@ -104,7 +125,7 @@ impl Queue {
         if others.iter().any(|other| other.raw.namespace() != first.raw.namespace()) {
             return Err(Error::invalid("queues", "must all be on one back end"));
         }
-        Ok(())
+        others.first().map_or(Ok(()), |_| first.info.support.require(Capability::SeveralQueues))
     }
 
     #[inline]
@@ -113,6 +134,9 @@ impl Queue {
         timeout: Option<Duration>,
         ttl: Option<Duration>,
     ) -> Result<Option<Popped>> {
+        if ttl.is_some() {
+            queues[0].info.support.require(Capability::JobTtl)?;
+        }
         let attempt = |watching: Watching| Self::try_pop(queues, ttl, watching);
         let watch = || {
             let others: Vec<_> = queues[1..].iter().map(|queue| queue.raw.clone()).collect();

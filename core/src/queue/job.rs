@@ -83,7 +83,16 @@ impl Job {
 
     /// How long the job waits if this attempt throws.
     pub fn retry_delay(&self) -> Duration {
-        self.backoff.delay(self.attempts)
+        match self.queue.support.capabilities.has(Capability::Delays) {
+            true => self.backoff.delay(self.attempts),
+            false => Duration::ZERO,
+        }
+    }
+
+    /// Whether anyone could read the result of an answer.
+    #[inline]
+    pub fn wants_result(&self) -> bool {
+        self.is_open() && self.lease.borrow().as_ref().is_some_and(|lease| lease.wants_result())
     }
 
     /// Whether this process still owes an answer, as far as it knows.
@@ -102,6 +111,7 @@ impl Job {
             return Err(Error::invalid("fraction", "must be between 0 and 1"));
         }
         check_length("message", message.unwrap_or_default(), 0, MAX_TEXT)?;
+        self.queue.support.require(Capability::Progress)?;
         let is_mine = self.send(|lease| {
             let report = self.queue.support.grant(Capability::Progress, lease.progress_report())?;
             report.progress(fraction, message)
@@ -119,6 +129,11 @@ impl Job {
     pub fn answer(&self, answer: Answer) -> Result<()> {
         if let Answer::Fail { reason } | Answer::Retry { error: reason, .. } = answer {
             check_length("reason", reason, 0, MAX_TEXT)?;
+        }
+        if let Answer::Retry { delay, .. } | Answer::Release { delay } = answer
+            && !delay.is_zero()
+        {
+            self.queue.support.require(Capability::Delays)?;
         }
         let was_mine = self.send(|lease| lease.answer(answer))?;
         self.lease.take();

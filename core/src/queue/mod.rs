@@ -24,15 +24,15 @@ pub use extensions::{
     BatchPush, CANCELLED, Cancellation, DeadLetters, JobListing, JobLookup, LeaseExtensions,
     Pausing, ProgressReport, QueueExtensions, Statistics,
 };
-pub use handle::{Queue, QueueOptions};
+pub use handle::{DEFAULT_KEEP, Queue, QueueOptions};
 pub use id::JobId;
 pub use job::{Job, MAX_TEXT};
 pub use listing::bad_cursor;
 pub use placement::{Group, Placement, Priority};
 pub use push::{MAX_BATCH_BYTES, MAX_BATCH_JOBS, check_batch};
 pub use raw::{
-    Answer, Delivery, JobLease, NewJob, QueueAdmin, QueueProvider, QueueSpec, QueueWatch, RawQueue,
-    TakeResult, WORKER_DIED, WORKER_LET_GO, WORKER_STALLED,
+    Answer, Delivery, JobLease, JobTerms, NewJob, QueueAdmin, QueueProvider, QueueSpec, QueueWatch,
+    RawQueue, TakeResult, WORKER_DIED, WORKER_LET_GO, WORKER_STALLED,
 };
 pub use retry::Backoff;
 pub use status::{FailedJob, JobCounts, JobState, JobStatus, ListedJob, QueueStats, Totals};

@@ -39,6 +39,9 @@ impl Queue {
         if placement.priority != Priority::default() {
             support.require(Capability::Priorities)?;
         }
+        if !placement.delay.is_zero() {
+            support.require(Capability::Delays)?;
+        }
         placement.group.as_ref().map_or(Ok(()), |_| support.require(Capability::Groups))
     }
 

@@ -6,6 +6,8 @@
 //! of the object or the request. Only a push or a pause creates a queue. To every other call, one
 //! that does not exist is empty.
 //!
+//! A broker keeps these rules as far as its capabilities say: see [`crate::broker`].
+//!
 //! # A job's life
 //!
 //! | From | Event | To |
@@ -61,7 +63,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use super::retry::Backoff;
-use super::{Group, JobCounts, JobId, LeaseExtensions, Priority, QueueExtensions};
+use super::{Group, JobCounts, JobId, LeaseExtensions, Priority, QueueExtensions, QueueOptions};
 use crate::Result;
 use crate::name::Name;
 
@@ -73,7 +75,7 @@ pub const WORKER_LET_GO: &str = "The worker let go of the job without answering"
 pub const WORKER_STALLED: &str = "The worker reported no progress within its ttl";
 
 pub trait QueueProvider {
-    fn raw_queue(self: Rc<Self>, spec: QueueSpec) -> Result<Rc<dyn RawQueue>>;
+    fn raw_queue(self: Rc<Self>, options: &QueueOptions) -> Result<Rc<dyn RawQueue>>;
 }
 
 /// Delivery from one named queue. It notices forks and `destroy` by itself, and then goes on as if
@@ -126,6 +128,23 @@ pub trait JobLease: LeaseExtensions {
     fn has_lapsed(&self) -> bool {
         false
     }
+
+    /// False where nobody can ever read a result, so that none is encoded.
+    fn wants_result(&self) -> bool {
+        true
+    }
+
+    /// From a back end that cannot list its jobs, so that a move can keep them.
+    fn terms(&self) -> Option<JobTerms> {
+        None
+    }
+}
+
+/// As in [`NewJob`].
+#[derive(Clone, Copy, Debug)]
+pub struct JobTerms {
+    pub priority: Priority,
+    pub max_attempts: Option<u32>,
 }
 
 /// A subscription, which ends when it is dropped. A forked child only drops it.
@@ -142,6 +161,7 @@ pub trait QueueWatch {
 }
 
 /// What `new RsQueue` tells the back end.
+#[derive(Clone)]
 pub struct QueueSpec {
     pub name: Name,
     /// The bytes in use past which this object's pushes are refused. It is not stored, so it binds no

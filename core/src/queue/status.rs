@@ -57,6 +57,22 @@ pub struct JobCounts {
     pub failed: u64,
     /// The earliest ready time among the ready jobs of all priorities, as a Unix time.
     pub oldest_ready_at: Option<f64>,
+    /// The states whose jobs a broker cannot count. Their counts are 0. Never `Ready`.
+    pub unknown: &'static [JobState],
+}
+
+impl JobCounts {
+    /// `None` where it is unknown, as that of done jobs always is.
+    pub fn of(&self, state: JobState) -> Option<u64> {
+        match state {
+            _ if self.unknown.contains(&state) => None,
+            JobState::Ready => Some(self.ready),
+            JobState::Delayed => Some(self.delayed),
+            JobState::Running => Some(self.running),
+            JobState::Failed => Some(self.failed),
+            JobState::Done => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

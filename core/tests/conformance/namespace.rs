@@ -3,8 +3,8 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use rsipc_core::backend::{Backend, Driver};
-use rsipc_core::capability::Capability;
+use rsipc_core::backend::Backend;
+use rsipc_core::capability::{Capabilities, Capability};
 use rsipc_core::factory;
 use rsipc_core::name::{Name, Owner};
 use rsipc_core::sync::{LockHandle, LockKind, LockSpec};
@@ -25,6 +25,9 @@ pub struct Namespace {
 
 /// A private namespace. Each new back end needs a line here.
 fn namespace_on(scheme: &str) -> Namespace {
+    if let Some(broker) = scheme.strip_suffix("-status") {
+        return with_status(namespace_on(broker));
+    }
     match scheme {
         "local" => local(),
         "shm" => in_folder(scheme, TempDir::new_in("/dev/shm").unwrap(), "?timeout=60"),
@@ -38,19 +41,39 @@ fn namespace_on(scheme: &str) -> Namespace {
 
 /// Runs `test` on each back end that has all it `needs`, in a thread that is named after the back end.
 pub fn on_each_backend(needs: &[Capability], test: fn(&Namespace)) {
-    let is_able = |driver: &&Driver| needs.iter().all(|&need| driver.capabilities.has(need));
-    let mut schemes = Vec::from_iter(factory::DRIVERS.iter().filter(is_able).map(Driver::name));
+    let is_able = |has: &Capabilities| needs.iter().all(|&need| has.has(need));
+    let mut schemes = Vec::from_iter(variants().filter(|(_, has)| is_able(has)).map(|it| it.0));
     assert!(!schemes.is_empty(), "no back end has {needs:?}");
     if let Ok(wanted) = std::env::var("RSIPC_TEST_BACKENDS") {
-        schemes
-            .retain(|scheme| wanted.split(',').any(|name| name.split('-').next() == Some(scheme)));
+        let is_named =
+            |name: &str, scheme: &str| name == scheme || name.split('-').next() == Some(scheme);
+        schemes.retain(|scheme| wanted.split(',').any(|name| is_named(name, scheme)));
     }
-    let fails = |&scheme: &&'static str| {
-        let thread = std::thread::Builder::new().name(scheme.to_owned());
-        thread.spawn(move || test(&namespace_on(scheme))).unwrap().join().is_err()
+    let fails = |scheme: &String| {
+        let (thread, scheme) = (std::thread::Builder::new().name(scheme.clone()), scheme.clone());
+        thread.spawn(move || test(&namespace_on(&scheme))).unwrap().join().is_err()
     };
     let failed = Vec::from_iter(schemes.into_iter().filter(fails));
     assert!(failed.is_empty(), "it failed on {failed:?}");
+}
+
+/// Each back end, and each broker once more with `status=`.
+fn variants() -> impl Iterator<Item = (String, Capabilities)> {
+    factory::DRIVERS.iter().flat_map(|driver| {
+        let (name, has) = (driver.name(), driver.capabilities);
+        let is_broker = has.has(Capability::Queues) && !has.has(Capability::JobLookup);
+        let with_status = (format!("{name}-status"), has.and(Capabilities::OF_STATUS));
+        [(name.to_owned(), has)].into_iter().chain(is_broker.then_some(with_status))
+    })
+}
+
+fn with_status(broker: Namespace) -> Namespace {
+    let status = namespace_on("shm");
+    let encoded =
+        percent_encoding::utf8_percent_encode(&status.dsn, percent_encoding::NON_ALPHANUMERIC);
+    let separator = if broker.dsn.contains('?') { '&' } else { '?' };
+    let dsn = format!("{}{separator}status={encoded}", broker.dsn);
+    Namespace { dsn, _resources: Box::new((broker, status)) }
 }
 
 fn local() -> Namespace {

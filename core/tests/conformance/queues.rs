@@ -12,7 +12,7 @@ use rsipc_core::queue::{
 
 use crate::namespace::{Namespace, ONCE, PATIENTLY, together};
 
-suite!([Queues, JobLookup, DeadLetters, Progress]:
+suite!([Queues, JobLookup, DeadLetters, Progress, QueueStats, Delays, Revocation, ExactCounts, ExactOrder]:
     follows_a_model,
     gives_each_job_to_one_worker,
     orders_delayed_jobs_by_their_time,

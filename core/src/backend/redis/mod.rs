@@ -26,7 +26,7 @@ use crate::atomic::{AtomicProvider, RawAtomic};
 use crate::capability::{Capabilities, Capability};
 use crate::limiter::{LimiterProvider, RawLimiter};
 use crate::name::Name;
-use crate::queue::{QueueProvider, QueueSpec, RawQueue};
+use crate::queue::{QueueOptions, QueueProvider, RawQueue};
 use crate::sync::{LockProvider, LockSpec, RawLock};
 use crate::table::{RawTable, TableProvider, TableSpec};
 
@@ -46,18 +46,8 @@ pub const DRIVER: Driver = Driver {
         Capability::Tables,
         Capability::Atomics,
         Capability::RateLimits,
-        Capability::Queues,
-        Capability::JobLookup,
-        Capability::DeadLetters,
-        Capability::Progress,
-        Capability::Priorities,
-        Capability::Groups,
-        Capability::Batches,
-        Capability::JobListing,
-        Capability::Cancellation,
-        Capability::Pausing,
-        Capability::QueueStats,
-    ]),
+    ])
+    .and(Capabilities::OF_QUEUES),
     open: |dsn| Ok(Providers::all(Rc::new(Redis::new(dsn)?))),
 };
 
@@ -94,7 +84,8 @@ impl AtomicProvider for Redis {
 }
 
 impl QueueProvider for Redis {
-    fn raw_queue(self: Rc<Self>, spec: QueueSpec) -> Result<Rc<dyn RawQueue>> {
+    fn raw_queue(self: Rc<Self>, options: &QueueOptions) -> Result<Rc<dyn RawQueue>> {
+        let spec = options.address.clone();
         Ok(Rc::new(queue::RedisQueue::new(self, spec)))
     }
 }

@@ -35,7 +35,7 @@ use crate::name::Name;
 use crate::os::access::Access;
 use crate::os::folder::{DirSpec, Trust};
 use crate::os::memory_folder::MemoryFolder;
-use crate::queue::{QueueProvider, QueueSpec, RawQueue};
+use crate::queue::{QueueOptions, QueueProvider, RawQueue};
 use crate::sync::{LockProvider, LockSpec, RawLock};
 use crate::table::{RawTable, TableProvider, TableSpec};
 
@@ -58,18 +58,8 @@ pub const DRIVER: Driver = Driver {
         Capability::TableLimit,
         Capability::Atomics,
         Capability::RateLimits,
-        Capability::Queues,
-        Capability::JobLookup,
-        Capability::DeadLetters,
-        Capability::Progress,
-        Capability::Priorities,
-        Capability::Groups,
-        Capability::Batches,
-        Capability::JobListing,
-        Capability::Cancellation,
-        Capability::Pausing,
-        Capability::QueueStats,
-    ]),
+    ])
+    .and(Capabilities::OF_QUEUES),
     open: |dsn| Ok(Providers::all(Rc::new(Shm::new(dsn)?))),
 };
 
@@ -171,7 +161,8 @@ impl AtomicProvider for Shm {
 }
 
 impl QueueProvider for Shm {
-    fn raw_queue(self: Rc<Self>, spec: QueueSpec) -> Result<Rc<dyn RawQueue>> {
+    fn raw_queue(self: Rc<Self>, options: &QueueOptions) -> Result<Rc<dyn RawQueue>> {
+        let spec = options.address.clone();
         Ok(Rc::new(ShmQueue::open(self, spec)?))
     }
 }

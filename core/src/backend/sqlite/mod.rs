@@ -36,24 +36,12 @@ use self::handle::DiskQueue;
 use super::Providers;
 use super::queue_control::ControlProvider;
 use crate::Result;
-use crate::capability::{Capabilities, Capability};
+use crate::capability::Capabilities;
 use crate::dsn::Dsn;
 use crate::inventory::Inspector;
-use crate::queue::{QueueProvider, QueueSpec, RawQueue};
+use crate::queue::{QueueOptions, QueueProvider, RawQueue};
 
-pub const CAPABILITIES: Capabilities = Capabilities::of(&[
-    Capability::Queues,
-    Capability::JobLookup,
-    Capability::DeadLetters,
-    Capability::Progress,
-    Capability::Priorities,
-    Capability::Groups,
-    Capability::Batches,
-    Capability::JobListing,
-    Capability::Cancellation,
-    Capability::Pausing,
-    Capability::QueueStats,
-]);
+pub const CAPABILITIES: Capabilities = Capabilities::OF_QUEUES;
 
 /// Longer than in shared memory, since the writer ahead may be waiting for a busy disk.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -94,7 +82,8 @@ pub fn with_queues_on_disk(
 }
 
 impl QueueProvider for Disk {
-    fn raw_queue(self: Rc<Self>, spec: QueueSpec) -> Result<Rc<dyn RawQueue>> {
+    fn raw_queue(self: Rc<Self>, options: &QueueOptions) -> Result<Rc<dyn RawQueue>> {
+        let spec = options.address.clone();
         Ok(Rc::new(DiskQueue::new(self, spec)))
     }
 }

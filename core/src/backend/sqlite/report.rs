@@ -66,6 +66,7 @@ impl Transaction<'_> {
             running: queue.running as u64,
             failed: queue.failed as u64,
             oldest_ready_at: (oldest != NEVER).then(|| seconds(oldest)),
+            unknown: &[],
         })
     }
 

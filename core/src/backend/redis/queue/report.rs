@@ -116,7 +116,14 @@ pub fn counts(redis: &Redis, keys: &QueueKeys) -> Result<JobCounts> {
 
 fn decode_counts(reply: Value) -> Result<JobCounts> {
     let (ready, delayed, running, failed, oldest) = decode(reply)?;
-    Ok(JobCounts { ready, delayed, running, failed, oldest_ready_at: unix_time(oldest) })
+    Ok(JobCounts {
+        ready,
+        delayed,
+        running,
+        failed,
+        oldest_ready_at: unix_time(oldest),
+        unknown: &[],
+    })
 }
 
 pub fn decode_status(reply: Value) -> Result<JobStatus> {

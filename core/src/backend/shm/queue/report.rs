@@ -146,6 +146,7 @@ fn count(state: &SnapshotState<'_, '_>) -> Checked<JobCounts> {
         running: state.running(),
         failed: state.treap(TreapName::Failed).count().into(),
         oldest_ready_at: oldest.map(unix_time),
+        unknown: &[],
     })
 }
 

@@ -133,6 +133,7 @@ pub fn counts(old: &Segment) -> Result<JobCounts> {
         running,
         failed,
         oldest_ready_at,
+        unknown: &[],
     })
 }
 
