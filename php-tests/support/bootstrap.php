@@ -7,6 +7,7 @@
 declare(strict_types=1);
 
 require_once __DIR__ . '/../../bridge/autoload.php';
+require_once __DIR__ . '/amqp.php';
 require_once __DIR__ . '/assertions.php';
 require_once __DIR__ . '/backends.php';
 require_once __DIR__ . '/Child.php';
@@ -16,6 +17,7 @@ require_once __DIR__ . '/libraries.php';
 require_once __DIR__ . '/locks.php';
 require_once __DIR__ . '/processes.php';
 require_once __DIR__ . '/queues.php';
+require_once __DIR__ . '/RabbitMq.php';
 require_once __DIR__ . '/redis.php';
 require_once __DIR__ . '/redis-work.php';
 require_once __DIR__ . '/RedisCluster.php';
