@@ -15,6 +15,8 @@ use crate::os::access::{self, Access};
 use crate::{Error, Result};
 
 const MAX_LENGTH: usize = 4096;
+/// The option of a broker whose value is another DSN.
+pub const STATUS: &str = "status";
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Every part is percent-decoded. Deliberately not `Debug`.
@@ -172,7 +174,11 @@ impl Dsn {
         let mut text = format!("{}://{credentials}{}{}", self.scheme, self.authority, self.path);
         for (position, (name, value)) in self.options.iter().enumerate() {
             let separator = if position == 0 { '?' } else { '&' };
-            let value = if is_secret(name) { "***" } else { value };
+            let value = match name.as_str() {
+                STATUS => Self::parse(value.as_bytes()).map_or("***".into(), |dsn| dsn.redacted()),
+                name if is_secret(name) => "***".to_owned(),
+                _ => value.clone(),
+            };
             text += &format!("{separator}{name}={value}");
         }
         text
@@ -185,7 +191,7 @@ fn parse_options(query: &str) -> Result<Vec<(String, String)>> {
         let Some((name, value)) = pair.split_once('=') else {
             return Err(without_value(
                 pair,
-                options.last().is_some_and(|(name, _)| is_secret(name)),
+                options.last().is_some_and(|(name, _)| is_secret(name) || name == STATUS),
             ));
         };
         let name = decode(name.trim())?.to_lowercase();

@@ -107,6 +107,12 @@ impl Error {
         self
     }
 
+    #[cold]
+    pub fn reworded(mut self, reword: impl FnOnce(&str) -> String) -> Self {
+        self.0.message = reword(&self.0.message);
+        self
+    }
+
     /// Marks an outage that may end by itself, such as a restart, as opposed to a refusal.
     pub fn transient(mut self) -> Self {
         self.0.is_transient = true;

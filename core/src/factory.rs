@@ -4,10 +4,12 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use crate::backend::{Backend, Driver, Providers, flock, redis, shm, sqlite, sysv};
-use crate::broker::{Broker, OpenBroker, PayloadFormat};
+use crate::broker::{Broker, OpenBroker, PayloadFormat, WithStatus};
 use crate::capability::{Capabilities, Capability, Support};
-use crate::dsn::{Dsn, malformed};
-use crate::{Result, os};
+use crate::dsn::{Dsn, STATUS, malformed};
+use crate::sync::LockProvider;
+use crate::table::TableProvider;
+use crate::{Error, Result, os};
 
 pub const DEFAULT_DSN: &str = "local://";
 
@@ -74,8 +76,27 @@ fn open_broker(
     open: fn(&mut Dsn, PayloadFormat) -> Result<Rc<dyn Broker>>,
 ) -> Result<Providers> {
     let payload = PayloadFormat::take_from(dsn)?;
-    let broker = open(dsn, payload)?;
-    Ok(Providers::of_broker(OpenBroker { broker, payload, has_status: false }))
+    let status = dsn.take(STATUS).map(|status| open_status(&status)).transpose()?;
+    let (broker, has_status) = (open(dsn, payload)?, status.is_some());
+    let broker = match status {
+        Some((tables, locks)) => Rc::new(WithStatus { broker, tables, locks }),
+        None => broker,
+    };
+    Ok(Providers::of_broker(OpenBroker { broker, payload, has_status }))
+}
+
+fn open_status(dsn: &str) -> Result<(Rc<dyn TableProvider>, Rc<dyn LockProvider>)> {
+    let in_status = |error: Error| {
+        error.reworded(|message| match message.strip_prefix(malformed("").message()) {
+            Some(problem) => format!("has no valid DSN in its option status: {problem}"),
+            None => message.to_owned(),
+        })
+    };
+    let backend = Dsn::parse(dsn.as_bytes()).and_then(create).map_err(in_status)?;
+    backend.providers.tables.clone().zip(backend.providers.locks.clone()).ok_or_else(|| {
+        let able = schemes_with(Capability::Tables).join("://, ");
+        malformed(format!("the option status must name a back end with tables: {able}://"))
+    })
 }
 
 fn schemes_with(capability: Capability) -> Vec<&'static str> {

@@ -5,14 +5,14 @@ use std::rc::Rc;
 use rsipc_core::queue::{self, Answer, HandlerOutcome};
 use rsipc_core::{Result, time};
 
-use crate::engine::values::{AllowedClasses, Scratch, decode, encode};
+use crate::engine::values::{Codec, Scratch};
 use crate::engine::{Class, Function, Registration, Zval, functions, reason_for};
 
 const ASKED_TO_RETRY: &str = "The worker asked for a retry";
 
 pub struct RsJob {
     pub job: Rc<queue::Job>,
-    pub allowed: AllowedClasses,
+    pub codec: Codec,
 }
 
 impl Class for RsJob {
@@ -43,7 +43,7 @@ impl Class for RsJob {
 impl RsJob {
     #[inline]
     fn payload(&self) -> Result<Zval> {
-        decode(self.job.payload(), &self.allowed).inspect_err(|error| {
+        self.codec.decode(self.job.payload()).inspect_err(|error| {
             if let Some(reason) = reason_for(error).filter(|_| self.job.is_open()) {
                 let reason = [b"The payload cannot be decoded. ", &reason[..]].concat();
                 // Where this fails, the job returns as any unanswered one does.
@@ -55,7 +55,9 @@ impl RsJob {
     #[inline]
     fn ack(&self, result: Option<&Zval>) -> Result<()> {
         let mut encoded = Scratch::take();
-        result.map_or(Ok(()), |result| encode_result(result, &mut encoded))?;
+        if let Some(result) = result.filter(|_| self.job.wants_result()) {
+            self.codec.encode_result(result, &mut encoded)?;
+        }
         self.job.answer(Answer::Done { result: &encoded })
     }
 
@@ -68,14 +70,4 @@ impl RsJob {
     fn release(&self, delay: f64) -> Result<()> {
         self.job.answer(Answer::Release { delay: time::delay("delay", delay)? })
     }
-}
-
-/// Null is stored as nothing, for which even a full queue has room.
-#[inline]
-pub fn encode_result(result: &Zval, out: &mut Vec<u8>) -> Result<()> {
-    if result.is_null() { Ok(()) } else { encode(result, "result", out) }
-}
-
-pub fn decode_result(result: &[u8], allowed: &AllowedClasses) -> Result<Zval> {
-    if result.is_empty() { Ok(Zval::new()) } else { decode(result, allowed) }
 }

@@ -10,11 +10,11 @@ use rsipc_core::queue::{
 use rsipc_core::value::{self, ArrayKey};
 use rsipc_core::{Error, Result, time};
 
-use super::job::{RsJob, decode_result, encode_result};
+use super::job::RsJob;
 use super::queue_reports::{
     describe, describe_job, describe_stats, describe_status, payload_or_null,
 };
-use crate::engine::values::{AllowedClasses, Scratch, encode, entries};
+use crate::engine::values::{AllowedClasses, Codec, Scratch, entries};
 use crate::engine::{
     Array, ArrayOrBool, Callable, Class, Function, Instance, Output, Registration, Size,
     ZendHashTable, Zval, argument_type_error, catch, functions, list, open_backend, pending_trace,
@@ -23,7 +23,7 @@ use crate::engine::{
 
 pub struct RsQueue {
     queue: queue::Queue,
-    allowed: AllowedClasses,
+    codec: Codec,
 }
 
 impl Class for RsQueue {
@@ -119,8 +119,10 @@ impl RsQueue {
             backoff: backoff.map(read_backoff).transpose()?.unwrap_or_default(),
         };
         let allowed = AllowedClasses::new(allowed)?;
-        let queue = open_backend(backend)?.queue(options)?.passing_over(value::is_too_new);
-        Ok(Self { queue, allowed })
+        let backend = open_backend(backend)?;
+        let (queue, format) = (backend.queue(options)?, backend.payload_format());
+        let queue = if format.is_none() { queue.passing_over(value::is_too_new) } else { queue };
+        Ok(Self { queue, codec: Codec { format, allowed } })
     }
 
     #[inline]
@@ -133,9 +135,11 @@ impl RsQueue {
         group: Option<&[u8]>,
     ) -> Result<JobId> {
         let placement = placement(delay, priority, group)?;
-        let id = id.map_or_else(|| Ok(JobId::random()), JobId::new)?;
-        self.queue.push(&id, &encoded(payload)?, &placement)?;
-        Ok(id)
+        let Some(id) = id.map(JobId::new).transpose()? else {
+            let id = JobId::random();
+            return self.queue.push(&id, &self.encoded(payload)?, &placement).map(|_| id);
+        };
+        self.queue.add(&id, &self.encoded(payload)?, &placement).map(|_| id)
     }
 
     fn add(
@@ -147,7 +151,13 @@ impl RsQueue {
         group: Option<&[u8]>,
     ) -> Result<bool> {
         let (id, placement) = (JobId::new(id)?, placement(delay, priority, group)?);
-        self.queue.add(&id, &encoded(payload)?, &placement)
+        self.queue.add(&id, &self.encoded(payload)?, &placement)
+    }
+
+    #[inline]
+    fn encoded(&self, payload: &Zval) -> Result<Scratch> {
+        let mut encoded = Scratch::take();
+        self.codec.encode(payload, "payload", &mut encoded).map(|()| encoded)
     }
 
     fn push_many(
@@ -168,7 +178,7 @@ impl RsQueue {
                 })?,
             };
             let start = all.len();
-            encode(payload, "payloads", &mut all)?;
+            self.codec.encode(payload, "payloads", &mut all)?;
             queue::check_batch(count, all.len())?;
             parts.push((id, start..all.len()));
         }
@@ -210,7 +220,7 @@ impl RsQueue {
 
     #[inline]
     fn object_for(&self, job: Rc<queue::Job>) -> Instance<RsJob> {
-        Instance(RsJob { job, allowed: self.allowed.clone() })
+        Instance(RsJob { job, codec: self.codec.clone() })
     }
 
     fn consume(
@@ -247,8 +257,8 @@ impl RsQueue {
             }
         };
         let mut result = Vec::new();
-        if job.is_open()
-            && let Err(error) = encode_result(&returned, &mut result)
+        if job.wants_result()
+            && let Err(error) = self.codec.encode_result(&returned, &mut result)
         {
             let reason = [b"The result cannot be stored. ", &catch(error)?[..]].concat();
             return Ok(HandlerOutcome::Failed(reason));
@@ -263,12 +273,12 @@ impl RsQueue {
 
     fn status(&self, id: &[u8]) -> Result<Option<Array>> {
         let status = self.queue.status(&JobId::new(id)?)?;
-        status.map(|status| describe_status(status, &self.allowed)).transpose()
+        status.map(|status| describe_status(status, &self.codec)).transpose()
     }
 
     fn await_result(&self, id: &[u8], timeout: Option<f64>) -> Result<Zval> {
         let result = self.queue.await_result(&JobId::new(id)?, time::span("timeout", timeout)?)?;
-        decode_result(&result, &self.allowed)
+        self.codec.decode_result(&result)
     }
 
     fn jobs(&self, state: &[u8], limit: i64, after: Option<&[u8]>) -> Result<Array> {
@@ -278,7 +288,7 @@ impl RsQueue {
         let (mut jobs, mut count) = (Array::new(), 0);
         self.queue.jobs(state, after, at_least(0, "limit", limit)? as usize, &mut |job| {
             count += 1;
-            jobs.insert(ArrayKey::Int(count - 1), describe_job(job, &self.allowed)?.into_zval())
+            jobs.insert(ArrayKey::Int(count - 1), describe_job(job, &self.codec)?.into_zval())
         })?;
         Ok(jobs)
     }
@@ -286,7 +296,7 @@ impl RsQueue {
     fn failed(&self, limit: i64) -> Result<Array> {
         let mut jobs = Array::new();
         self.queue.failed(at_least(0, "limit", limit)? as usize, &mut |job| {
-            let payload = payload_or_null(&job.payload, &self.allowed)?;
+            let payload = payload_or_null(&job.payload, &self.codec)?;
             let entry = record([("payload", payload), ("error", job.error.into_zval())]);
             jobs.insert(ArrayKey::of(job.id.as_bytes()), entry.into_zval())
         })?;
@@ -301,12 +311,6 @@ fn placement(delay: f64, priority: i64, group: Option<&[u8]>) -> Result<Placemen
         priority: Priority::new(priority)?,
         group: group.map(Group::new).transpose()?,
     })
-}
-
-#[inline]
-fn encoded(payload: &Zval) -> Result<Scratch> {
-    let mut encoded = Scratch::take();
-    encode(payload, "payload", &mut encoded).map(|()| encoded)
 }
 
 /// Takes numeric strings too, as they come from `explode()` or the environment.

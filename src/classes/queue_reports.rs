@@ -3,8 +3,7 @@
 use rsipc_core::Result;
 use rsipc_core::queue::{JobCounts, JobState, JobStatus, ListedJob, QueueStats};
 
-use super::job::decode_result;
-use crate::engine::values::{AllowedClasses, decode};
+use crate::engine::values::Codec;
 use crate::engine::{Array, Output, Zval, catch, record};
 
 type Field = (&'static str, Zval);
@@ -37,15 +36,15 @@ pub fn describe_stats(stats: QueueStats) -> Array {
     ]))
 }
 
-pub fn describe_status(status: JobStatus, allowed: &AllowedClasses) -> Result<Array> {
-    let result = decode_result(status.result.as_deref().unwrap_or_default(), allowed)?;
+pub fn describe_status(status: JobStatus, codec: &Codec) -> Result<Array> {
+    let result = codec.decode_result(status.result.as_deref().unwrap_or_default())?;
     Ok(record(status_fields(status, result)))
 }
 
-pub fn describe_job(job: ListedJob, allowed: &AllowedClasses) -> Result<Array> {
+pub fn describe_job(job: ListedJob, codec: &Codec) -> Result<Array> {
     let value = |stored: &Option<Vec<u8>>| match stored.as_deref() {
         None | Some([]) => Ok(Zval::new()),
-        Some(stored) => payload_or_null(stored, allowed),
+        Some(stored) => payload_or_null(stored, codec),
     };
     let (payload, result) = (value(&job.payload)?, value(&job.status.result)?);
     Ok(record(status_fields(job.status, result).chain([
@@ -61,8 +60,8 @@ pub fn describe_job(job: ListedJob, allowed: &AllowedClasses) -> Result<Array> {
 }
 
 /// For a list, where one value that cannot be decoded must not hide the other jobs.
-pub fn payload_or_null(stored: &[u8], allowed: &AllowedClasses) -> Result<Zval> {
-    decode(stored, allowed).or_else(|undecodable| catch(undecodable).map(|_| Zval::new()))
+pub fn payload_or_null(stored: &[u8], codec: &Codec) -> Result<Zval> {
+    codec.decode(stored).or_else(|undecodable| catch(undecodable).map(|_| Zval::new()))
 }
 
 fn status_fields(status: JobStatus, result: Zval) -> impl Iterator<Item = Field> {

@@ -3,7 +3,7 @@
 use std::mem::zeroed;
 use std::ptr::null_mut;
 
-use rsipc_core::Result;
+use rsipc_core::{Error, Result};
 
 use super::Zval;
 use super::arguments::Argument;
@@ -11,7 +11,7 @@ use super::bailout::protect;
 use super::exceptions::pending_exception;
 use super::ffi::{self, zend_fcall_info, zend_fcall_info_cache};
 use super::function::Type;
-use super::output::shared_object;
+use super::output::{Output, shared_object};
 
 /// A PHP `callable`. It must not outlive the request.
 pub struct Callable {
@@ -23,6 +23,11 @@ pub struct Callable {
 }
 
 impl Callable {
+    /// One of PHP's own functions.
+    pub(super) fn named(name: &str) -> Result<Self> {
+        Self::parse(&mut name.into_zval(), 0).ok_or_else(Error::interrupted)
+    }
+
     /// An `Interrupted` error means that it threw, or called `exit`.
     pub fn call(&self, arguments: &mut [Zval]) -> Result<Zval> {
         pending_exception()?;

@@ -12,11 +12,13 @@
 
 mod attempts;
 mod payload;
+mod status;
 
 use std::rc::Rc;
 
 pub use attempts::{Attempts, Verdict};
 pub use payload::PayloadFormat;
+pub(crate) use status::WithStatus;
 
 use crate::Result;
 use crate::inventory::Inspector;

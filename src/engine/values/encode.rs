@@ -30,13 +30,20 @@ pub fn encode(value: &Zval, argument: &'static str, out: &mut Vec<u8>) -> Result
     }
 }
 
-fn encode_serialized(value: &Zval, argument: &'static str, out: &mut Vec<u8>) -> Result<()> {
+/// What `serialize()` gives, if it is not too deep to be read again.
+pub(super) fn serialized_text(value: &Zval, argument: &'static str) -> Result<Zval> {
     let serialized = serialize(value, argument)?;
     let text = serialized.zend_str().map_or(&[][..], |text| text.as_bytes());
     // Each level takes several bytes, so a short text need not be read.
     if text.len() > MAX_DEPTH && value::serialized_depth(text) > MAX_DEPTH {
         return Err(value::too_deep(argument));
     }
+    Ok(serialized)
+}
+
+fn encode_serialized(value: &Zval, argument: &'static str, out: &mut Vec<u8>) -> Result<()> {
+    let serialized = serialized_text(value, argument)?;
+    let text = serialized.zend_str().map_or(&[][..], |text| text.as_bytes());
     let end = out.len() + MAX_SIZE;
     let mut encoder = CompactEncoder { writer: ValueWriter::new(out), end, references: None };
     encoder.bytes(text, Item::Serialized).map_err(|_| value::too_large(argument))

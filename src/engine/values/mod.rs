@@ -5,6 +5,7 @@
 
 mod allowed_classes;
 mod arrays;
+mod codec;
 mod decode;
 mod encode;
 mod key_cache;
@@ -15,6 +16,7 @@ mod stack;
 
 pub use allowed_classes::AllowedClasses;
 pub use arrays::{Array, entries, list, record};
+pub use codec::{Codec, transcode};
 pub use decode::{decode, decode_scratch};
 pub use encode::encode;
 pub(super) use key_cache::clear_key_cache;

@@ -73,7 +73,7 @@ pub(super) fn unserialize(text: &[u8], allowed: &AllowedClasses) -> Result<Zval>
 ///
 /// Inside a method of `Serializable`, PHP would carry on with the outer call's back references.
 /// All Fibers share that state: calls that did not end in order would leave it dangling.
-fn isolated<T>(checks_stack: bool, work: impl FnOnce() -> T) -> T {
+pub(super) fn isolated<T>(checks_stack: bool, work: impl FnOnce() -> T) -> T {
     // SAFETY: counters and hooks of this thread, each put back even after a fatal error.
     let outcome = unsafe {
         let is_nested = c_uint::from(ffi::rsipc_is_serializing());
