@@ -4,10 +4,12 @@ use rsipc_core::Result;
 use rsipc_core::inventory::{Defect, InspectScope, LockReport, ServerReport, Unreadable};
 use rsipc_core::name::Name;
 use rsipc_core::sync::LockKind;
+use rsipc_core::transfer::Move;
 use rsipc_core::{signals, time};
 
 use crate::classes::lock_object::describe;
 use crate::classes::{queue_reports, table};
+use crate::engine::values::transcode;
 use crate::engine::{
     Array, Callable, Function, Output, Zval, end_request, functions, list, open_backend, record,
     set_wait_hook,
@@ -42,7 +44,9 @@ fn remove_damaged(kind: &[u8], name: &[u8], backend: Option<&[u8]>) -> Result<bo
 fn move_queue(name: &[u8], from: &[u8], to: &[u8], timeout: f64) -> Result<i64> {
     let (name, timeout) = (Name::new(name)?, time::span("timeout", Some(timeout))?);
     let (from, to) = (open_backend(Some(from))?, open_backend(Some(to))?);
-    Ok(from.move_queue(&name, &to, timeout)? as i64)
+    let transcode =
+        &|payload: &[u8]| transcode(payload, from.payload_format(), to.payload_format());
+    Ok(Move { name: &name, from: &from, to: &to, timeout, transcode }.run()? as i64)
 }
 
 fn inspect(backend: Option<&[u8]>, with_holds: bool) -> Result<Array> {

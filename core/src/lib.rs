@@ -27,6 +27,7 @@ pub mod size;
 pub mod sync;
 pub mod table;
 pub mod time;
+pub mod transfer;
 pub mod value;
 
 pub use error::{Error, ErrorKind, Result};

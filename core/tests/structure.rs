@@ -8,7 +8,7 @@ use rsipc_core::factory::DRIVERS;
 
 /// From the top down. A module may import only itself and those in later rows.
 const LAYERS: &[&[&str]] = &[
-    &["factory", "session"],
+    &["factory", "session", "transfer"],
     &["backend"],
     &["broker"],
     &["inventory"],

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::Providers;
 use crate::Result;
 use crate::atomic::Atomic;
-use crate::broker::PayloadFormat;
+use crate::broker::{BrokerQueue, PayloadFormat};
 use crate::capability::{Capabilities, Capability, Support};
 use crate::inventory::{InspectScope, Inventory};
 use crate::limiter::{Limiter, Rate};
@@ -62,6 +62,19 @@ impl Backend {
     pub fn queue(&self, options: QueueOptions) -> Result<Queue> {
         let provider = self.support.grant(Capability::Queues, self.providers.queues.clone())?;
         Queue::open(provider, self.support, options)
+    }
+
+    /// `None` unless this is a broker.
+    pub(crate) fn broker_queue(
+        &self,
+        options: &QueueOptions,
+    ) -> Result<Option<Rc<dyn BrokerQueue>>> {
+        self.providers.broker.as_ref().map(|open| open.broker.clone().queue(options)).transpose()
+    }
+
+    /// As in [`crate::broker::Broker::longest_id`].
+    pub(crate) fn longest_id(&self) -> Option<usize> {
+        self.providers.broker.as_ref().map(|open| open.broker.longest_id())
     }
 
     pub fn inspect(&self, scope: InspectScope) -> Result<Inventory> {

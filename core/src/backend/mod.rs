@@ -5,7 +5,6 @@ mod driver;
 mod file_name;
 mod handle;
 pub(crate) mod queue_control;
-mod transfer;
 
 pub(crate) mod flock;
 pub(crate) mod redis;

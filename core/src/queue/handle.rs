@@ -16,7 +16,8 @@ const PASSED_OVER_FOR: Duration = Duration::from_secs(1);
 /// Bounds one attempt to pop.
 const MOST_PASSED_OVER: usize = 1000;
 
-/// The `keep` of an object that was given none.
+/// These two are for an object that was given none.
+pub const DEFAULT_MAX_ATTEMPTS: u32 = 3;
 pub const DEFAULT_KEEP: Duration = Duration::from_secs(3600);
 
 #[derive(Clone)]

@@ -24,7 +24,7 @@ pub use extensions::{
     BatchPush, CANCELLED, Cancellation, DeadLetters, JobListing, JobLookup, LeaseExtensions,
     Pausing, ProgressReport, QueueExtensions, Statistics,
 };
-pub use handle::{DEFAULT_KEEP, Queue, QueueOptions};
+pub use handle::{DEFAULT_KEEP, DEFAULT_MAX_ATTEMPTS, Queue, QueueOptions};
 pub use id::JobId;
 pub use job::{Job, MAX_TEXT};
 pub use listing::bad_cursor;

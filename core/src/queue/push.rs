@@ -1,6 +1,6 @@
 //! Pushing one job, or many as one.
 
-use super::{JobId, NewJob, Placement, Priority, Queue};
+use super::{Backoff, JobId, NewJob, Placement, Priority, Queue};
 use crate::capability::Capability;
 use crate::{Error, Result, value};
 
@@ -31,6 +31,15 @@ impl Queue {
         let jobs: Vec<_> =
             jobs.iter().map(|(id, payload)| self.new_job(id, payload, placement)).collect();
         if jobs.is_empty() { Ok(()) } else { batch.push_many(&jobs) }
+    }
+
+    /// Refuses a job from another back end that needs what this one lacks.
+    pub(crate) fn check_job(&self, job: &NewJob) -> Result<()> {
+        if *job.backoff != Backoff::default() {
+            self.info().support.require(Capability::Delays)?;
+        }
+        let group = job.group.cloned();
+        self.check_placement(&Placement { delay: job.delay, priority: job.priority, group })
     }
 
     #[inline]

@@ -107,6 +107,12 @@ pub trait QueueAdmin {
 
     /// As `clear`, and leaves nothing of the queue in the back end, not even a pause.
     fn destroy(&self) -> Result<()>;
+
+    /// As `destroy`, in one step with finding that it has no job but done ones. False when it has.
+    /// Only a back end that shares its names with another needs it.
+    fn destroy_if_empty(&self) -> Result<bool> {
+        Ok(false)
+    }
 }
 
 /// A worker's right to one job, from `take` to its answer. The right ends early when the job's ttl or

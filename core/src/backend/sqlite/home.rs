@@ -175,9 +175,7 @@ impl Disk {
         while let Some(control) = self.control(name, false)? {
             let mut outcome = None;
             control.with_latch(Wait::Interruptibly, self.timeout, &mut || {
-                control.set_home(None);
-                let removed = self.files(name).and_then(|it| it.map_or(Ok(()), |it| it.remove()));
-                outcome = Some(removed.and_then(|()| control.retire()));
+                outcome = Some(self.remove(&*control, name));
             })?;
             if let Some(outcome) = outcome {
                 control.notify(Events::ALL);
@@ -185,5 +183,12 @@ impl Disk {
             }
         }
         Ok(())
+    }
+
+    /// Under the latch.
+    pub fn remove(&self, control: &dyn Control, name: &Name) -> Result<()> {
+        control.set_home(None);
+        self.files(name)?.map_or(Ok(()), |files| files.remove())?;
+        control.retire()
     }
 }

@@ -11,7 +11,7 @@ use super::report::Cursor;
 use super::rows::{JobRow, State};
 use super::transaction::{Job, Transaction};
 use super::watch::{DiskWatch, Interest};
-use crate::backend::queue_control::Events;
+use crate::backend::queue_control::{Events, Wait};
 use crate::queue::{
     BatchPush, Cancellation, DeadLetters, FailedJob, JobCounts, JobId, JobListing, JobLookup,
     JobState, JobStatus, ListedJob, NewJob, Pausing, QueueAdmin, QueueStats, QueueWatch, RawQueue,
@@ -120,6 +120,23 @@ impl QueueAdmin for DiskQueue {
 
     fn destroy(&self) -> Result<()> {
         self.disk.destroy(&self.spec.name)
+    }
+
+    fn destroy_if_empty(&self) -> Result<bool> {
+        let Some(open) = self.current(false)? else { return Ok(true) };
+        let is_empty = || -> Outcome<bool> {
+            let counts = Transaction::begin_read(&open.database)?.map(|it| it.counts());
+            Ok(counts.transpose()? == Some(JobCounts::default()))
+        };
+        let mut outcome = Ok(false);
+        open.control.with_latch(Wait::Interruptibly, self.disk.timeout, &mut || {
+            outcome = match is_empty() {
+                Ok(true) => self.disk.remove(&*open.control, &self.spec.name).map(|()| true),
+                other => other.map_err(|failure| failure.about(open.database.path())),
+            };
+        })?;
+        open.control.notify(Events::ALL);
+        outcome
     }
 }
 

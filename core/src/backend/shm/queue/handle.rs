@@ -251,11 +251,15 @@ impl QueueHandle {
             if segment.is_version_1() {
                 return upgrade::remove_link(&segment, segment.file_ref().inode());
             }
-            let file = QueueFile::over(segment)?;
-            Wakeups::EVERYONE.send(&file);
-            file.heap.discard();
-            return upgrade::forget_old_file(&file);
+            return discard(&QueueFile::over(segment)?);
         }
         Ok(())
     }
+}
+
+/// What is left to do once the file is retired.
+pub fn discard(file: &QueueFile) -> Result<()> {
+    Wakeups::EVERYONE.send(file);
+    file.heap.discard();
+    upgrade::forget_old_file(file)
 }

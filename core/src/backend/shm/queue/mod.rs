@@ -145,6 +145,18 @@ impl QueueAdmin for ShmQueue {
     fn destroy(&self) -> Result<()> {
         self.0.destroy()
     }
+
+    fn destroy_if_empty(&self) -> Result<bool> {
+        let Some(file) = self.0.current(IfAbsent::Skip, Moment::now())? else { return Ok(true) };
+        let Some(latch) = file.wait_for_latch(file.short_wait())? else { return Ok(false) };
+        // A writer looks at the file's status once it has the latch.
+        let is_retired = report::is_empty(&file).unwrap_or(false) && file.heap.segment.retire()?;
+        drop(latch);
+        if is_retired {
+            handle::discard(&file)?;
+        }
+        Ok(is_retired)
+    }
 }
 
 impl JobLookup for ShmQueue {

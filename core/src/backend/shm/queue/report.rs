@@ -132,6 +132,11 @@ pub fn counts(writer: &mut QueueWriter<'_>) -> WriteResult<JobCounts> {
     writer.file.read(count)
 }
 
+/// Whether it has no job but done ones.
+pub fn is_empty(file: &QueueFile) -> WriteResult<bool> {
+    Ok(file.read(count)? == JobCounts::default())
+}
+
 fn count(state: &SnapshotState<'_, '_>) -> Checked<JobCounts> {
     let (mut ready, mut oldest) = (0, None);
     for level in state.levels() {
