@@ -23,8 +23,9 @@ final class Library
 
     public function __construct()
     {
-        $this->toTranscode = new RsQueue('transcode', size: 1 << 20);
-        $this->toPublish = new RsQueue('publish', size: 1 << 20);
+        $queues = getenv('TRANSCODE_QUEUES') ?: null;
+        $this->toTranscode = new RsQueue('transcode', backend: $queues);
+        $this->toPublish = new RsQueue('publish', backend: $queues);
         $this->videos = new RsSharedTable('videos', size: 1 << 20);
         $this->folder = getenv('TRANSCODE_FOLDER') ?: throw new RuntimeException('TRANSCODE_FOLDER is not set');
     }

@@ -61,6 +61,27 @@ assertSame(['queue' => 'jobs', 'moved' => 8], json_decode(runCommand($move($loca
 $check($shm, 2);
 assertSame(['jobs'], array_column(rsipc_inspect($local)['queues'], 'name'));
 
+// A producer that goes on meanwhile is refused once the name has moved, and loses no job that was accepted.
+for ($round = 0; $round < 6; $round++) {
+    $dsns = [$dsn = localDsn(), 'shm://' . folderOf($dsn)];
+    [$from, $to] = $round % 2 === 0 ? $dsns : array_reverse($dsns);
+    $producer = spawn(function () use ($from) {
+        $queue = new RsQueue('jobs', backend: $from);
+        try {
+            for ($accepted = 0; $accepted < 400; usleep(random_int(0, 500))) {
+                $queue->push($accepted);
+                ++$accepted === 1 && say('pushing');
+            }
+        } catch (RsBackendException $refusal) {
+            assertSame(1, preg_match('/on disk|in memory/', $refusal->getMessage()), $refusal->getMessage());
+        }
+        return $accepted;
+    })->expect('pushing');
+    $moved = rsipc_move_queue('jobs', $from, $to, PATIENCE);
+    $accepted = $producer->result();
+    assertSame([$accepted, range(0, $accepted - 1)], [$moved, drain(new RsQueue('jobs', backend: $to))]);
+}
+
 // The name is in memory, and the other DSN has nothing to do with that.
 $fill($other = localDsn(), 2);
 foreach ([[$local, $local], [$local, $other], [$other, $local]] as [$from, $to]) {

@@ -5,7 +5,7 @@ After a fatal error, shutdown functions find holds and jobs standing, and then t
 
 require __DIR__ . '/../support/bootstrap.php';
 
-onEachBackend('queue', function (string $dsn) {
+onEachBackend('queue lock table', function (string $dsn) {
     // Redis cannot tell.
     $abandoned = str_starts_with($dsn, 'redis') ? null : true;
     foreach (['script', 'fiber'] as $place) {

@@ -14,7 +14,7 @@ function valueOf(int $number): string
     return $number % 5 === 0 ? "small $number" : $number . str_repeat('v', SIZE);
 }
 
-onEachBackend('queue', function (string $dsn) {
+onEachBackend('queue table', function (string $dsn) {
     $table = new RsSharedTable('t', size: 128 << 20, backend: $dsn);
     $queue = new RsQueue('q', size: 128 << 20, backend: $dsn);
     [$values, $failed] = [[], []];

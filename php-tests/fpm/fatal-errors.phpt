@@ -10,7 +10,7 @@ use RsIpc\Tests\Fpm;
 const REQUESTS = 5;
 const SIZE = 2_000_000;
 
-onEachBackend('queue', function (string $dsn) {
+onEachBackend('queue table', function (string $dsn) {
     // With a fixed threshold, malloc gives each large block back at once.
     $fpm = new Fpm([], ['MALLOC_MMAP_THRESHOLD_' => '131072']);
     $table = new RsSharedTable('t', size: 64 << 20, backend: $dsn);

@@ -14,7 +14,7 @@ use RsIpc\Tests\Laravel\App;
 use RsIpc\Tests\Laravel\PlannedJob;
 
 
-onEachBackend('queue', function (string $dsn, string $backend) {
+onEachBackend('queue counts', function (string $dsn, string $backend) {
     spawn(function () use ($dsn, $backend) {
         (new App($dsn))->boot();
         App::createFailedJobsTable();

@@ -6,7 +6,7 @@ A worker that dies is replaced and its job delivered again; one whose job throws
 require __DIR__ . '/../support/bootstrap.php';
 require __DIR__ . '/pool.php';
 
-onEachBackend('queue', function (string $dsn) {
+onEachBackend('queue lookup', function (string $dsn) {
     $queue = new RsQueue('jobs', backend: $dsn);
     $pool = spawnPool($dsn);
 

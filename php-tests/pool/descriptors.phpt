@@ -6,7 +6,7 @@ With 1,100 descriptors open a pool sleeps while idle, and still keeps its time l
 require __DIR__ . '/../support/bootstrap.php';
 require __DIR__ . '/pool.php';
 
-onEachBackend('queue', function (string $dsn) {
+onEachBackend('queue lookup', function (string $dsn) {
     $queue = new RsQueue('jobs', backend: $dsn);
     $pool = spawn(function () use ($dsn) {
         $most = posix_getrlimit()['hard openfiles'];

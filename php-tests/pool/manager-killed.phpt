@@ -6,7 +6,7 @@ When the manager is killed its workers end, busy or idle, with what they started
 require __DIR__ . '/../support/bootstrap.php';
 require __DIR__ . '/pool.php';
 
-onEachBackend('queue', function (string $dsn) {
+onEachBackend('queue lookup', function (string $dsn) {
     $queue = new RsQueue('jobs', backend: $dsn);
 
     foreach ([false, true] as $guardDiesFirst) {

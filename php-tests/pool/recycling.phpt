@@ -6,7 +6,7 @@ A worker is replaced after maxJobs jobs, or once it is over maxMemory
 require __DIR__ . '/../support/bootstrap.php';
 require __DIR__ . '/pool.php';
 
-onEachBackend('queue', function (string $dsn) {
+onEachBackend('queue lookup', function (string $dsn) {
     $queue = new RsQueue('jobs', backend: $dsn);
 
     $ids = array_map(fn () => $queue->push(['pid']), range(1, 7));

@@ -6,7 +6,7 @@ SIGHUP replaces each worker after its job, with no back-off and no grace period
 require __DIR__ . '/../support/bootstrap.php';
 require __DIR__ . '/pool.php';
 
-onEachBackend('queue', function (string $dsn) {
+onEachBackend('queue lookup', function (string $dsn) {
     $queue = new RsQueue('jobs', backend: $dsn);
     $pool = spawnPool($dsn, ['workers' => 2, 'grace' => 0]);
     $gate = tempPath();

@@ -8,7 +8,7 @@ use RsIpc\WorkerPool;
 require __DIR__ . '/../support/bootstrap.php';
 require __DIR__ . '/pool.php';
 
-onEachBackend('queue', function (string $dsn) {
+onEachBackend('queue lookup pop-any', function (string $dsn) {
     [$high, $low] = [new RsQueue('high', backend: $dsn), new RsQueue('low', maxAttempts: 1, backend: $dsn)];
     $low->push(['pid'], id: 'c');
     $high->push(['pid'], id: 'a');

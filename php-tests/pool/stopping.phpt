@@ -6,7 +6,7 @@ On SIGTERM jobs in hand finish undisturbed, up to the grace period, and no other
 require __DIR__ . '/../support/bootstrap.php';
 require __DIR__ . '/pool.php';
 
-onEachBackend('queue', function (string $dsn) {
+onEachBackend('queue lookup clear', function (string $dsn) {
     $queue = new RsQueue('jobs', backend: $dsn);
 
     // The idle worker's leaving shows that the busy one has been told too.

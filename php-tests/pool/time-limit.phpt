@@ -6,7 +6,7 @@ A job that passes the time limit has its worker killed, with what it started; wa
 require __DIR__ . '/../support/bootstrap.php';
 require __DIR__ . '/pool.php';
 
-onEachBackend('queue', function (string $dsn) {
+onEachBackend('queue lookup delay', function (string $dsn) {
     $queue = new RsQueue('jobs', backend: $dsn);
     $pool = spawnPool($dsn, ['timeLimit' => 1.5]);
 

@@ -6,7 +6,7 @@ A pool's workers take jobs side by side, and each job once
 require __DIR__ . '/../support/bootstrap.php';
 require __DIR__ . '/pool.php';
 
-onEachBackend('queue', function (string $dsn) {
+onEachBackend('queue lookup', function (string $dsn) {
     $queue = new RsQueue('jobs', backend: $dsn);
     $pool = spawnPool($dsn, ['workers' => 3]);
     $gate = tempPath();

@@ -5,7 +5,7 @@ An argument out of range is an error that names it, and changes nothing
 
 require __DIR__ . '/../support/bootstrap.php';
 
-onEachBackend('queue', function (string $dsn) {
+onEachBackend('queue lookup delay job-ttl', function (string $dsn) {
     $queue = new RsQueue('jobs', maxAttempts: PHP_INT_MAX, keep: INF, backend: $dsn);
     $id = $queue->push('job');
     $job = $queue->pop(INF, INF);

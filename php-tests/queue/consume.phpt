@@ -5,7 +5,7 @@ consume() acknowledges what a handler returns, and retries what it throws
 
 require __DIR__ . '/../support/bootstrap.php';
 
-onEachBackend('queue', function (string $dsn) {
+onEachBackend('queue lookup delay', function (string $dsn) {
     ini_set('error_log', $log = tempPath());
     $queue = new RsQueue('jobs', maxAttempts: 2, backend: $dsn);
     $ids = array_map($queue->push(...), [1, 2, 3]);
@@ -35,9 +35,11 @@ onEachBackend('queue', function (string $dsn) {
     assertSame('mine', $queue->await($id));
     assertContains('LogicException: afterwards', file_get_contents($log));
 
-    $queue->push('taken away');
-    assertSame(1, $queue->consume(fn () => $queue->clear(), 1));
-    assertContains('an answer came too late', file_get_contents($log));
+    if (backendHas('revoke')) {
+        $queue->push('taken away');
+        assertSame(1, $queue->consume(fn () => $queue->clear(), 1));
+        assertContains('an answer came too late', file_get_contents($log));
+    }
 
     $id = $queue->push('exits');
     assertSame(7, spawn(function () use ($dsn) {

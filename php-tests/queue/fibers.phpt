@@ -5,7 +5,7 @@ Under rsipc_on_wait(), other Fibers run while one waits for a job or a result
 
 require __DIR__ . '/../support/bootstrap.php';
 
-onEachBackend('queue', function (string $dsn) {
+onEachBackend('queue lookup delay pop-any', function (string $dsn) {
     [$queue, $other] = [new RsQueue('jobs', backend: $dsn), new RsQueue('other', backend: $dsn)];
     rsipc_on_wait(Fiber::suspend(...));
     $fibers = [

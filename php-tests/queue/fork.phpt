@@ -5,7 +5,7 @@ A forked child cannot answer its parent's job, and does not keep it
 
 require __DIR__ . '/../support/bootstrap.php';
 
-onEachBackend('queue', function (string $dsn) {
+onEachBackend('queue lookup', function (string $dsn) {
     $queue = new RsQueue('jobs', backend: $dsn);
     [$kept, $own] = [$queue->push('kept'), $queue->push('own')];
     $job = $queue->pop(0);

@@ -7,7 +7,7 @@ require __DIR__ . '/../support/bootstrap.php';
 
 $fpm = startFpm();
 
-onEachBackend('queue', function (string $dsn) use ($fpm) {
+onEachBackend('queue lookup clear counts', function (string $dsn) use ($fpm) {
     $queue = new RsQueue('jobs', backend: $dsn);
     foreach (['return' => 'let go', 'exit' => 'let go', 'fatal error' => 'fatal error'] as $ending => $reason) {
         $ids = [$queue->push('in a variable'), $queue->push('in a handler')];

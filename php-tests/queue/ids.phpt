@@ -5,7 +5,7 @@ Pushing an id twice gives one job, for as long as the queue knows it
 
 require __DIR__ . '/../support/bootstrap.php';
 
-onEachBackend('queue', function (string $dsn) {
+onEachBackend('queue lookup failed', function (string $dsn) {
     $queue = new RsQueue('jobs', backend: $dsn);
     $ids = ['0', '7', "\0\xff {a}", str_repeat('i', 40), str_repeat('i', 41), str_repeat('i', 254) . 'a'];
     foreach ([...$ids, str_repeat('i', 254) . 'b'] as $id) {

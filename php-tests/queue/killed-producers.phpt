@@ -5,7 +5,7 @@ A producer that is killed inside push() leaves a whole job or none
 
 require __DIR__ . '/../support/bootstrap.php';
 
-onEachBackend('queue', function (string $dsn) {
+onEachBackend('queue stats', function (string $dsn) {
     $queue = new RsQueue('jobs', size: 32 << 20, backend: $dsn);
     for ($round = 0; $round < 25; $round++) {
         $producer = spawn(function () use ($dsn) {

@@ -5,7 +5,7 @@
 
 require __DIR__ . '/../support/bootstrap.php';
 
-onEachBackend('queue', function (string $dsn) {
+onEachBackend('queue lookup progress', function (string $dsn) {
     $queue = new RsQueue('jobs', maxAttempts: null, backend: $dsn);
     $log = tempPath();
     $start = fn ()

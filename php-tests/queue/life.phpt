@@ -5,7 +5,7 @@ A job's life: push, pop, progress, each answer, and what status() and counts() s
 
 require __DIR__ . '/../support/bootstrap.php';
 
-onEachBackend('queue', function (string $dsn) {
+onEachBackend('queue lookup failed progress', function (string $dsn) {
     $queue = new RsQueue("jobs {\0}", maxAttempts: 2, backend: $dsn);
     assertSame(null, $queue->pop(0));
     assertSame(null, $queue->status('unknown'));
@@ -14,7 +14,9 @@ onEachBackend('queue', function (string $dsn) {
     $payload = ['file' => "a\0\xff", 'sizes' => [1, 2.5, null]];
     $before = microtime(true);
     $id = $queue->push($payload);
-    assertBetween($before - 0.05, microtime(true) + 0.05, $queue->counts()['oldestReadyAt']);
+    if (backendHas('counts')) {
+        assertBetween($before - 0.05, microtime(true) + 0.05, $queue->counts()['oldestReadyAt']);
+    }
     $fresh = ['attempts' => 0, 'progress' => 0.0, 'message' => null, 'result' => null, 'error' => null];
     assertSame(['state' => 'ready', ...$fresh], $queue->status($id));
     assertCounts($queue, ready: 1);
@@ -26,8 +28,10 @@ onEachBackend('queue', function (string $dsn) {
     assertStatus($queue, $id, state: 'running', progress: 0.25, message: 'a quarter');
     assertCounts($queue, running: 1);
     assertSame([false, false], [$queue->forget($id), $queue->requeue($id)]);
-    $inspected = array_column(rsipc_inspect($dsn)['queues'], null, 'name');
-    assertSame(['name' => "jobs {\0}", ...$queue->counts()], $inspected["jobs {\0}"]);
+    if (backendHas('counts')) {
+        $inspected = array_column(rsipc_inspect($dsn)['queues'], null, 'name');
+        assertSame(['name' => "jobs {\0}", ...$queue->counts()], $inspected["jobs {\0}"]);
+    }
 
     $job->release();
     assertStatus($queue, $id, state: 'ready', attempts: 0, error: null);

@@ -5,7 +5,7 @@ A job is its worker's for as long as that lives, and returns when it is killed
 
 require __DIR__ . '/../support/bootstrap.php';
 
-onEachBackend('queue', function (string $dsn, string $backend) {
+onEachBackend('queue lookup', function (string $dsn, string $backend) {
     $queue = new RsQueue('jobs', backend: $dsn);
     $id = $queue->push('long');
     $worker = spawnWorker($dsn);

@@ -5,7 +5,7 @@ A worker that has no memory left for a payload costs the job one attempt, and do
 
 require __DIR__ . '/../support/bootstrap.php';
 
-onEachBackend('queue', function (string $dsn) {
+onEachBackend('queue lookup', function (string $dsn) {
     $queue = new RsQueue('jobs', backend: $dsn);
     $id = $queue->push(str_repeat('p', 5_000_000));
     $worker = spawn(function () use ($dsn) {

@@ -5,7 +5,7 @@ Memory is flat over 20,000 jobs on shm, and over 5,000 elsewhere
 
 require __DIR__ . '/../support/bootstrap.php';
 
-onEachBackend('queue', function (string $dsn, string $backend) {
+onEachBackend('queue lookup', function (string $dsn, string $backend) {
     $queue = new RsQueue('jobs', keep: 0.01, backend: $dsn);
     $work = function (int $jobs) use ($queue) {
         $payload = str_repeat('p', 100);

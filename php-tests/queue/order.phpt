@@ -5,7 +5,7 @@ Jobs come in the order in which they became ready, and delayed ones with no daem
 
 require __DIR__ . '/../support/bootstrap.php';
 
-onEachBackend('queue', function (string $dsn) {
+onEachBackend('queue order counts', function (string $dsn) {
     $queue = new RsQueue('jobs', backend: $dsn);
     array_map($queue->push(...), range(1, 300));
     $queue->pop()->retry();

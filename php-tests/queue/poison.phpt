@@ -13,7 +13,7 @@ class Undecodable
     }
 }
 
-onEachBackend('queue', function (string $dsn) {
+onEachBackend('queue lookup failed counts', function (string $dsn) {
     $queue = new RsQueue('jobs', backend: $dsn);
     [$poison, $healthy] = [$queue->push('poison'), $queue->push('healthy')];
     $work = fn ()

@@ -5,7 +5,7 @@ A higher priority goes first, and equal ones keep their order
 
 require __DIR__ . '/../support/bootstrap.php';
 
-onEachBackend('queue priority', function (string $dsn) {
+onEachBackend('queue all-priorities order', function (string $dsn) {
     $queue = new RsQueue('jobs', backend: $dsn);
     $queue->push('urgent, but not yet', delay: 3600, priority: 100);
     foreach ([['c', 0], ['e', -100], ['a', 99], ['d', 0], ['b', 99], ['f', -100]] as [$payload, $priority]) {

@@ -5,7 +5,7 @@ stop() from a signal handler loses nothing
 
 require __DIR__ . '/../support/bootstrap.php';
 
-onEachBackend('queue', function (string $dsn) {
+onEachBackend('queue lookup pop-any', function (string $dsn) {
     $queue = new RsQueue('jobs', backend: $dsn);
     $start = fn (string $call)
         => spawn(function () use ($dsn, $call) {

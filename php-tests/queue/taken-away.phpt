@@ -12,7 +12,7 @@ function assertLost(RsJob $job): void
     }
 }
 
-onEachBackend('queue', function (string $dsn) {
+onEachBackend('queue lookup job-ttl', function (string $dsn) {
     $queue = new RsQueue('jobs', backend: $dsn);
     $id = $queue->push('slow');
     $start = now();
@@ -37,7 +37,10 @@ onEachBackend('queue', function (string $dsn) {
         assertSame(null, $queue->pop(0.02));
     }
     $job->ack();
+});
 
+onEachBackend('queue revoke', function (string $dsn) {
+    $queue = new RsQueue('jobs', backend: $dsn);
     foreach (['clear', 'destroy'] as $removal) {
         $queue->push('old', id: $removal);
         $old = $queue->pop(0);

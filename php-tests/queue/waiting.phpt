@@ -5,7 +5,7 @@ pop(), popAny() and await() sleep until their event, a timeout or a signal handl
 
 require __DIR__ . '/../support/bootstrap.php';
 
-onEachBackend('queue', function (string $dsn) {
+onEachBackend('queue lookup delay pop-any clear', function (string $dsn) {
     [$high, $low] = [new RsQueue('high', backend: $dsn), new RsQueue('low', backend: $dsn)];
     $low->push('low');
     $high->push('high');

@@ -112,16 +112,26 @@ function onEachBackend(string $needs, callable $body): void
         $wanted = array_flip(explode(',', $wanted));
         assertSame([], array_keys(array_diff_key($wanted, backends())), 'unknown in RSIPC_TEST_BACKENDS');
         $able = array_intersect_key($able, $wanted);
-    } elseif (!preg_match('/queue|lookup|failed|progress|priority|group|batch|list|cancel|pause|stats/', $needs)) {
+    } elseif (!preg_match('/queue|lookup|failed|progress|priority|group|batch|list|cancel|pause|stats|broker/', $needs)) {
         // All but its queues is shm's.
         unset($able['local']);
     }
-    foreach ($able as $name => [$newDsn]) {
+    $outer = $GLOBALS['capabilitiesUnderTest'] ?? null;
+    foreach ($able as $name => [$newDsn, $capabilities]) {
         try {
+            $GLOBALS['capabilitiesUnderTest'] = $capabilities;
             scoped(fn () => $body($newDsn(), $name));
         } catch (Throwable $failure) {
             echo "On $name: ";
             throw $failure;
+        } finally {
+            $GLOBALS['capabilitiesUnderTest'] = $outer;
         }
     }
+}
+
+/** For a few lines of a case that need more than the rest. True outside onEachBackend(), and in a child. */
+function backendHas(string $capability): bool
+{
+    return in_array($capability, $GLOBALS['capabilitiesUnderTest'] ?? [$capability], true);
 }

@@ -19,10 +19,19 @@ function spawnWorker(string $dsn, ?float $ttl = null): Child
     })->expect('working');
 }
 
-/** Counts that are not named must be 0. */
+/** Counts that are not named must be 0. A broker need not know them all, and may take a moment. */
 function assertCounts(RsQueue $queue, int $ready = 0, int $delayed = 0, int $running = 0, int $failed = 0): void
 {
-    assertSame(compact('ready', 'delayed', 'running', 'failed'), array_slice($queue->counts(), 0, 4), 'counts');
+    $expected = compact('ready', 'delayed', 'running', 'failed');
+    $counts = array_slice($queue->counts(), 0, 4);
+    if (!backendHas('counts')) {
+        $counts = array_filter($counts, is_int(...));
+        $expected = array_intersect_key($expected, $counts + ['ready' => 0]);
+        for ($end = now() + PATIENCE; $counts !== $expected && now() < $end; usleep(10_000)) {
+            $counts = array_intersect_key($queue->counts(), $expected);
+        }
+    }
+    assertSame($expected, $counts, 'counts');
 }
 
 /** Compares the fields of a job's status that are given by name. */

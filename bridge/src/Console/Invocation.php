@@ -47,7 +47,7 @@ final class Invocation
     /** Errs on the side of hiding too much, since a mistyped DSN cannot be parsed. */
     public static function withoutPasswords(#[SensitiveParameter] string $text): string
     {
-        return (string) preg_replace(['#(://).*(@)#s', '/([?&][^=&]*(?:pass|auth)[^=&]*=)[^&]*/i'], '$1***$2', $text);
+        return (string) preg_replace(['#(://).*(@)#s', '/([?&][^=&]*(?:pass|auth|status)[^=&]*=)[^&]*/i'], '$1***$2', $text);
     }
 
     /** @return list<string> */

@@ -40,7 +40,7 @@ final class StockPrefix
         // Jobs on disk outlast a reboot, and a table does not.
         $isOnDisk = $driver === 'queue' && $dsn->hasScheme('local');
         try {
-            $claims = new RsSharedTable(self::NAME, allowedClasses: false, backend: $dsn->reveal());
+            $claims = new RsSharedTable(self::NAME, allowedClasses: false, backend: ($dsn->status() ?? $dsn)->reveal());
             $first = self::settle($claims, "$driver:$prefix", $mine, $isOnDisk ? $dsn : null);
         } catch (RsUnsupportedException | RsFullException) {
             // There is nowhere to keep a claim, and so nobody has one.

@@ -14,6 +14,8 @@ use SensitiveParameterValue;
  */
 final class Dsn
 {
+    private const STATUS = '/([?&]\s*status\s*=)([^&]+)/i';
+
     private readonly SensitiveParameterValue $text;
 
     /** @param int $id tells DSNs apart within this process, where a hash would let a password be guessed */
@@ -57,6 +59,20 @@ final class Dsn
     {
         $text = $this->reveal();
         return self::from($text . (str_contains($text, '?') ? '&' : '?') . "$name=" . rawurlencode($value));
+    }
+
+    /** The back end in which a broker's DSN has the status of jobs kept. */
+    public function status(): ?self
+    {
+        $option = [];
+        return preg_match(self::STATUS, $this->reveal(), $option) ? self::from(rawurldecode($option[2])) : null;
+    }
+
+    /** The same broker, with another spelling of its status(). */
+    public function withStatus(self $status): self
+    {
+        $option = '${1}' . rawurlencode($status->reveal());
+        return new self((string) preg_replace(self::STATUS, $option, $this->reveal(), 1), $this->id);
     }
 
     /** The same namespace, as root opens it for this user. */

@@ -24,6 +24,10 @@ final class Owner
      */
     public static function delegate(Dsn $dsn, string ...$folders): Dsn
     {
+        $status = $dsn->status();
+        if ($status !== null && self::isRoot()) {
+            return $dsn->withStatus(self::delegate($status, ...$folders));
+        }
         if (!$dsn->isLocal() || $dsn->hasOption('user') || $dsn->hasOption('group') || !self::isRoot()) {
             return $dsn;
         }

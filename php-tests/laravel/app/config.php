@@ -34,7 +34,8 @@ return fn (string $dsn, string $folder): array => [
         'default' => 'rsipc',
         'prefix' => 'shop_cache',
         'stores' => [
-            'rsipc' => ['driver' => 'rsipc', 'backend' => $dsn],
+            // A broker has only queues.
+            'rsipc' => ['driver' => 'rsipc', 'backend' => preg_match('/^(amqp|gearman)/', $dsn) ? shmDsn() : $dsn],
             'redis' => ['driver' => 'redis', 'connection' => 'default'],
             'file' => ['driver' => 'file', 'path' => "$folder/storage/cache"],
         ],

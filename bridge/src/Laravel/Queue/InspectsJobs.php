@@ -10,7 +10,8 @@ use Illuminate\Support\Collection;
 use RsQueue;
 
 /**
- * What a connection tells of its jobs. One that its group holds back counts as delayed.
+ * What a connection tells of its jobs. One that its group holds back counts as delayed. A count that a broker does
+ * not know is null, and adds nothing to a sum.
  *
  * @internal
  */
@@ -23,7 +24,7 @@ trait InspectsJobs
     public function size(mixed $queue = null): int
     {
         $counts = $this->counts($queue);
-        return $counts['ready'] + $counts['delayed'] + $counts['running'];
+        return $counts['ready'] + (int) $counts['delayed'] + (int) $counts['running'];
     }
 
     public function pendingSize(mixed $queue = null): int
@@ -31,12 +32,12 @@ trait InspectsJobs
         return $this->counts($queue)['ready'];
     }
 
-    public function delayedSize(mixed $queue = null): int
+    public function delayedSize(mixed $queue = null): ?int
     {
         return $this->counts($queue)['delayed'];
     }
 
-    public function reservedSize(mixed $queue = null): int
+    public function reservedSize(mixed $queue = null): ?int
     {
         return $this->counts($queue)['running'];
     }
@@ -101,7 +102,7 @@ trait InspectsJobs
 
     abstract private function address(mixed $queue): string;
 
-    /** @return array{ready: int, delayed: int, running: int, failed: int, oldestReadyAt: ?float} */
+    /** @return array{ready: int, delayed: ?int, running: ?int, failed: ?int, oldestReadyAt: ?float} */
     private function counts(mixed $queue): array
     {
         return $this->queues->run($this->address($queue), static fn (RsQueue $queue): array => $queue->counts());

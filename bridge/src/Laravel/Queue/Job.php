@@ -15,6 +15,7 @@ use RsIpc\Laravel\Services;
 use RsJob;
 use RsLockLostException;
 use Throwable;
+use UnexpectedValueException;
 
 final class Job extends BaseJob implements JobContract
 {
@@ -34,7 +35,7 @@ final class Job extends BaseJob implements JobContract
         $this->hide('container');
         $this->connectionName = $connection;
         $this->queue = $queue;
-        $this->body = (string) $job->payload();
+        $this->body = self::bodyOf($job);
         ReservedJobs::keep($job, $this);
     }
 
@@ -129,6 +130,19 @@ final class Job extends BaseJob implements JobContract
         } catch (Throwable $error) {
             throw $this->handlerError = $error;
         }
+    }
+
+    /** What is no string is failed at once, since Laravel cannot count its attempts. */
+    private static function bodyOf(RsJob $job): string
+    {
+        /** @var mixed $body */
+        $body = $job->payload();
+        if (is_string($body)) {
+            return $body;
+        }
+        $reason = 'The payload is not the JSON text of a Laravel job. Other producers need payload=raw in the DSN.';
+        $job->fail($reason);
+        throw new UnexpectedValueException("The job {$job->id()} has failed. $reason");
     }
 
     private function acknowledgeFailure(FailedJobs $failures): void
