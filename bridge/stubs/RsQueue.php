@@ -32,7 +32,7 @@ final class RsQueue
     /**
      * Gives the job's id. With an $id that the queue still knows, it adds nothing, so a retry is safe.
      *
-     * @param ?string $id 1 to 255 bytes; null for a random one
+     * @param ?string $id 1 to 255 bytes; null for a random one. A broker needs status= for any other.
      * @param int $priority from -100 to 100. Higher goes first, and equal ones stay in order.
      * @param ?string $group 1 to 255 bytes. The jobs of a group run one at a time, in the order of their pushes. One
      *     that is delayed or awaits a retry holds back the rest of its group; one that has failed for good does not.
@@ -146,9 +146,9 @@ final class RsQueue
     }
 
     /**
-     * A job that its group holds back counts as delayed.
+     * A job that its group holds back counts as delayed. What a broker does not tell is null.
      *
-     * @return array{ready: int, delayed: int, running: int, failed: int, oldestReadyAt: ?float}
+     * @return array{ready: int, delayed: ?int, running: ?int, failed: ?int, oldestReadyAt: ?float}
      */
     public function counts(): array
     {

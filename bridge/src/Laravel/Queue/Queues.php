@@ -10,6 +10,7 @@ use RsIpc\Laravel\Backend;
 use RsIpc\Laravel\Blame;
 use RsIpc\Laravel\Room;
 use RsQueue;
+use RsUnsupportedException;
 use Throwable;
 
 /**
@@ -65,10 +66,13 @@ final class Queues
         }
     }
 
-    /** @return array<array-key, array{ready: int, delayed: int, running: int, ...}> of those that exist, by name */
+    /** @return array<array-key, array{ready: int, delayed: ?int, running: ?int, ...}> of those that exist, by name */
     public function counts(): array
     {
         $dsn = $this->backend->dsn();
+        if ($dsn->hasScheme('amqp')) {
+            throw new RsUnsupportedException('amqp:// has no list of its queues: ask for each queue by its name');
+        }
         try {
             $queues = rsipc_inspect($dsn->reveal(), holds: false)['queues'];
         } catch (Throwable $error) {
