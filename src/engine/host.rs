@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::cell::RefCell;
 use std::rc::Rc;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
 use std::time::Duration;
 
 use rsipc_core::Result;
@@ -40,6 +40,14 @@ fn interrupt_flag() -> &'static AtomicBool {
 impl Host for PhpHost {
     fn has_interrupt(&self) -> bool {
         interrupt_flag().load(SeqCst)
+    }
+
+    fn interrupt_word(&self) -> Option<&AtomicU32> {
+        // SAFETY: this thread's globals. The aligned word around the flag lies within them, and is only read.
+        unsafe {
+            let flag = &raw mut (*ffi::executor()).vm_interrupt;
+            Some(AtomicU32::from_ptr(flag.map_addr(|address| address & !3).cast()))
+        }
     }
 
     /// Does what the VM does between two instructions.

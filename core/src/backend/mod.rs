@@ -4,6 +4,7 @@ mod data_folder;
 mod driver;
 mod file_name;
 mod handle;
+mod idle;
 pub(crate) mod queue_control;
 
 pub(crate) mod flock;

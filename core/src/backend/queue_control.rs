@@ -10,6 +10,7 @@ use crate::Result;
 use crate::name::Name;
 use crate::os::access::Access;
 use crate::os::clock::Moment;
+use crate::os::shared::Word64;
 use crate::queue::{JobId, JobStatus};
 
 pub trait ControlProvider {
@@ -58,6 +59,9 @@ pub trait Control {
 
     /// For the end of one job, or else for a job to take.
     fn listen(self: Rc<Self>, end_of: Option<&JobId>) -> Box<dyn Listener>;
+
+    /// For the idle workers' [`super::idle::Promise`].
+    fn watched_until(&self) -> &Word64;
 
     /// True for one caller in each `interval`.
     fn claim_turn(&self, interval: Duration) -> bool;
@@ -108,6 +112,9 @@ pub trait Listener {
     fn sleep(&self, at_most: Duration);
 
     fn was_notified(&self) -> bool;
+
+    /// How many sleep on the same event, up to `most`.
+    fn sleepers(&self, most: u32) -> u32;
 }
 
 /// A queue in shared memory, in format version 1.

@@ -27,13 +27,32 @@ pub fn is_taken(file: impl AsFd, byte: u32) -> io::Result<bool> {
     is_any_taken(file, byte.into()..u64::from(byte) + 1)
 }
 
+/// As [`is_taken`], but shared locks do not count.
+pub fn is_taken_exclusively(file: impl AsFd, byte: u32) -> io::Result<bool> {
+    is_in_the_way(file, byte.into()..u64::from(byte) + 1, ByteLock::Shared)
+}
+
 pub fn is_any_taken(file: impl AsFd, bytes: Range<u64>) -> io::Result<bool> {
+    is_in_the_way(file, bytes, ByteLock::Exclusive)
+}
+
+fn is_in_the_way(file: impl AsFd, bytes: Range<u64>, of: ByteLock) -> io::Result<bool> {
     // To the kernel, a length of 0 means "to the end".
     if bytes.is_empty() {
         return Ok(false);
     }
-    let found = control(file, libc::F_OFD_GETLK, bytes, ByteLock::Exclusive)?;
+    let found = control(file, libc::F_OFD_GETLK, bytes, of)?;
     Ok(found.l_type != ByteLock::Unlocked as i16)
+}
+
+pub(super) fn request(bytes: Range<u64>, lock: ByteLock) -> libc::flock {
+    libc::flock {
+        l_type: lock as i16,
+        l_whence: libc::SEEK_SET as i16,
+        l_start: bytes.start as i64,
+        l_len: (bytes.end - bytes.start) as i64,
+        l_pid: 0,
+    }
 }
 
 fn control(
@@ -42,13 +61,7 @@ fn control(
     bytes: Range<u64>,
     lock: ByteLock,
 ) -> io::Result<libc::flock> {
-    let mut range = libc::flock {
-        l_type: lock as i16,
-        l_whence: libc::SEEK_SET as i16,
-        l_start: bytes.start as i64,
-        l_len: (bytes.end - bytes.start) as i64,
-        l_pid: 0,
-    };
+    let mut range = request(bytes, lock);
     // SAFETY: the descriptor is open, and both commands take a pointer to one `flock`.
     match unsafe { libc::fcntl(file.as_fd().as_raw_fd(), command, &raw mut range) } {
         -1 => Err(io::Error::last_os_error()),

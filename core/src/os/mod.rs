@@ -7,6 +7,7 @@ pub mod deadline;
 pub mod folder;
 pub mod fork;
 pub mod growing_mapping;
+pub mod lock_wait;
 pub mod mapping;
 pub mod markers;
 pub mod memory;

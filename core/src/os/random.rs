@@ -27,6 +27,11 @@ pub fn token() -> [u64; 2] {
     })
 }
 
+/// From 0 to 1, for jitter.
+pub fn fraction() -> f64 {
+    token()[0] as f64 / u64::MAX as f64
+}
+
 #[cold]
 fn fresh_seeds() -> [u64; 2] {
     super::fork::watch();

@@ -9,7 +9,9 @@ use std::sync::atomic::{AtomicU8, Ordering, Ordering::Relaxed};
 use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::time::Duration;
 
+use rustix::io::Errno;
 use rustix::thread::futex;
+use rustix::time::{ClockId, clock_gettime};
 
 #[cfg(not(feature = "probe"))]
 pub use std::sync::atomic::fence;
@@ -110,6 +112,40 @@ impl Word32 {
         let _ = futex::wait(&self.0, futex::Flags::empty(), expected, Some(&limit));
     }
 
+    /// As [`Self::sleep_while`], and only while `flag`, a word of this process, is `clear`. The kernel
+    /// compares both as the sleep begins, and again when `SA_RESTART` resumes it, so a signal handler
+    /// that sets the flag is never missed. False where there is no `futex_waitv`, as before Linux 5.16.
+    pub fn sleep_while_both(
+        &self,
+        expected: u32,
+        (flag, clear): (&std::sync::atomic::AtomicU32, u32),
+        at_most: Duration,
+    ) -> bool {
+        let wait = |word: *mut u32, value: u32, scope| {
+            let mut wait = futex::Wait::new();
+            (wait.uaddr, wait.val) = (futex::WaitPtr::new(word.cast()), value.into());
+            wait.flags = futex::WaitFlags::SIZE_U32 | scope;
+            wait
+        };
+        let waits = [
+            wait(self.0.as_ptr(), expected, futex::WaitFlags::empty()),
+            wait(flag.as_ptr(), clear, futex::WaitFlags::PRIVATE),
+        ];
+        let clock = ClockId::Monotonic;
+        let end = clock_gettime(clock) + super::clock::timespec(at_most);
+        let outcome = futex::waitv(&waits, futex::WaitvFlags::empty(), Some(&end), clock);
+        matches!(outcome, Ok(_) | Err(Errno::AGAIN | Errno::TIMEDOUT | Errno::INTR))
+    }
+
+    /// How many are asleep on the word, up to `most`. Moving them to where they are makes the kernel count.
+    pub fn sleepers(&self, most: u32) -> u32 {
+        futex::requeue(&self.0, futex::Flags::empty(), 0, most, &self.0).unwrap_or(0) as u32
+    }
+
+    pub fn waker(&self) -> Waker {
+        Waker(self.0.as_ptr().addr())
+    }
+
     /// False when nobody was asleep.
     pub fn wake_one(&self) -> bool {
         futex::wake(&self.0, futex::Flags::empty(), 1) == Ok(1)
@@ -118,6 +154,17 @@ impl Word32 {
     /// Gives the number woken.
     pub fn wake_all(&self) -> usize {
         futex::wake(&self.0, futex::Flags::empty(), i32::MAX as u32).unwrap_or(0)
+    }
+}
+
+/// Wakes a word's sleepers from another thread, and leaves the word as it is.
+pub struct Waker(usize);
+
+impl Waker {
+    pub fn wake_all(&self) {
+        // SAFETY: the kernel only looks the address up. If the word has been unmapped since, the call
+        // fails or wakes somebody early, which every sleeper on a futex allows for.
+        unsafe { libc::syscall(libc::SYS_futex, self.0, libc::FUTEX_WAKE, i32::MAX) };
     }
 }
 
@@ -233,4 +280,37 @@ pub fn equals(source: &[Byte], bytes: &[u8]) -> bool {
     // SAFETY: both are readable for that length.
     source.len() == bytes.len()
         && unsafe { libc::memcmp(source.as_ptr().cast(), bytes.as_ptr().cast(), bytes.len()) } == 0
+}
+
+#[cfg(all(test, not(feature = "probe")))]
+mod tests {
+    use std::os::unix::thread::JoinHandleExt;
+    use std::time::Instant;
+
+    use super::*;
+    use crate::os::deadline::poll_until;
+
+    const PATIENCE: Duration = Duration::from_secs(60);
+
+    #[test]
+    fn a_signal_that_sets_the_flag_ends_a_sleep_under_sa_restart() {
+        static WORD: Word32 = Word32(AtomicU32::new(0));
+        static FLAG: AtomicU32 = AtomicU32::new(0);
+        extern "C" fn set_flag(_: i32) {
+            FLAG.store(1, Relaxed);
+        }
+        let (start, sleep) = (Instant::now(), || WORD.sleep_while_both(0, (&FLAG, 0), PATIENCE));
+        let sleeper = std::thread::spawn(sleep);
+        let is_asleep = || Ok((WORD.sleepers(9) == 1 || sleeper.is_finished()).then_some(()));
+        poll_until(PATIENCE, is_asleep).unwrap().unwrap();
+        // SAFETY: the handler only stores, and the thread is not joined yet. `signal` implies SA_RESTART.
+        unsafe {
+            libc::signal(libc::SIGURG, set_flag as *const () as libc::sighandler_t);
+            libc::pthread_kill(sleeper.as_pthread_t(), libc::SIGURG);
+        }
+        sleeper.join().unwrap();
+        // Now the signal has come before the sleep.
+        sleep();
+        assert!(start.elapsed() < PATIENCE);
+    }
 }

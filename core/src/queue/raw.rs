@@ -66,6 +66,7 @@ use super::retry::Backoff;
 use super::{Group, JobCounts, JobId, LeaseExtensions, Priority, QueueExtensions, QueueOptions};
 use crate::Result;
 use crate::name::Name;
+use crate::runtime::wait;
 
 /// The error of a job whose worker's process ended, or whose lease ran out.
 pub const WORKER_DIED: &str = "The worker died without answering";
@@ -158,6 +159,11 @@ pub trait QueueWatch {
     /// Sleeps until another attempt is worth making: not at all if that became so since the watch
     /// began or last woke. Returns early on a signal, and may for any other reason.
     fn sleep(&mut self, at_most: Duration) -> Result<()>;
+
+    /// The most that `sleep` is given. See [`wait::until_with_long_sleeps`] before raising it.
+    fn longest_sleep(&self) -> Duration {
+        wait::LONGEST_SLEEP
+    }
 
     /// Each further `take` of the wait, on one of the watched queues. Where a look is costly, the
     /// watch may skip it if it knows that there is nothing.

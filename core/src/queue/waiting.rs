@@ -77,14 +77,17 @@ fn wait_slow<T>(
         let mut watching = watching.borrow_mut();
         let slept = match &mut *watching {
             _ if has_failed.get() => Ok(()),
-            Some((epoch, watch)) if epoch.is_current() => watch
-                .sleep(retry_in.get().map_or(at_most, |within| at_most.min(within)))
-                .inspect(|()| is_logged.set(false)),
+            Some((epoch, watch)) if epoch.is_current() => {
+                let at_most = at_most.min(watch.longest_sleep());
+                watch
+                    .sleep(retry_in.get().map_or(at_most, |within| at_most.min(within)))
+                    .inspect(|()| is_logged.set(false))
+            }
             // No sleep yet: the event may have come between the last attempt and the watch's start.
             _ => start_watch().map(|watch| *watching = Some((Epoch::current(), watch))),
         };
         slept.or_else(endure)?;
         if has_failed.get() { back_off(at_most) } else { Ok(()) }
     };
-    wait::until(deadline, attempt, sleep)
+    wait::until_with_long_sleeps(deadline, attempt, sleep)
 }

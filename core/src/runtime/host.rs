@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::rc::Rc;
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicU32;
 use std::time::Duration;
 
 use crate::Result;
@@ -22,6 +23,11 @@ pub trait Host: Sync {
     /// Whether a signal handler is waiting to run.
     fn has_interrupt(&self) -> bool {
         false
+    }
+
+    /// A word of this thread that changes when `has_interrupt` becomes true. `None` if it never does.
+    fn interrupt_word(&self) -> Option<&AtomicU32> {
+        None
     }
 
     fn run_interrupts(&self) -> Result<()> {

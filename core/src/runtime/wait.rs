@@ -3,6 +3,7 @@
 //! Every sleep has a time limit. That heals a wake-up which a killed process never sent, and lets
 //! signals through under `SA_RESTART`, where the kernel restarts an untimed wait.
 
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use crate::Result;
@@ -10,10 +11,11 @@ use crate::os::clock;
 pub use crate::os::deadline::Deadline;
 pub(crate) use crate::os::deadline::poll_until;
 use crate::os::random;
+use crate::os::shared::Word32;
 use crate::runtime::host::host;
 
 /// Bounds the harm of a lost wake-up, and of a signal that arrives just before a sleep.
-const LONGEST_SLEEP: Duration = Duration::from_millis(100);
+pub const LONGEST_SLEEP: Duration = Duration::from_millis(100);
 const FIRST_BACKOFF: Duration = Duration::from_micros(100);
 const FIRST_YIELD: Duration = Duration::from_micros(500);
 const LONGEST_YIELD: Duration = Duration::from_millis(10);
@@ -35,6 +37,16 @@ pub enum WaitMode {
 /// between the two: see [`crate::runtime::host::Host`].
 pub fn until<T>(
     deadline: Deadline,
+    attempt: impl FnMut(WaitMode) -> Result<Option<T>>,
+    mut sleep: impl FnMut(Duration) -> Result<()>,
+) -> Result<Option<T>> {
+    until_with_long_sleeps(deadline, attempt, |left| sleep(LONGEST_SLEEP.min(left)))
+}
+
+/// As [`until`], but `sleep` is given all the time that is left. If it takes more than
+/// [`LONGEST_SLEEP`] of that, it must see to signals and lost wake-ups by itself.
+pub fn until_with_long_sleeps<T>(
+    deadline: Deadline,
     mut attempt: impl FnMut(WaitMode) -> Result<Option<T>>,
     mut sleep: impl FnMut(Duration) -> Result<()>,
 ) -> Result<Option<T>> {
@@ -55,9 +67,21 @@ pub fn until<T>(
             host.yield_for(next_yield.min(remaining))?;
             next_yield = LONGEST_YIELD.min(next_yield * 2);
         } else if !host.has_interrupt() {
-            sleep(LONGEST_SLEEP.min(remaining))?;
+            sleep(remaining)?;
         }
         host.run_interrupts()?;
+    }
+}
+
+/// Sleeps while a shared word is `expected`. However long `at_most` is, a signal that came just before
+/// waits no longer than [`LONGEST_SLEEP`].
+pub fn sleep_on(word: &Word32, expected: u32, at_most: Duration) {
+    let Some(flag) = host().interrupt_word().filter(|_| at_most > LONGEST_SLEEP) else {
+        return word.sleep_while(expected, at_most);
+    };
+    let clear = flag.load(SeqCst);
+    if !host().has_interrupt() && !word.sleep_while_both(expected, (flag, clear), at_most) {
+        word.sleep_while(expected, LONGEST_SLEEP);
     }
 }
 
@@ -65,8 +89,7 @@ pub fn until<T>(
 pub fn backing_off() -> impl FnMut(Duration) -> Result<()> {
     let mut longest = FIRST_BACKOFF;
     move |at_most| {
-        let share = random::token()[0] as f64 / u64::MAX as f64;
-        clock::nap(longest.min(at_most).mul_f64(share));
+        clock::nap(longest.min(at_most).mul_f64(random::fraction()));
         longest = LONGEST_SLEEP.min(longest * 2);
         Ok(())
     }

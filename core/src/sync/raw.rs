@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::{Holder, LockMode, LockSpec};
 use crate::Result;
-use crate::runtime::wait::WaitMode;
+use crate::runtime::wait::{self, WaitMode};
 
 pub trait LockProvider {
     /// The spec asks only for what the back end has declared.
@@ -38,6 +38,11 @@ pub trait RawLock: LockStatus + LockExtensions {
 
     /// Sleeps until another attempt is worth making. Returns early on a signal.
     fn sleep(&mut self, at_most: Duration) -> Result<()>;
+
+    /// The most that `sleep` is given. See [`wait::until_with_long_sleeps`] before raising it.
+    fn longest_sleep(&self) -> Duration {
+        wait::LONGEST_SLEEP
+    }
 
     /// Leaves the wait queue. Called after every wait and every `try_upgrade`, whatever came of it.
     fn cancel_wait(&mut self, _spec: &LockSpec) {}

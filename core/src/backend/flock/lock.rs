@@ -12,23 +12,36 @@ use super::{Flock, SUFFIX};
 use crate::Result;
 use crate::backend::file_name;
 use crate::name::Name;
-use crate::os::clock;
+use crate::os::clock::{self, Moment};
 use crate::os::markers::Marker;
 use crate::runtime::host::host;
 use crate::runtime::wait::WaitMode;
 use crate::sync::{Holder, LockExtensions, LockMode, LockSpec, LockStatus, RawLock, ReleaseKind};
 
-/// Waiters poll, since a blocking `flock` has no timeout and restarts under `SA_RESTART`.
-const FIRST_POLL: Duration = Duration::from_micros(100);
-const LONGEST_POLL: Duration = Duration::from_millis(8);
+/// A waiter blocks in the kernel, which takes a thread, and a release sends every waiter to a new file.
+/// So each time that it loses, it lets longer pass before it blocks again. It polls at the same pace
+/// when it cannot block.
+const FIRST_BACKOFF: Duration = Duration::from_micros(100);
+const LONGEST_BACKOFF: Duration = Duration::from_millis(8);
+/// Blocking anew loses the place in the kernel's queue, so it is seldom done.
+const LONGEST_BLOCK: Duration = Duration::from_secs(10);
 
 pub struct FlockLock {
     flock: Rc<Flock>,
     file: OsString,
     hold: Option<Held>,
-    /// Stays open from one poll to the next.
-    awaited: Option<LockFile>,
-    next_poll: Duration,
+    awaited: Option<Awaited>,
+    backoff: Duration,
+    /// `None` until the wait's first sleep.
+    next_block: Option<Moment>,
+}
+
+/// The file, from a failed attempt to the next.
+struct Awaited {
+    file: LockFile,
+    mode: LockMode,
+    /// The sleep in between has locked it.
+    is_granted: bool,
 }
 
 struct Held {
@@ -57,7 +70,8 @@ impl FlockLock {
             file: file_name::encode(name, SUFFIX),
             hold: None,
             awaited: None,
-            next_poll: FIRST_POLL,
+            backoff: FIRST_BACKOFF,
+            next_block: None,
         }
     }
 
@@ -66,6 +80,12 @@ impl FlockLock {
             file.unlock();
         } else if let Err(error) = file.unlock_and_delete(mode == LockMode::Exclusive) {
             host().log(&format!("a lock was released, but its file stays. {error}"));
+        }
+    }
+
+    fn close_awaited(&mut self) {
+        if let Some(Awaited { file, mode, is_granted: true }) = self.awaited.take() {
+            self.unlock(&file, mode);
         }
     }
 
@@ -95,7 +115,8 @@ impl RawLock for FlockLock {
         wait_mode: WaitMode,
     ) -> Result<bool> {
         loop {
-            let file = self.awaited.take().map_or_else(|| self.open_or_create(), Ok)?;
+            let file =
+                self.awaited.take().map_or_else(|| self.open_or_create(), |it| Ok(it.file))?;
             let is_locked = file.try_lock(mode == LockMode::Exclusive)?;
             if !file.is_in_place() {
                 continue;
@@ -109,20 +130,38 @@ impl RawLock for FlockLock {
                 }
                 self.unlock(&file, mode);
             } else if wait_mode != WaitMode::Try {
-                self.awaited = Some(file);
+                self.awaited = Some(Awaited { file, mode, is_granted: false });
             }
             return Ok(false);
         }
     }
 
+    fn longest_sleep(&self) -> Duration {
+        LONGEST_BLOCK
+    }
+
     fn sleep(&mut self, at_most: Duration) -> Result<()> {
-        clock::nap(self.next_poll.min(at_most));
-        self.next_poll = LONGEST_POLL.min(self.next_poll * 2);
+        let now = Moment::now();
+        let pause = self.next_block.get_or_insert(now + self.backoff).since(now);
+        if !pause.is_zero() {
+            clock::nap(pause.min(at_most));
+            return Ok(());
+        }
+        self.backoff = LONGEST_BACKOFF.min(self.backoff * 2);
+        self.next_block = Some(now + self.backoff);
+        if let Some(Awaited { file, mode, is_granted }) = &mut self.awaited {
+            *is_granted = file.await_lock(*mode == LockMode::Exclusive, at_most);
+        }
+        // A signal handler runs before the next attempt, and may take any time.
+        if host().has_interrupt() {
+            self.close_awaited();
+        }
         Ok(())
     }
 
     fn cancel_wait(&mut self, _: &LockSpec) {
-        (self.awaited, self.next_poll) = (None, FIRST_POLL);
+        self.close_awaited();
+        (self.backoff, self.next_block) = (FIRST_BACKOFF, None);
     }
 
     fn release(&mut self, _: &LockSpec, _: ReleaseKind) -> Result<bool> {

@@ -9,6 +9,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use rustix::fs::{FlockOperation, Stat, flock, major, minor};
@@ -18,7 +19,9 @@ use crate::error::Cannot;
 use crate::os::byte_lock::{self, ByteLock};
 use crate::os::folder::{FileRef, Folder, try_flock};
 use crate::os::fork::PrivateFd;
-use crate::runtime::wait;
+use crate::os::lock_wait::LockWait;
+use crate::runtime::host::host;
+use crate::runtime::wait::{self, Deadline, LONGEST_SLEEP};
 use crate::sync::Holder;
 
 /// Far from where other programs lock ranges of a shared file.
@@ -29,7 +32,7 @@ const SHARED_FLAG: u32 = DELETION_GUARD - 2;
 const GUARD_TIMEOUT: Duration = Duration::from_millis(100);
 
 pub struct LockFile {
-    fd: PrivateFd,
+    fd: Arc<PrivateFd>,
     stat: Stat,
     pub file_ref: FileRef,
     folder: Rc<Folder>,
@@ -39,7 +42,7 @@ pub struct LockFile {
 impl LockFile {
     pub fn open(folder: &Rc<Folder>, file: &OsStr) -> Result<Option<Self>> {
         Ok(folder.open(file)?.map(|(fd, stat)| Self {
-            fd,
+            fd: Arc::new(fd),
             file_ref: folder.file_ref(file, &stat),
             stat,
             folder: folder.clone(),
@@ -60,6 +63,24 @@ impl LockFile {
             let _ = byte_lock::try_set(&self.fd, flag, ByteLock::Shared);
         }
         Ok(is_locked)
+    }
+
+    /// Blocks until the lock is granted, which [`Self::try_lock`] must then confirm. Gives up when a signal
+    /// handler is to run or the file is deleted. No request outlives the call.
+    pub fn await_lock(&self, exclusive: bool, at_most: Duration) -> bool {
+        let Ok(request) = LockWait::for_file(self.fd.clone(), exclusive) else { return false };
+        let deadline = Deadline::after(Some(at_most));
+        while !host().has_interrupt() {
+            request.sleep(LONGEST_SLEEP.min(deadline.remaining().unwrap_or_default()));
+            if request.has_ended() || deadline.has_passed() || !self.is_in_place() {
+                break;
+            }
+        }
+        let is_granted = request.finish();
+        if !is_granted {
+            self.unlock();
+        }
+        is_granted
     }
 
     /// Closing would not be enough while a child is between `fork` and `exec`.

@@ -89,7 +89,7 @@ impl LockProvider for Flock {
 }
 
 impl Inspector for Flock {
-    /// Waiters poll, so the kernel knows of none.
+    /// Waiters are not counted.
     fn inspect(&self, scope: InspectScope) -> Result<Inventory> {
         if scope == InspectScope::WithoutHolds {
             return Ok(Inventory::default());

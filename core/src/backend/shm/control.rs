@@ -47,7 +47,7 @@ const UNINTERRUPTED_WAIT: Duration = Duration::from_millis(20);
 const LONGEST_SHARED_SYNC: Duration = Duration::from_millis(50);
 
 shared_struct! {
-    struct State: 312 bytes {
+    struct State: 320 bytes {
         /// [`Home::queue`], or 0 for no home. Stored last, and cleared first.
         queue: Word64,
         folder: Word64,
@@ -61,6 +61,7 @@ shared_struct! {
         job: EventCount,
         unused: EventCount,
         ends: [EventCount; 64],
+        watched_until: Word64,
     }
 }
 
@@ -228,6 +229,10 @@ impl Control for ShmControl {
         listen(self, move |it| slot.map_or(&it.state.job, |slot| &it.state.ends[slot]))
     }
 
+    fn watched_until(&self) -> &Word64 {
+        &self.state.watched_until
+    }
+
     fn claim_turn(&self, interval: Duration) -> bool {
         let (now, next) = (Moment::now(), self.state.next_turn.load(SeqCst));
         let then = (now + interval).0;
@@ -285,6 +290,10 @@ fn listen<T: 'static>(
 impl<T, F: Fn(&T) -> &EventCount> Listener for Listening<T, F> {
     fn sleep(&self, at_most: Duration) {
         (self.event)(&self.owner).wait(self.key, at_most);
+    }
+
+    fn sleepers(&self, most: u32) -> u32 {
+        (self.event)(&self.owner).sleepers(most)
     }
 
     fn was_notified(&self) -> bool {

@@ -89,6 +89,11 @@ impl DiskQueue {
         Ok(open)
     }
 
+    /// As the last call left it.
+    pub fn if_open(&self) -> Option<Rc<OpenQueue>> {
+        self.open.borrow().clone()
+    }
+
     fn discard(&self, open: &Rc<OpenQueue>) {
         open.discard();
         self.open.take();

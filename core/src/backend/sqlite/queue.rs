@@ -33,7 +33,8 @@ impl RawQueue for DiskQueue {
     }
 
     fn watch_for_jobs(self: Rc<Self>, others: &[Rc<dyn RawQueue>]) -> Result<Box<dyn QueueWatch>> {
-        DiskWatch::start(self, if others.is_empty() { Interest::Job } else { Interest::JobInAny })
+        let interest = if others.is_empty() { Interest::Job } else { Interest::JobInAny };
+        DiskWatch::start(self, others, interest)
     }
 }
 
@@ -147,7 +148,7 @@ impl JobLookup for DiskQueue {
     }
 
     fn watch_for_end(self: Rc<Self>, id: &JobId) -> Result<Box<dyn QueueWatch>> {
-        DiskWatch::start(self, Interest::End(id.clone()))
+        DiskWatch::start(self, &[], Interest::End(id.clone()))
     }
 
     fn forget(&self, id: &JobId) -> Result<bool> {

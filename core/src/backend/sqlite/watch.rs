@@ -1,18 +1,17 @@
 //! Sleeping until a job comes or ends.
 //!
-//! A commit wakes sleepers through shared memory. Nothing announces a worker's death, so a queue's idle
-//! workers take turns to look for one. That also heals a wake-up which a killed process never sent.
+//! A commit wakes sleepers through shared memory. One of a queue's idle workers looks for dead ones, as
+//! [`crate::backend::idle`] tells. That also heals a wake-up which a killed process never sent.
 
 use std::rc::Rc;
 use std::time::Duration;
 
 use super::handle::{DiskQueue, WORKER_CHECK_INTERVAL};
 use crate::Result;
-use crate::backend::queue_control::Listener;
+use crate::backend::idle::{IdlePace, LONGEST_IDLE_SLEEP, Promise};
+use crate::backend::queue_control::{Control, Events, Listener};
 use crate::os::deadline::Deadline;
 use crate::queue::{JobId, QueueWatch, RawQueue, TakeResult};
-
-const LONGEST_SLEEP: Duration = Duration::from_millis(20);
 
 pub enum Interest {
     Job,
@@ -20,8 +19,39 @@ pub enum Interest {
     End(JobId),
 }
 
+/// A queue from which a sleeper would take a job.
+struct WatchedQueue {
+    queue: Rc<DiskQueue>,
+    control: Option<Rc<dyn Control>>,
+    promise: Promise,
+}
+
+impl WatchedQueue {
+    fn new(queue: Rc<DiskQueue>) -> Self {
+        Self { queue, control: None, promise: Promise::default() }
+    }
+
+    fn renew_promise(&mut self) -> bool {
+        self.control = self.queue.if_open().map(|open| open.control.clone());
+        self.control.as_ref().is_some_and(|it| self.promise.renew(it.watched_until()))
+    }
+}
+
+impl Drop for WatchedQueue {
+    fn drop(&mut self) {
+        if let Some(control) = self.control.as_ref().filter(|control| control.is_current())
+            && self.promise.end(control.watched_until())
+        {
+            control.notify(Events { jobs: 1, ends: 0 });
+        }
+    }
+}
+
 pub struct DiskWatch {
     queue: Rc<DiskQueue>,
+    /// Empty in a wait for a job's end.
+    watched: Vec<WatchedQueue>,
+    pace: IdlePace,
     interest: Interest,
     listener: Box<dyn Listener>,
     /// The last sleep ended with no event and nothing due.
@@ -30,9 +60,25 @@ pub struct DiskWatch {
 }
 
 impl DiskWatch {
-    pub fn start(queue: Rc<DiskQueue>, interest: Interest) -> Result<Box<dyn QueueWatch>> {
-        let listener = listen(&queue, &interest)?;
-        Ok(Box::new(Self { queue, interest, listener, is_quiet: false, next_change: None }))
+    pub fn start(
+        queue: Rc<DiskQueue>,
+        others: &[Rc<dyn RawQueue>],
+        interest: Interest,
+    ) -> Result<Box<dyn QueueWatch>> {
+        let others = others.iter().cloned().filter_map(DiskQueue::downcast);
+        let watched = match interest {
+            Interest::End(_) => Vec::new(),
+            _ => others.chain([queue.clone()]).map(WatchedQueue::new).collect(),
+        };
+        Ok(Box::new(Self {
+            listener: listen(&queue, &interest)?,
+            queue,
+            watched,
+            pace: IdlePace::default(),
+            interest,
+            is_quiet: false,
+            next_change: None,
+        }))
     }
 
     fn retry_in(&self) -> Option<Duration> {
@@ -50,8 +96,18 @@ fn listen(queue: &DiskQueue, interest: &Interest) -> Result<Box<dyn Listener>> {
 }
 
 impl QueueWatch for DiskWatch {
+    fn longest_sleep(&self) -> Duration {
+        LONGEST_IDLE_SLEEP
+    }
+
     fn sleep(&mut self, at_most: Duration) -> Result<()> {
-        self.listener.sleep(at_most.min(LONGEST_SLEEP));
+        // An awaited job's worker may die on its last attempt with no other worker there to notice.
+        let mut is_watching = self.watched.is_empty();
+        for queue in &mut self.watched {
+            is_watching |= queue.renew_promise();
+        }
+        let span = self.pace.next_sleep(is_watching, |most| self.listener.sleepers(most));
+        self.listener.sleep(at_most.min(span));
         let last = std::mem::replace(&mut self.listener, listen(&self.queue, &self.interest)?);
         self.is_quiet = !last.was_notified() && self.retry_in() != Some(Duration::ZERO);
         self.next_change.take_if(|_| !self.is_quiet);

@@ -149,14 +149,14 @@ impl LockHandle {
         attempt: impl FnMut(WaitMode) -> Result<Option<T>>,
     ) -> Result<Option<T>> {
         let mut may_wait_on_itself = true;
-        let sleep = |at_most| {
+        let sleep = |left: Duration| {
             if std::mem::take(&mut may_wait_on_itself) {
                 deadlock::refuse_wait_on_itself(self, mode)?;
             }
-            self.with_raw(|raw, _| raw.sleep(at_most))
+            self.with_raw(|raw, _| raw.sleep(left.min(raw.longest_sleep())))
         };
         self.is_waiting.set(true);
-        let outcome = wait::until(Deadline::after(timeout), attempt, sleep);
+        let outcome = wait::until_with_long_sleeps(Deadline::after(timeout), attempt, sleep);
         self.is_waiting.set(false);
         self.with_raw(|raw, spec| raw.cancel_wait(spec));
         outcome

@@ -21,6 +21,7 @@
 //! | `lock/` | One lock or semaphore object: acquire and release |
 
 mod deadlock;
+mod death_watch;
 mod holders;
 mod index;
 mod lock;

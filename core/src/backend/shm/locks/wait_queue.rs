@@ -2,7 +2,7 @@
 //!
 //! There is no list. Each waiter has a record with the time at which it began, and the oldest puts
 //! its own in `first_waiter`. The first waiter sleeps on `wake_seq`, a futex that a release
-//! increments, and checks often that the holders are alive. The others sleep on `queue_seq` and check
+//! increments, and watches for the holders' deaths. The others sleep on `queue_seq` and check
 //! seldom: one of them is woken each time the first waiter leaves. Newcomers may barge, which is
 //! fast, until the first waiter has lost to them for a while and *reserves* the slot.
 //!
@@ -12,6 +12,7 @@
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::Duration;
 
+use super::death_watch::DeathWatch;
 use super::pool::RecordPool;
 use super::record::{RecordInit, RecordRef, RecordSnapshot, Role};
 use super::slot::{LockSlot, SlotRef};
@@ -26,7 +27,9 @@ const RESERVED: u64 = 1 << 63;
 
 /// How long the first waiter lets newcomers barge.
 const BARGING: Duration = Duration::from_micros(500);
-/// How often the first waiter checks that the holders are alive. More often costs over 1% of a core.
+/// When the first waiter starts its [`DeathWatch`]. Most waits are over sooner, and start no thread.
+const WATCH_AFTER: Duration = Duration::from_millis(2);
+/// How often it looks for what wakes nobody, such as an expiry. More often costs over 1% of a core.
 const LIVENESS_INTERVAL: Duration = Duration::from_millis(10);
 /// A waiter whose last heartbeat is older than this is stopped or busy elsewhere, and is passed over.
 const FIRST_WAITER_TIMEOUT: Duration = Duration::from_millis(100);
@@ -42,6 +45,7 @@ pub struct Waiter {
     pub may_barge: bool,
     first_since: Option<Moment>,
     futex: SleepOn,
+    deaths: DeathWatch,
 }
 
 /// With the value that the futex had before the last attempt.
@@ -74,6 +78,7 @@ impl<'a> WaitQueue<'a> {
             may_barge: false,
             first_since: None,
             futex: SleepOn::QueueSeq(0),
+            deaths: DeathWatch::default(),
         })
     }
 
@@ -113,15 +118,28 @@ impl<'a> WaitQueue<'a> {
         Ok(())
     }
 
-    pub fn sleep(self, waiter: &Waiter, at_most: Duration) {
+    pub fn sleep(self, waiter: &mut Waiter, at_most: Duration) -> Result<()> {
         match waiter.futex {
             SleepOn::WakeSeq(value) => {
                 let has_yet_to_reserve = self.slot.first_waiter.load(Relaxed) == waiter.at.0;
-                let limit = if has_yet_to_reserve { BARGING } else { LIVENESS_INTERVAL };
-                self.slot.wake_seq.wait(value, at_most.min(limit));
+                let watch_at = waiter.first_since.unwrap_or(waiter.since) + WATCH_AFTER;
+                let mut limit = watch_at.since(Moment::now());
+                if has_yet_to_reserve {
+                    limit = BARGING;
+                } else if limit.is_zero() {
+                    waiter.deaths.update(self.storage, waiter.slot.index)?;
+                    limit = LIVENESS_INTERVAL;
+                }
+                if !waiter.deaths.has_fired() {
+                    self.slot.wake_seq.wait(value, at_most.min(limit));
+                }
             }
-            SleepOn::QueueSeq(value) => self.slot.queue_seq.sleep_while(value, at_most),
+            SleepOn::QueueSeq(value) => {
+                waiter.deaths = DeathWatch::default();
+                self.slot.queue_seq.sleep_while(value, at_most);
+            }
         }
+        Ok(())
     }
 
     /// Wakes the first waiter. Call it after whatever may have made room.

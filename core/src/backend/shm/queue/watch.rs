@@ -1,51 +1,34 @@
 //! Sleeping on an event count until there is a job, or until one has ended.
-//!
-//! Nothing notifies when a worker dies, so somebody has to look. Of the sleepers that wait for a job,
-//! one at a time promises to, and wakes another when it leaves. The rest sleep for as long as they may.
 
 use std::rc::Rc;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::Duration;
 
 use super::file::QueueFile;
 use super::handle::{IfAbsent, QueueHandle};
 use super::wake::{EventFile, Wakeups, end_event_of};
 use crate::Result;
+use crate::backend::idle::{IdlePace, LONGEST_IDLE_SLEEP, Promise, WATCH_INTERVAL};
 use crate::backend::shm::segment::WaitKey;
 use crate::os::clock::Moment;
 use crate::queue::{JobId, QueueWatch};
-
-/// How often the watching sleeper looks for dead workers, and for wake-ups that were lost.
-const WATCH_INTERVAL: Duration = Duration::from_millis(20);
-/// After this long without a sign of the watching sleeper, the next to wake takes over.
-const PROMISE: Duration = Duration::from_millis(50);
 
 /// A queue that a sleeper waits for.
 struct WatchedQueue {
     handle: Rc<QueueHandle>,
     file: Option<Rc<QueueFile>>,
-    /// What this sleeper last stored in `watched_until`.
-    promise: u64,
+    promise: Promise,
 }
 
 impl WatchedQueue {
-    /// Whether this sleeper is the one that watches for deaths.
-    fn renew_promise(&mut self, now: Moment) -> bool {
-        let Some(file) = &self.file else { return false };
-        let (seen, promise) = (file.root.watched_until.load(Relaxed), (now + PROMISE).0);
-        let is_mine =
-            (seen == self.promise || seen <= now.0) && file.root.watched_until.cas(seen, promise);
-        self.promise = if is_mine { promise } else { 0 };
-        is_mine
+    fn renew_promise(&mut self) -> bool {
+        self.file.as_ref().is_some_and(|file| self.promise.renew(&file.root.watched_until))
     }
 }
 
 impl Drop for WatchedQueue {
-    /// The sleeper that was woken to take over may leave too, so whoever finds nobody watching passes it on.
     fn drop(&mut self) {
         if let Some(file) = self.file.as_ref().filter(|file| file.heap.segment.is_mine())
-            && (file.root.watched_until.cas(self.promise, 0)
-                || file.root.watched_until.load(SeqCst) <= Moment::now().0)
+            && self.promise.end(&file.root.watched_until)
         {
             Wakeups::ONE_WORKER.send(file);
         }
@@ -60,13 +43,17 @@ enum JobEvent {
 pub struct JobWatch {
     queues: Vec<WatchedQueue>,
     event: JobEvent,
+    pace: IdlePace,
 }
 
 impl JobWatch {
     pub fn start(handles: impl Iterator<Item = Rc<QueueHandle>>) -> Result<Self> {
-        let mut queues =
-            Vec::from_iter(handles.map(|handle| WatchedQueue { handle, file: None, promise: 0 }));
-        Ok(Self { event: prepare_wait(&mut queues)?, queues })
+        let mut queues = Vec::from_iter(handles.map(|handle| WatchedQueue {
+            handle,
+            file: None,
+            promise: Promise::default(),
+        }));
+        Ok(Self { event: prepare_wait(&mut queues)?, queues, pace: IdlePace::default() })
     }
 }
 
@@ -91,17 +78,18 @@ fn prepare_wait(queues: &mut [WatchedQueue]) -> Result<JobEvent> {
 }
 
 impl QueueWatch for JobWatch {
-    fn sleep(&mut self, mut at_most: Duration) -> Result<()> {
-        let now = Moment::now();
-        for queue in &mut self.queues {
-            if queue.renew_promise(now) {
-                at_most = at_most.min(WATCH_INTERVAL);
-            }
-        }
-        match &self.event {
-            JobEvent::OfQueue(file, key) => file.root.job_event.wait(*key, at_most),
-            JobEvent::OfNamespace(shared, key) => shared.event.wait(*key, at_most),
-        }
+    fn longest_sleep(&self) -> Duration {
+        LONGEST_IDLE_SLEEP
+    }
+
+    fn sleep(&mut self, at_most: Duration) -> Result<()> {
+        let is_watching = self.queues.iter_mut().fold(false, |any, it| it.renew_promise() | any);
+        let (event, key) = match &self.event {
+            JobEvent::OfQueue(file, key) => (&file.root.job_event, *key),
+            JobEvent::OfNamespace(shared, key) => (&*shared.event, *key),
+        };
+        event
+            .wait(key, at_most.min(self.pace.next_sleep(is_watching, |most| event.sleepers(most))));
         self.event = prepare_wait(&mut self.queues)?;
         Ok(())
     }

@@ -9,7 +9,8 @@
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
-use crate::os::shared::{Word32, shared_struct};
+use crate::os::shared::{Waker, Word32, shared_struct};
+use crate::runtime::wait;
 
 const HAS_WAITERS: u32 = 1;
 const ONE_EVENT: u32 = 2;
@@ -35,7 +36,17 @@ impl EventCount {
 
     /// May return early for any reason.
     pub fn wait(&self, key: WaitKey, at_most: Duration) {
-        self.word.sleep_while(key.0, at_most);
+        wait::sleep_on(&self.word, key.0, at_most);
+    }
+
+    /// How many are asleep in `wait`, up to `most`. Costs a system call.
+    pub fn sleepers(&self, most: u32) -> u32 {
+        self.word.sleepers(most)
+    }
+
+    /// It is no notification: it reaches only those who are asleep already.
+    pub fn waker(&self) -> Waker {
+        self.word.waker()
     }
 
     /// Ask this first on a hot path: the notifications are not inlined.

@@ -8,7 +8,8 @@ use std::os::fd::{AsFd, BorrowedFd};
 
 use crate::os::byte_lock::{self, ByteLock};
 use crate::os::fork::PrivateFd;
-use crate::os::shared::Word32;
+use crate::os::lock_wait::LockWait;
+use crate::os::shared::{Waker, Word32};
 
 /// A user of one segment. Never 0, and below 2³¹.
 pub type ProcessId = u32;
@@ -37,7 +38,12 @@ impl LivenessLock {
     }
 
     pub fn is_alive(&self, process: ProcessId) -> io::Result<bool> {
-        Ok(process == self.id || byte_lock::is_taken(&self.file, process)?)
+        Ok(process == self.id || byte_lock::is_taken_exclusively(&self.file, process)?)
+    }
+
+    /// This takes a shared lock on a dead process's byte for a moment, which `is_alive` does not count.
+    pub fn wake_at_end_of(&self, process: ProcessId, waker: Waker) -> io::Result<LockWait> {
+        LockWait::for_byte(self.reopen()?, process, waker)
     }
 
     /// The file, for mapping.
@@ -54,5 +60,40 @@ impl LivenessLock {
 impl AsFd for LivenessLock {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.file.as_fd()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::{Duration, Instant};
+
+    use super::*;
+    use crate::os::deadline::poll_until;
+    use crate::os::mapping::Mapping;
+
+    #[test]
+    fn a_death_wakes_its_watcher_and_is_not_hidden_by_it() {
+        let (file, patience) = (tempfile::tempfile().unwrap(), Duration::from_secs(60));
+        file.set_len(4).unwrap();
+        let open = || PrivateFd::open_again(&file).unwrap();
+        let view = || Mapping::new(&file, 4).unwrap().view::<Word32>(0).unwrap();
+        let word = view();
+        let [me, other] = [(); 2].map(|()| LivenessLock::acquire(open(), &word).unwrap());
+        let (dead, start) = (other.id(), Instant::now());
+
+        let wait = me.wake_at_end_of(dead, word.waker()).unwrap();
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                poll_until(patience, || Ok((view().sleepers(1) == 1).then_some(()))).unwrap();
+                other.release();
+            });
+            word.sleep_while(dead, patience);
+        });
+        assert!(wait.has_ended() && start.elapsed() < patience);
+
+        // As a watcher that is stopped at that moment would leave it.
+        let stopped = open();
+        assert!(byte_lock::try_set(&stopped, dead, ByteLock::Shared).unwrap());
+        assert!(!me.is_alive(dead).unwrap());
     }
 }

@@ -61,8 +61,7 @@ impl AttachedLock {
             self.next_deadlock_check = Moment::now() + DEADLOCK_CHECK_INTERVAL;
             return deadlock::check(&self.table.storage, waiter);
         }
-        self.table.wait_queue(waiter.slot.index)?.sleep(waiter, at_most.min(until_check));
-        Ok(())
+        self.table.wait_queue(waiter.slot.index)?.sleep(waiter, at_most.min(until_check))
     }
 }
 
