@@ -34,6 +34,8 @@ pub const DRIVERS: &[Driver] = &[
     redis::DRIVER,
     shm::MEMORY_DRIVER,
     // Brokers
+    #[cfg(feature = "gearman")]
+    broker_driver!(gearman),
 ];
 
 /// `shm://`, but with its queues in SQLite.

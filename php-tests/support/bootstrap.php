@@ -13,6 +13,8 @@ require_once __DIR__ . '/backends.php';
 require_once __DIR__ . '/Child.php';
 require_once __DIR__ . '/commands.php';
 require_once __DIR__ . '/Fpm.php';
+require_once __DIR__ . '/gearman.php';
+require_once __DIR__ . '/GearmanServer.php';
 require_once __DIR__ . '/libraries.php';
 require_once __DIR__ . '/locks.php';
 require_once __DIR__ . '/processes.php';

@@ -8,6 +8,8 @@ mod idle;
 pub(crate) mod queue_control;
 
 pub(crate) mod flock;
+#[cfg(feature = "gearman")]
+pub(crate) mod gearman;
 pub(crate) mod redis;
 pub(crate) mod shm;
 pub(crate) mod sqlite;

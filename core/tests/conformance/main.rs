@@ -20,6 +20,7 @@ macro_rules! suite {
 
 mod advanced_locks;
 mod atomics;
+mod gearman_server;
 mod locks;
 mod namespace;
 mod queue_load;

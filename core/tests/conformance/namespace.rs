@@ -11,6 +11,7 @@ use rsipc_core::sync::{LockHandle, LockKind, LockSpec};
 use rsipc_core::{ErrorKind, Result};
 use tempfile::TempDir;
 
+use crate::gearman_server::GearmanServer;
 use crate::redis_server::RedisServer;
 
 pub const ONCE: Option<Duration> = Some(Duration::ZERO);
@@ -35,6 +36,7 @@ fn namespace_on(scheme: &str) -> Namespace {
         "sysv" => sysv(),
         "memory" => memory(),
         "redis" => redis(),
+        "gearman" => gearman(),
         _ => panic!("the tests cannot make a namespace on {scheme}://"),
     }
 }
@@ -102,6 +104,11 @@ fn redis() -> Namespace {
         return Namespace { dsn, _resources: Box::new(()) };
     }
     let server = RedisServer::start();
+    Namespace { dsn: server.dsn(), _resources: Box::new(server) }
+}
+
+fn gearman() -> Namespace {
+    let server = GearmanServer::start();
     Namespace { dsn: server.dsn(), _resources: Box::new(server) }
 }
 

@@ -1,0 +1,77 @@
+//! Removing the jobs of a queue that no worker has.
+
+use std::collections::BTreeMap;
+
+use super::connection::Connection;
+use super::delayed;
+use super::functions::Part;
+use super::queue::GearmanQueue;
+use super::wire::Request;
+use crate::Result;
+
+/// Jobs that are taken in one round trip.
+const BATCH: u64 = 64;
+
+impl GearmanQueue {
+    /// Gives how many were ready or delayed.
+    pub fn remove_all(&self) -> Result<u64> {
+        let mut removed = 0;
+        self.gearman.servers.each(|_, connection| {
+            let tally = self.functions.tally(connection, |_| {})?;
+            if tally.delayed > tally.cleared {
+                self.cancel_delayed(connection)?;
+                removed += tally.delayed - tally.cleared;
+            }
+            // A due job that was moved meanwhile is ready now.
+            let tally = self.functions.tally(connection, |_| {})?;
+            removed += self.drain(connection, Part::Ready, tally.ready)?;
+            self.drain(connection, Part::Failed, tally.failed)?;
+            self.drain(connection, Part::Delayed, tally.delayed.min(1))?;
+            self.drain(connection, Part::Cleared, tally.cleared.min(1))?;
+            connection.send(Request::ResetAbilities, &[]);
+            connection.confirm()
+        })?;
+        self.gearman.servers.require_all("clear the queue").map(|()| removed)
+    }
+
+    /// Takes up to `most` jobs and fails them, which tells any client that waits.
+    fn drain(&self, connection: &mut Connection, part: Part, most: u64) -> Result<u64> {
+        connection.send(Request::ResetAbilities, &[]);
+        connection.send(Request::CanDo, &[self.functions.name(part)]);
+        let (mut asked, mut removed) = (0, 0);
+        while asked < most && removed == asked {
+            let batch = BATCH.min(most - asked);
+            asked += batch;
+            (0..batch).for_each(|_| connection.send(Request::GrabJob, &[]));
+            for _ in 0..batch {
+                connection.renew_deadline();
+                if let Some(job) = connection.assignment()? {
+                    connection.send(Request::WorkFail, &[&job.handle]);
+                    removed += 1;
+                }
+            }
+        }
+        Ok(removed)
+    }
+
+    /// A job that is not due cannot be taken, only cancelled, and gearmand counts it until its time. So
+    /// each gets a cancelled twin, which is subtracted from the count, and goes when it does.
+    fn cancel_delayed(&self, connection: &mut Connection) -> Result<()> {
+        let (tag, mut jobs) = (self.tag(), BTreeMap::new());
+        connection.renew_deadline();
+        connection.send_line(&[b"show unique jobs"]);
+        connection.each_line(|unique| {
+            jobs.extend(delayed::due_of(unique, &tag).map(|due| (unique.to_vec(), due)));
+        })?;
+        for (unique, due) in jobs {
+            connection.renew_deadline();
+            for part in [Part::Delayed, Part::Cleared] {
+                // To submit a unique id that gearmand has gives the handle of that job.
+                let handle = self.submit_at(connection, part, &unique, due, b"")?;
+                connection.send_line(&[b"cancel job", &handle]);
+                connection.ignore_reply();
+            }
+        }
+        Ok(())
+    }
+}
