@@ -1,23 +1,30 @@
 //! The `rsipc_*` functions.
 
-use rsipc_core::Result;
-use rsipc_core::inventory::{Defect, InspectScope, LockReport, ServerReport, Unreadable};
+use rsipc_core::inventory::InspectQuery;
 use rsipc_core::name::Name;
-use rsipc_core::sync::LockKind;
 use rsipc_core::transfer::Move;
-use rsipc_core::{signals, time};
+use rsipc_core::{Error, Result, signals, time};
 
-use crate::classes::lock_object::describe;
-use crate::classes::{queue_reports, table};
-use crate::engine::values::transcode;
+use crate::engine::values::{entries, transcode};
 use crate::engine::{
-    Array, Callable, Function, Output, Zval, end_request, functions, list, open_backend, record,
-    set_wait_hook,
+    Array, Callable, Function, ZendHashTable, argument_type_error, end_request, functions, list,
+    open_backend, set_wait_hook,
 };
+use crate::inventory;
 
 pub fn all() -> Vec<Function> {
     functions! {
-        function rsipc_inspect(backend: Option<&[u8]> = null, holds: bool = true) => inspect;
+        function rsipc_inspect(
+            backend: Option<&[u8]> = null,
+            holds: bool = true,
+            filter: &[u8] = "",
+            limit: Option<i64> = null,
+            lockPrefixes: Option<&ZendHashTable> = null,
+            queues: Option<&ZendHashTable> = null,
+            estimate: bool = false,
+        ) => inspect;
+        function rsipc_namespace(backend: Option<&[u8]> = null)
+            => |backend| Ok(inventory::namespace(&*open_backend(backend)?));
         function rsipc_remove_damaged(kind: &[u8], name: &[u8], backend: Option<&[u8]> = null)
             => remove_damaged;
         function rsipc_move_queue(name: &[u8], backend: &[u8], to: &[u8], timeout: f64)
@@ -49,67 +56,35 @@ fn move_queue(name: &[u8], from: &[u8], to: &[u8], timeout: f64) -> Result<i64> 
     Ok(Move { name: &name, from: &from, to: &to, timeout, transcode }.run()? as i64)
 }
 
-fn inspect(backend: Option<&[u8]>, with_holds: bool) -> Result<Array> {
-    let scope = if with_holds { InspectScope::Everything } else { InspectScope::WithoutHolds };
-    let inventory = open_backend(backend)?.inspect(scope)?;
-    let atomics =
-        inventory.atomics.into_iter().map(|it| named(it.name, [("value", it.value.into_zval())]));
-    let tables = inventory.tables.into_iter().map(|it| named(it.name, table::describe(it.stats)));
-    let queues =
-        inventory.queues.into_iter().map(|it| named(it.name, queue_reports::describe(it.counts)));
-    let limiters = inventory
-        .limiters
-        .into_iter()
-        .map(|it| named(it.name, [("keys", it.keys.into_zval()), ("size", it.size.into_zval())]));
-    Ok(record([
-        ("locks", holds(LockKind::Lock, inventory.locks)),
-        ("semaphores", holds(LockKind::Semaphore, inventory.semaphores)),
-        ("atomics", list(atomics).into_zval()),
-        ("tables", list(tables).into_zval()),
-        ("queues", list(queues).into_zval()),
-        ("limiters", list(limiters).into_zval()),
-        ("servers", list(inventory.servers.into_iter().map(server)).into_zval()),
-        ("unreadable", list(inventory.unreadable.into_iter().map(unreadable)).into_zval()),
-    ]))
-}
-
-fn unreadable(Unreadable { kind, name, location, error }: Unreadable) -> Array {
-    let cause = match error.defect() {
-        Some(Defect::Damaged) => "damaged",
-        Some(Defect::Newer) => "newer",
-        Some(Defect::Elsewhere) | None => "inaccessible",
+fn inspect(
+    backend: Option<&[u8]>,
+    with_holds: bool,
+    filter: &[u8],
+    limit: Option<i64>,
+    lock_prefixes: Option<&ZendHashTable>,
+    queues: Option<&ZendHashTable>,
+    may_estimate: bool,
+) -> Result<Array> {
+    let limit = limit.map(usize::try_from).transpose();
+    let queue = |name: &Vec<u8>| {
+        Name::new(name)
+            .map_err(|error| Error::invalid("queues", format!("has a name that {error}")))
     };
-    let text = |text: &str| text.as_bytes().to_vec().into_zval();
-    named(
-        name,
-        [
-            ("kind", text(kind)),
-            ("location", location.into_zval()),
-            ("cause", text(cause)),
-            ("error", text(error.message())),
-        ],
-    )
-}
-
-fn server(report: ServerReport) -> Array {
-    record([
-        ("address", report.address.into_bytes().into_zval()),
-        ("version", report.version.into_bytes().into_zval()),
-        ("evictionPolicy", report.eviction_policy.map(String::into_bytes).into_zval()),
-        ("maxMemory", report.max_memory.into_zval()),
-    ])
-}
-
-fn holds(kind: LockKind, reports: Vec<LockReport>) -> Zval {
-    let entry = |LockReport { name, holders, waiters }| {
-        named(
-            name,
-            [("holders", describe(kind, holders).into_zval()), ("waiters", waiters.into_zval())],
-        )
+    let query = InspectQuery {
+        skips_holds: !with_holds,
+        filter: filter.into(),
+        limit: limit.map_err(|_| Error::invalid("limit", "must be 0 or more, or null"))?,
+        lock_prefixes: strings("lockPrefixes", lock_prefixes)?,
+        queues: strings("queues", queues)?.iter().map(queue).collect::<Result<_>>()?,
+        may_estimate,
     };
-    list(reports.into_iter().map(entry)).into_zval()
+    let backend = open_backend(backend)?;
+    Ok(inventory::describe(&backend, backend.inspect(&query)?))
 }
 
-fn named(name: Vec<u8>, fields: impl IntoIterator<Item = (&'static str, Zval)>) -> Array {
-    record([("name", name.into_zval())].into_iter().chain(fields))
+fn strings(argument: &'static str, given: Option<&ZendHashTable>) -> Result<Vec<Vec<u8>>> {
+    let values = given.into_iter().flat_map(entries);
+    let strings = values.map(|(_, it)| it.dereference().zend_str().map(|it| it.as_bytes().into()));
+    let all: Option<_> = strings.collect();
+    all.ok_or_else(|| argument_type_error(argument, "must contain only strings"))
 }

@@ -6,3 +6,4 @@ mod classes;
 #[allow(unsafe_code)]
 mod engine;
 mod functions;
+mod inventory;

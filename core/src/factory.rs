@@ -62,6 +62,7 @@ pub fn create(mut dsn: Dsn) -> Result<Rc<Backend>> {
         let last = known.pop().unwrap_or_default();
         malformed(format!("the scheme {:?} is none of {} and {last}", dsn.scheme, known.join(", ")))
     })?;
+    let given = dsn.clone();
     let providers = (driver.open)(&mut dsn)?;
     dsn.finish()?;
     let mut capabilities = driver.capabilities;
@@ -69,7 +70,7 @@ pub fn create(mut dsn: Dsn) -> Result<Rc<Backend>> {
         capabilities = capabilities.and(Capabilities::OF_STATUS);
     }
     let support = Support { scheme: driver.name(), capabilities, schemes_with };
-    Ok(Rc::new(Backend::new(providers, support)))
+    Ok(Rc::new(Backend::new(providers, support, given)))
 }
 
 #[allow(dead_code, reason = "a build may have no broker")]

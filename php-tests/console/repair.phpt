@@ -34,7 +34,7 @@ onEachBackend('force table atomic queue', function (string $dsn) {
     assertContains('table, queue, atomic or limiter', $rsipc(2, 'destroy', 'lock', 'mail'));
     $rsipc(0, 'destroy', ' Queue', 'mail');
     $rsipc(0, 'destroy', 'table', $long);
-    assertSame(['atomics'], array_keys(array_filter(array_diff_key(rsipc_inspect($dsn), ['servers' => 0]))));
+    assertSame(['atomics'], array_keys(contentsOf($dsn)));
     $rsipc(0, 'destroy', 'atomic', 'mail');
     assertSame([], rsipc_inspect($dsn)['atomics']);
 });

@@ -5,7 +5,7 @@ rsipc_inspect() shows holders and waiters, creates nothing, and is not held up b
 
 require __DIR__ . '/../support/bootstrap.php';
 
-$isEmpty = fn (string $dsn) => !array_filter(array_diff_key(rsipc_inspect($dsn), ['servers' => true]));
+$isEmpty = fn (string $dsn) => contentsOf($dsn) === [];
 
 onEachBackend('folder', function (string $dsn) use ($isEmpty) {
     assertTrue($isEmpty($dsn));

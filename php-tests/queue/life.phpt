@@ -30,7 +30,7 @@ onEachBackend('queue lookup failed progress', function (string $dsn) {
     assertSame([false, false], [$queue->forget($id), $queue->requeue($id)]);
     if (backendHas('counts')) {
         $inspected = array_column(rsipc_inspect($dsn)['queues'], null, 'name');
-        assertSame(['name' => "jobs {\0}", ...$queue->counts()], $inspected["jobs {\0}"]);
+        assertSame(['name' => "jobs {\0}", ...$queue->counts()], array_slice($inspected["jobs {\0}"], 0, 6));
     }
 
     $job->release();

@@ -15,10 +15,7 @@ $about = [
     'evictionPolicy' => 'volatile-lru',
     'maxMemory' => 100_000_000,
 ];
-$nothing = array_fill_keys(['locks', 'semaphores', 'atomics', 'tables', 'queues', 'limiters'], []);
-$nothing += ['servers' => [$about]];
-$nothing['unreadable'] = [];
-assertSame([$nothing, []], [rsipc_inspect($dsn), $server->keys()]);
+assertSame([[], [$about], []], [contentsOf($dsn), rsipc_inspect($dsn)['servers'], $server->keys()]);
 
 $name = "a:{b}%\xff";
 $holder = spawnHolder($dsn, $name);
@@ -36,7 +33,7 @@ assertSame([$name, [$holder->pid]], [$lock['name'], array_column($lock['holders'
 assertSame([$name, array_fill(0, 300, 2)], [$semaphore['name'], array_column($semaphore['holders'], 'permits')]);
 assertSame([['name' => $name, 'value' => PHP_INT_MIN]], rsipc_inspect($dsn)['atomics']);
 assertSame([$name, 2, $name, 1], [$table['name'], $table['entries'], $queue['name'], $queue['delayed']]);
-assertSame($nothing, rsipc_inspect($server->dsn(['prefix' => 'other:'])));
+assertSame([], contentsOf($server->dsn(['prefix' => 'other:'])));
 
 $server->command('ACL', 'SETUSER', 'default', '-info');
 assertSame(null, rsipc_inspect($dsn)['servers'][0]['evictionPolicy']);

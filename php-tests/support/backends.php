@@ -135,3 +135,14 @@ function backendHas(string $capability): bool
 {
     return in_array($capability, $GLOBALS['capabilitiesUnderTest'] ?? [$capability], true);
 }
+
+/**
+ * What rsipc_inspect() finds held or stored, without the kinds of which there is nothing.
+ *
+ * @return array<string, non-empty-list<array<string, mixed>>>
+ */
+function contentsOf(string $dsn): array
+{
+    $about = array_flip(['servers', 'namespace', 'storage', 'totals']);
+    return array_filter(array_diff_key(rsipc_inspect($dsn), $about));
+}

@@ -20,8 +20,12 @@ pub fn describe(counts: JobCounts) -> [Field; 5] {
 }
 
 pub fn describe_stats(stats: QueueStats) -> Array {
+    record(describe(stats.counts).into_iter().chain(beyond_counts(stats)))
+}
+
+pub fn beyond_counts(stats: QueueStats) -> [Field; 11] {
     let totals = stats.totals;
-    record(describe(stats.counts).into_iter().chain([
+    [
         ("paused", stats.is_paused.into_zval()),
         ("size", stats.size.into_zval()),
         ("used", stats.used.into_zval()),
@@ -33,7 +37,7 @@ pub fn describe_stats(stats: QueueStats) -> Array {
         ("failures", totals.failures.into_zval()),
         ("waitTime", totals.wait_time.into_zval()),
         ("runTime", totals.run_time.into_zval()),
-    ]))
+    ]
 }
 
 pub fn describe_status(status: JobStatus, codec: &Codec) -> Result<Array> {

@@ -33,6 +33,11 @@ pub fn decode(file: &OsStr, suffix: &str) -> Option<Vec<u8>> {
     })
 }
 
+/// What [`decode`] gives for the name's file.
+pub fn shown(name: &Name, suffix: &str) -> Vec<u8> {
+    decode(&encode(name, suffix), suffix).expect("it has the suffix")
+}
+
 fn escape(bytes: &[u8]) -> Vec<u8> {
     let escaped = bytes.iter().flat_map(|byte| match byte {
         b'/' | b'%' | 0 => percent_encode_byte(*byte).as_bytes(),

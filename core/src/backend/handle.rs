@@ -7,7 +7,8 @@ use crate::Result;
 use crate::atomic::Atomic;
 use crate::broker::{BrokerQueue, PayloadFormat};
 use crate::capability::{Capabilities, Capability, Support};
-use crate::inventory::{InspectScope, Inventory};
+use crate::dsn::Dsn;
+use crate::inventory::{InspectQuery, Inventory};
 use crate::limiter::{Limiter, Rate};
 use crate::name::Name;
 use crate::queue::{Queue, QueueOptions};
@@ -19,11 +20,29 @@ pub struct Backend {
     pub(crate) providers: Providers,
     locks: LockFactory,
     support: Support,
+    /// As given.
+    dsn: Dsn,
 }
 
 impl Backend {
-    pub(crate) fn new(providers: Providers, support: Support) -> Self {
-        Self { locks: LockFactory::new(providers.locks.clone(), support), providers, support }
+    pub(crate) fn new(providers: Providers, support: Support, dsn: Dsn) -> Self {
+        Self { locks: LockFactory::new(providers.locks.clone(), support), providers, support, dsn }
+    }
+
+    pub fn scheme(&self) -> &'static str {
+        self.support.scheme
+    }
+
+    /// The DSN without its passwords.
+    pub fn name(&self) -> String {
+        self.dsn.redacted()
+    }
+
+    /// Equal for the DSNs of one namespace.
+    pub fn location(&self) -> String {
+        let Dsn { authority, path, .. } = &self.dsn;
+        let by_dsn = || format!("{}://{authority}{path}", self.scheme());
+        self.providers.inspector.location().unwrap_or_else(by_dsn)
     }
 
     pub fn capabilities(&self) -> Capabilities {
@@ -77,8 +96,8 @@ impl Backend {
         self.providers.broker.as_ref().map(|open| open.broker.longest_id())
     }
 
-    pub fn inspect(&self, scope: InspectScope) -> Result<Inventory> {
-        self.providers.inspector.inspect(scope)
+    pub fn inspect(&self, query: &InspectQuery) -> Result<Inventory> {
+        Ok(self.providers.inspector.inspect(query)?.narrowed_to(query))
     }
 
     pub fn remove_damaged(&self, kind: &str, name: &Name) -> Result<bool> {

@@ -11,6 +11,7 @@ pub(crate) mod flock;
 #[cfg(feature = "gearman")]
 pub(crate) mod gearman;
 pub(crate) mod redis;
+mod roster;
 pub(crate) mod shm;
 pub(crate) mod sqlite;
 pub(crate) mod sysv;

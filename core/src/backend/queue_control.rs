@@ -6,6 +6,7 @@ use std::path::Path;
 use std::rc::Rc;
 use std::time::Duration;
 
+use super::roster::Roster;
 use crate::Result;
 use crate::name::Name;
 use crate::os::access::Access;
@@ -18,6 +19,8 @@ pub trait ControlProvider {
 
     /// The folder in shared memory, as text.
     fn namespace(&self) -> &str;
+
+    fn roster(&self) -> &Roster;
 
     /// Fails when the name is that of a queue in shared memory, unless that has format version 1.
     fn find(self: Rc<Self>, name: &Name) -> Result<Found>;

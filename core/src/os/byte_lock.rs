@@ -29,20 +29,35 @@ pub fn is_taken(file: impl AsFd, byte: u32) -> io::Result<bool> {
 
 /// As [`is_taken`], but shared locks do not count.
 pub fn is_taken_exclusively(file: impl AsFd, byte: u32) -> io::Result<bool> {
-    is_in_the_way(file, byte.into()..u64::from(byte) + 1, ByteLock::Shared)
+    Ok(find_taken(file, byte.into()..u64::from(byte) + 1, ByteLock::Shared)?.is_some())
 }
 
 pub fn is_any_taken(file: impl AsFd, bytes: Range<u64>) -> io::Result<bool> {
-    is_in_the_way(file, bytes, ByteLock::Exclusive)
+    Ok(find_taken(file, bytes, ByteLock::Exclusive)?.is_some())
 }
 
-fn is_in_the_way(file: impl AsFd, bytes: Range<u64>, of: ByteLock) -> io::Result<bool> {
+/// Where each lock of another descriptor starts that overlaps the range, in no order.
+pub fn all_taken(file: impl AsFd, bytes: Range<u64>) -> io::Result<Vec<u64>> {
+    let (mut taken, mut ranges) = (Vec::new(), vec![bytes]);
+    while let Some(range) = ranges.pop() {
+        if let Some(found) = find_taken(&file, range.clone(), ByteLock::Exclusive)? {
+            taken.push(found.start);
+            ranges.extend([range.start..found.start, found.end..range.end]);
+        }
+    }
+    Ok(taken)
+}
+
+/// Any one lock that is in the way `of` this one.
+fn find_taken(file: impl AsFd, bytes: Range<u64>, of: ByteLock) -> io::Result<Option<Range<u64>>> {
     // To the kernel, a length of 0 means "to the end".
     if bytes.is_empty() {
-        return Ok(false);
+        return Ok(None);
     }
     let found = control(file, libc::F_OFD_GETLK, bytes, of)?;
-    Ok(found.l_type != ByteLock::Unlocked as i16)
+    let (start, length) = (found.l_start as u64, found.l_len as u64);
+    let end = if length == 0 { u64::MAX } else { start + length };
+    Ok((found.l_type != ByteLock::Unlocked as i16).then_some(start..end))
 }
 
 pub(super) fn request(bytes: Range<u64>, lock: ByteLock) -> libc::flock {

@@ -10,7 +10,7 @@
 //! generation and *then* looks for markers of any other. One of the two always sees the other.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
@@ -143,6 +143,15 @@ impl Markers {
         };
         // The first test settles the usual case.
         Ok(is_taken(all.clone())? && (is_taken(all.start..byte)? || is_taken(byte + 1..all.end)?))
+    }
+
+    /// For how many generations any process, this one too, has set the name's marker.
+    pub fn generations(&self, name: u64) -> Result<u64> {
+        let taken = byte_lock::all_taken(&self.directory, self.range_of(name))
+            .cannot(|| format!("test a lock on {}", self.path.display()))?;
+        let mut bytes = BTreeSet::from_iter(taken);
+        bytes.extend(self.own().range(self.range_of(name)).map(|(byte, _)| byte));
+        Ok(bytes.len() as u64)
     }
 
     fn range_of(&self, name: u64) -> Range<u64> {

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use super::job::QueueInfo;
+use super::presence::Presence;
 use super::waiting::{Poll, Watching, wait_with};
 use super::{Answer, Backoff, Delivery, Job, QueueProvider, QueueSpec, RawQueue, TakeResult};
 use crate::capability::{Capability, Support};
@@ -63,6 +64,7 @@ pub struct Queue {
     was_reached: Cell<bool>,
     is_too_new: fn(&[u8]) -> bool,
     has_passed_over: Cell<bool>,
+    presence: Presence,
 }
 
 impl Queue {
@@ -83,6 +85,7 @@ impl Queue {
             was_reached: Cell::new(false),
             is_too_new: |_| false,
             has_passed_over: Cell::new(false),
+            presence: Presence::default(),
         })
     }
 
@@ -138,7 +141,12 @@ impl Queue {
         if ttl.is_some() {
             queues[0].info.support.require(Capability::JobTtl)?;
         }
-        let attempt = |watching: Watching| Self::try_pop(queues, ttl, watching);
+        let attempt = |watching: Watching| {
+            // Afterwards, so that an outage is not waited for twice.
+            let polled = Self::try_pop(queues, ttl, watching)?;
+            queues.iter().for_each(|queue| queue.presence.keep_up(&*queue.raw));
+            Ok(polled)
+        };
         let watch = || {
             let others: Vec<_> = queues[1..].iter().map(|queue| queue.raw.clone()).collect();
             queues[0].raw.clone().watch_for_jobs(&others)

@@ -11,6 +11,7 @@ mod id;
 mod job;
 mod listing;
 mod placement;
+mod presence;
 mod push;
 mod raw;
 pub mod retry;
@@ -29,6 +30,7 @@ pub use id::JobId;
 pub use job::{Job, MAX_TEXT};
 pub use listing::bad_cursor;
 pub use placement::{Group, Placement, Priority};
+pub use presence::WorkerSign;
 pub use push::{MAX_BATCH_BYTES, MAX_BATCH_JOBS, check_batch};
 pub use raw::{
     Answer, Delivery, JobLease, JobTerms, NewJob, QueueAdmin, QueueProvider, QueueSpec, QueueWatch,

@@ -63,7 +63,9 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use super::retry::Backoff;
-use super::{Group, JobCounts, JobId, LeaseExtensions, Priority, QueueExtensions, QueueOptions};
+use super::{
+    Group, JobCounts, JobId, LeaseExtensions, Priority, QueueExtensions, QueueOptions, WorkerSign,
+};
 use crate::Result;
 use crate::name::Name;
 use crate::runtime::wait;
@@ -96,6 +98,12 @@ pub trait RawQueue: QueueAdmin + QueueExtensions + Any {
     /// Called only after a `take` found nothing, and followed by another before the first sleep.
     /// A group's new head and a `resume` are news too.
     fn watch_for_jobs(self: Rc<Self>, others: &[Rc<dyn RawQueue>]) -> Result<Box<dyn QueueWatch>>;
+
+    /// Has operators count this process among the queue's workers. `None` when that failed, or is
+    /// not needed.
+    fn announce_worker(&self) -> Option<Box<dyn WorkerSign>> {
+        None
+    }
 }
 
 /// What concerns the whole queue.

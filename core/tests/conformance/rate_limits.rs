@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use rsipc_core::ErrorKind;
-use rsipc_core::inventory::InspectScope;
+use rsipc_core::inventory::InspectQuery;
 use rsipc_core::limiter::{Limiter, Rate};
 use rsipc_core::name::Name;
 
@@ -117,7 +117,7 @@ pub fn forgets_idle_keys(namespace: &Namespace) {
         Vec::from_iter(
             namespace
                 .backend()
-                .inspect(InspectScope::Everything)
+                .inspect(&InspectQuery::default())
                 .unwrap()
                 .limiters
                 .iter()

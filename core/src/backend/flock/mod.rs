@@ -16,10 +16,10 @@ use crate::Result;
 use crate::backend::file_name;
 use crate::capability::{Capabilities, Capability};
 use crate::dsn::{Dsn, malformed};
-use crate::inventory::{InspectScope, Inspector, Inventory, LockReport, Unreadable};
+use crate::inventory::{InspectQuery, Inspector, Inventory, LockReport, Unreadable};
 use crate::os::folder::{DirSpec, Folder, Trust};
 use crate::os::markers::{self, Markers};
-use crate::sync::{LockProvider, LockSpec, RawLock};
+use crate::sync::{LockKind, LockProvider, LockSpec, RawLock};
 
 pub const DRIVER: Driver = Driver {
     schemes: &["flock"],
@@ -89,9 +89,13 @@ impl LockProvider for Flock {
 }
 
 impl Inspector for Flock {
+    fn location(&self) -> Option<String> {
+        Some(self.namespace.clone())
+    }
+
     /// Waiters are not counted.
-    fn inspect(&self, scope: InspectScope) -> Result<Inventory> {
-        if scope == InspectScope::WithoutHolds {
+    fn inspect(&self, query: &InspectQuery) -> Result<Inventory> {
+        if query.skips_holds {
             return Ok(Inventory::default());
         }
         let mut inventory = Inventory::default();
@@ -100,8 +104,10 @@ impl Inspector for Flock {
             let Some(name) = file_name::decode(&file, SUFFIX) else { continue };
             let opened = LockFile::open(&folder, &file);
             match opened.and_then(|found| found.map_or(Ok(Vec::new()), LockFile::holders)) {
-                Ok(holders) if holders.is_empty() => {}
-                Ok(holders) => inventory.locks.push(LockReport { name, holders, waiters: 0 }),
+                Ok(holders) => {
+                    let report = LockReport::of_anonymous_waiters(name, holders, 0);
+                    inventory.add_hold(query, LockKind::Lock, report);
+                }
                 Err(error) => {
                     let path = folder.path_of(&file).into_os_string().into_vec();
                     inventory.unreadable.push(Unreadable::new("lock", &name, path, error)?);

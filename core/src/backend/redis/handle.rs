@@ -1,11 +1,9 @@
 //! What the primitives of one DSN share: a client, the names of keys, and lease renewal.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use percent_encoding::percent_decode;
 use redis::{FromRedisValue, Value};
 
 use super::client::{Call, Client, ClientOptions, KeyScan, MemoryLimits, Subscription, decode};
@@ -13,7 +11,6 @@ use super::keys::KeySpace;
 use super::renewal::RedisLeaseServer;
 use crate::Result;
 use crate::dsn::{Dsn, malformed};
-use crate::name::Name;
 use crate::runtime::host::host;
 use crate::runtime::renewal::{Lease, log_failures, send_later};
 
@@ -114,28 +111,6 @@ impl Redis {
 
     pub fn subscribe(&self, topics: &[(&[u8], &[u8])]) -> Result<Subscription> {
         Subscription::new(self.client.clone(), topics)
-    }
-
-    /// The names that have a key with a stem of this kind.
-    pub fn names(&self, kind: &str) -> Result<BTreeSet<Vec<u8>>> {
-        let mut names = BTreeSet::new();
-        self.scan(&self.keys().start_of(kind), |key| names.extend(self.keys().name_in(kind, key)))?;
-        names.retain(|name| Name::new(name).is_ok());
-        Ok(names)
-    }
-
-    /// What `add` makes of the keys that each name has under its untagged stem of this kind.
-    pub fn fold_untagged<T: Default>(
-        &self,
-        kind: &str,
-        add: impl Fn(&mut T, &[u8]),
-    ) -> Result<BTreeMap<Vec<u8>, T>> {
-        let (start, mut totals) = (format!("{}{kind}:", self.keys.root), BTreeMap::new());
-        self.scan(&start, |key| {
-            let name = key[start.len()..].split(|&byte| byte == b':').next().unwrap_or_default();
-            add(totals.entry(percent_decode(name).collect()).or_default(), key);
-        })?;
-        Ok(totals)
     }
 
     /// Deletes each key that starts with `start`, but not all at once.

@@ -2,33 +2,41 @@
 
 use std::collections::BTreeSet;
 
+use super::census::Census;
 use super::client::Call;
 use super::handle::Redis;
-use super::locks::{self, LockKeys};
+use super::locks::LockKeys;
 use super::queue::{self, QueueKeys};
-use super::{atomic, limiter, table};
-use crate::inventory::{Defect, InspectScope, Inspector, Inventory, Unreadable};
+use super::{atomic, limiter, storage, table};
+use crate::inventory::{Defect, InspectQuery, Inspector, Inventory, Unreadable};
 use crate::name::Name;
 use crate::sync::LockKind;
 use crate::{Error, Result};
 
 impl Inspector for Redis {
-    fn inspect(&self, scope: InspectScope) -> Result<Inventory> {
-        let mut unreadable = self.newer_keys()?;
-        let mut holds = |kind| match scope {
-            InspectScope::Everything => locks::inspect(self, kind, &mut unreadable),
-            InspectScope::WithoutHolds => Ok(Vec::new()),
-        };
+    fn inspect(&self, query: &InspectQuery) -> Result<Inventory> {
+        let census = Census::take(self, query)?;
+        let mut unreadable = self.newer_keys(census.newer_versions)?;
         Ok(Inventory {
-            locks: holds(LockKind::Lock)?,
-            semaphores: holds(LockKind::Semaphore)?,
-            atomics: atomic::inspect(self, &mut unreadable)?,
-            tables: table::inspect(self)?,
-            queues: queue::inspect(self, &mut unreadable)?,
-            limiters: limiter::inspect(self)?,
+            locks: census.locks.read(self, query, LockKind::Lock, &mut unreadable)?,
+            semaphores: census.semaphores.read(
+                self,
+                query,
+                LockKind::Semaphore,
+                &mut unreadable,
+            )?,
+            atomics: atomic::inspect(self, census.atomics, &mut unreadable)?,
+            tables: table::inspect(self, census.tables)?,
+            queues: queue::inspect(self, census.queues, &mut unreadable)?,
+            limiters: limiter::inspect(census.limiters),
             servers: self.client().servers()?,
+            storage: storage::usage(self.client())?,
             unreadable,
         })
+    }
+
+    fn location(&self) -> Option<String> {
+        Some(self.namespace().to_owned())
     }
 
     fn remove_damaged(&self, kind: &str, name: &Name) -> Result<bool> {
@@ -38,9 +46,8 @@ impl Inspector for Redis {
 
 impl Redis {
     /// One entry for each later version of the format that has keys under this prefix.
-    fn newer_keys(&self) -> Result<Vec<Unreadable>> {
-        let (start, mut versions) = (self.keys().start_of_any_version(), BTreeSet::new());
-        self.scan(start, |key| versions.extend(self.keys().newer_version_in(key)))?;
+    fn newer_keys(&self, versions: BTreeSet<u32>) -> Result<Vec<Unreadable>> {
+        let start = self.keys().start_of_any_version();
         let report = |version| {
             let root = format!("{start}{version}:");
             let message =
@@ -55,7 +62,9 @@ impl Redis {
     fn remove_damaged_keys(&self, kind: &str, name: &Name) -> Result<bool> {
         let is_it =
             |it: &Unreadable| it.is_damaged() && it.kind == kind && it.name == name.as_bytes();
-        if !self.inspect(InspectScope::Everything)?.unreadable.iter().any(is_it) {
+        let query =
+            InspectQuery { filter: name.as_bytes().into(), ..InspectQuery::listing_no_holds() };
+        if !self.inspect(&query)?.unreadable.iter().any(is_it) {
             return Ok(false);
         }
         let keys = match kind {

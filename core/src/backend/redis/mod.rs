@@ -5,6 +5,7 @@
 //! [`Redis`]; `client/` gets it to the right server. docs/formats/redis.md has the keys.
 
 mod atomic;
+mod census;
 mod client;
 mod damage;
 mod handle;
@@ -14,6 +15,7 @@ mod limiter;
 mod locks;
 mod queue;
 mod renewal;
+mod storage;
 mod table;
 
 use std::rc::Rc;

@@ -19,6 +19,7 @@ use super::survey::Survey;
 use crate::backend::queue_control::{
     Control, ControlProvider, Events, Found, Home, Listener, Wait,
 };
+use crate::backend::roster::Roster;
 use crate::backend::{data_folder, file_name};
 use crate::name::Name;
 use crate::os::access::Access;
@@ -111,6 +112,10 @@ impl ControlProvider for Shm {
 
     fn namespace(&self) -> &str {
         &self.namespace
+    }
+
+    fn roster(&self) -> &Roster {
+        &self.roster
     }
 
     fn find(self: Rc<Self>, name: &Name) -> Result<Found> {

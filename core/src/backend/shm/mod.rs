@@ -24,12 +24,13 @@ use self::segment::SegmentDir;
 use self::segment::cache::Cache;
 use self::survey::Survey;
 use self::table::{ShmTable, TABLE, TableFile};
+use super::roster::Roster;
 use super::{Driver, Providers};
 use crate::Result;
 use crate::atomic::{AtomicProvider, RawAtomic};
 use crate::capability::{Capabilities, Capability};
 use crate::dsn::{Dsn, malformed};
-use crate::inventory::{InspectScope, Inspector, Inventory};
+use crate::inventory::{InspectQuery, Inspector, Inventory};
 use crate::limiter::{LimiterProvider, RawLimiter};
 use crate::name::Name;
 use crate::os::access::Access;
@@ -85,6 +86,7 @@ pub struct Shm {
     /// Where `local://` of this name keeps its queues, unless it is told otherwise.
     data_folder: PathBuf,
     queues: Cache<QueueFile>,
+    roster: Roster,
 }
 
 impl Shm {
@@ -121,6 +123,7 @@ impl Shm {
         Ok(Self {
             namespace: dir.spec.path.display().to_string(),
             locks: Rc::new(LockTables::new(dir.clone(), dsn)?),
+            roster: Roster::of(dir.spec.clone()),
             dir,
             tables: Rc::default(),
             limiters: Rc::default(),
@@ -168,17 +171,22 @@ impl QueueProvider for Shm {
 }
 
 impl Inspector for Shm {
-    fn inspect(&self, scope: InspectScope) -> Result<Inventory> {
+    fn inspect(&self, query: &InspectQuery) -> Result<Inventory> {
         let (mut inventory, mut survey) = (Inventory::default(), Survey::new(self)?);
-        if scope == InspectScope::Everything {
-            survey.shared_file(locks::FILE, || locks::report(&self.dir, &mut inventory))?;
+        if !query.skips_holds {
+            survey.shared_file(locks::FILE, || locks::report(&self.dir, query, &mut inventory))?;
         }
         inventory.tables = table::report(&mut survey, &TABLE)?;
         inventory.limiters = limiter::report(&mut survey)?;
         inventory.atomics = atomic::report(&mut survey)?;
         control::report(&mut survey)?;
-        inventory.queues = queue::report(&mut survey)?;
+        inventory.queues = queue::inspect(&mut survey)?;
+        inventory.storage.push(self.dir.usage()?);
         Ok(Inventory { unreadable: survey.unreadable, ..inventory })
+    }
+
+    fn location(&self) -> Option<String> {
+        Some(self.namespace.clone())
     }
 
     fn remove_damaged(&self, kind: &str, name: &Name) -> Result<bool> {

@@ -8,7 +8,7 @@ use super::segment::{Format, Segment};
 use crate::Result;
 use crate::backend::file_name;
 use crate::inventory::{Defect, SHARED_FILE, Unreadable};
-use crate::inventory::{InspectScope, Inspector};
+use crate::inventory::{InspectQuery, Inspector};
 use crate::name::Name;
 use crate::os::folder::Folder;
 
@@ -83,7 +83,7 @@ pub fn remove_damaged(shm: &Shm, kind: &str, name: &Name) -> Result<bool> {
     let path = folder.path_of(&file);
     let is_it = |found: &Unreadable| found.location == path.as_os_str().as_bytes();
     if !shm
-        .inspect(InspectScope::Everything)?
+        .inspect(&InspectQuery::listing_no_holds())?
         .unreadable
         .iter()
         .any(|found| is_it(found) && found.is_damaged())

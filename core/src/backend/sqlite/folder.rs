@@ -11,6 +11,7 @@ use crate::backend::data_folder::{self, ROOT};
 use crate::backend::queue_control::ControlProvider;
 use crate::dsn::{Dsn, malformed};
 use crate::error::Cannot;
+use crate::inventory::StorageReport;
 use crate::os::access::{Access, current_user};
 use crate::os::folder::{DirSpec, Folder, Trust, create_folder};
 use crate::os::remedy;
@@ -25,6 +26,8 @@ const NETWORK_FILE_SYSTEMS: [(u32, &str); 6] = [
     (0x00C3_6400, "CephFS"),
     (0x5346_414F, "AFS"),
 ];
+/// tmpfs and ramfs.
+const MEMORY_FILE_SYSTEMS: [u32; 2] = [0x0102_1994, 0x8584_58F6];
 const ELSEWHERE: &str = "name a folder on a local disk in the DSN, as in local://?dir=/srv/queues";
 
 pub struct DataFolder {
@@ -66,6 +69,17 @@ impl DataFolder {
             })?;
         }
         self.spec.open().map_err(|error| Error::backend(format!("{error}. Or {ELSEWHERE}")))
+    }
+
+    pub fn usage(&self, folder: Option<&Folder>) -> Result<StorageReport> {
+        let used = folder.map_or(Ok(0), Folder::allocated_bytes)?;
+        let free = Some(self.spec.space()?.available).filter(|&free| free != u64::MAX);
+        let (location, limit) = (self.path().display().to_string(), free.map(|free| used + free));
+        Ok(StorageReport { kind: "disk", location, used, limit, free })
+    }
+
+    pub fn outlasts_a_reboot(&self) -> Option<bool> {
+        Some(!MEMORY_FILE_SYSTEMS.contains(&(statfs(self.path()).ok()?.f_type as u32)))
     }
 
     /// Of the folder, or of the one in which it would be made.

@@ -15,7 +15,7 @@ use crate::backend::queue_control::{Events, Wait};
 use crate::queue::{
     BatchPush, Cancellation, DeadLetters, FailedJob, JobCounts, JobId, JobListing, JobLookup,
     JobState, JobStatus, ListedJob, NewJob, Pausing, QueueAdmin, QueueStats, QueueWatch, RawQueue,
-    Statistics, TakeResult,
+    Statistics, TakeResult, WorkerSign,
 };
 use crate::{Error, ErrorKind, Result};
 
@@ -35,6 +35,10 @@ impl RawQueue for DiskQueue {
     fn watch_for_jobs(self: Rc<Self>, others: &[Rc<dyn RawQueue>]) -> Result<Box<dyn QueueWatch>> {
         let interest = if others.is_empty() { Interest::Job } else { Interest::JobInAny };
         DiskWatch::start(self, others, interest)
+    }
+
+    fn announce_worker(&self) -> Option<Box<dyn WorkerSign>> {
+        self.disk.controls.roster().join(self.spec.name.as_bytes())
     }
 }
 
@@ -61,6 +65,7 @@ impl DiskQueue {
                     return Err(self.refusal(size, limit).into());
                 }
             }
+            transaction.queue.size_limit = self.spec.size.map_or(0, |_| limit);
             Ok(is_any_new)
         });
         let are_known = |transaction: &Transaction| {

@@ -77,7 +77,7 @@ impl Transaction<'_> {
             is_paused: queue.paused != 0,
             size: queue.used.max(queue.pages.saturating_mul(PAGE)) as u64,
             used: queue.used as u64,
-            limit: None,
+            limit: (queue.size_limit > 0).then_some(queue.size_limit as u64),
             totals: Totals {
                 pushed: queue.pushed as u64,
                 started: queue.started as u64,

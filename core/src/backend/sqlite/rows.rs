@@ -51,6 +51,8 @@ columns! {
         pages: i64,
         last_seq: i64,
         used: i64,
+        /// The `$size` of the latest push, or 0. Only for operators to see.
+        size_limit: i64,
         /// No job falls due before this. Likewise for the next two.
         next_due: i64,
         next_stall: i64,

@@ -112,10 +112,9 @@ impl Protocol for SemGetProtocol {
 
     /// The set does not keep its limit, so only an exhausted one is known to have holders.
     fn report(&self) -> Result<Vec<LockReport>> {
-        Ok(Vec::from_iter(self.in_use()?.map(|(set, free)| LockReport {
-            name: self.key.to_string().into_bytes(),
-            holders: anonymous_holder((free == 0).into()),
-            waiters: set.waiters(FREE).unwrap_or(0),
+        Ok(Vec::from_iter(self.in_use()?.map(|(set, free)| {
+            let (name, holders) = (self.key.to_string(), anonymous_holder((free == 0).into()));
+            LockReport::of_anonymous_waiters(name.into(), holders, set.waiters(FREE).unwrap_or(0))
         })))
     }
 }

@@ -15,13 +15,13 @@ use self::semaphore::SysvSemaphore;
 use super::{Driver, Providers};
 use crate::capability::{Capabilities, Capability};
 use crate::dsn::{Dsn, malformed};
-use crate::inventory::{InspectScope, Inspector, Inventory, LockReport, Unreadable};
+use crate::inventory::{InspectQuery, Inspector, Inventory, LockReport, Unreadable};
 use crate::name::Name;
 use crate::os::access::Access;
 use crate::os::markers;
 use crate::os::remedy::Object;
 use crate::os::semaphore_set::{SemOp, SemaphoreSet};
-use crate::sync::{Holder, LockProvider, LockSpec, RawLock};
+use crate::sync::{Holder, LockKind, LockProvider, LockSpec, RawLock};
 use crate::{Error, Result};
 
 pub const DRIVER: Driver = Driver {
@@ -147,12 +147,19 @@ impl LockProvider for Sysv {
 }
 
 impl Inspector for Sysv {
-    fn inspect(&self, scope: InspectScope) -> Result<Inventory> {
-        if scope == InspectScope::WithoutHolds {
+    fn inspect(&self, query: &InspectQuery) -> Result<Inventory> {
+        if query.skips_holds {
             return Ok(Inventory::default());
         }
-        let (semaphores, unreadable) = (self.protocol.report()?, self.protocol.unreadable()?);
-        Ok(Inventory { semaphores, unreadable, ..Inventory::default() })
+        let mut inventory = Inventory::default();
+        for report in self.protocol.report()? {
+            inventory.add_hold(query, LockKind::Semaphore, report);
+        }
+        Ok(Inventory { unreadable: self.protocol.unreadable()?, ..inventory })
+    }
+
+    fn location(&self) -> Option<String> {
+        Some(self.namespace.clone())
     }
 
     fn remove_damaged(&self, kind: &str, name: &Name) -> Result<bool> {

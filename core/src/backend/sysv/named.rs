@@ -251,10 +251,9 @@ impl Protocol for NamedProtocol {
     }
 
     fn report(&self) -> Result<Vec<LockReport>> {
-        let report = |open: LabelledSet| LockReport {
-            name: open.label.shown_name(),
-            holders: anonymous_holder(open.taken),
-            waiters: open.set.waiters(FREE).unwrap_or(0),
+        let report = |open: LabelledSet| {
+            let (name, holders) = (open.label.shown_name(), anonymous_holder(open.taken));
+            LockReport::of_anonymous_waiters(name, holders, open.set.waiters(FREE).unwrap_or(0))
         };
         Ok(self.sets()?.into_iter().filter(|open| open.taken > 0).map(report).collect())
     }

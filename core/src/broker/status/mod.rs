@@ -24,7 +24,7 @@ use self::queue::StatusQueue;
 use self::store::Store;
 use super::{Broker, BrokerQueue};
 use crate::Result;
-use crate::inventory::{InspectScope, Inspector, Inventory};
+use crate::inventory::{InspectQuery, Inspector, Inventory};
 use crate::name::Name;
 use crate::queue::QueueOptions;
 use crate::sync::LockProvider;
@@ -58,9 +58,9 @@ impl Broker for WithStatus {
 }
 
 impl Inspector for WithStatus {
-    fn inspect(&self, scope: InspectScope) -> Result<Inventory> {
+    fn inspect(&self, query: &InspectQuery) -> Result<Inventory> {
         // Without its tables the broker is of no use.
         Store::open(self.tables.clone(), &Name::new(b"any")?)?.read(b"any")?;
-        self.broker.inspect(scope)
+        self.broker.inspect(query)
     }
 }

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use rsipc_core::backend::Backend;
-use rsipc_core::inventory::InspectScope;
+use rsipc_core::inventory::InspectQuery;
 use rsipc_core::name::{Name, Owner};
 use rsipc_core::sync::{LockHandle, LockKind, LockMode, LockSpec};
 use rsipc_core::{ErrorKind, Result};
@@ -177,7 +177,7 @@ impl<const IS_SEMAPHORE: bool> Subject for LockUser<IS_SEMAPHORE> {
             Op::AwaitUpgrade(object) => self.object(object)?.upgrade(Some(WAIT)).map(Reply::Flag),
             Op::Downgrade(object) => self.object(object)?.downgrade().map(done),
             Op::Force => self.object(Object::Bound)?.force_release().map(Reply::Flag),
-            Op::Inspect => self.backend.inspect(InspectScope::Everything).map(|_| Reply::Done),
+            Op::Inspect => self.backend.inspect(&InspectQuery::default()).map(|_| Reply::Done),
             Op::Open => self.take_other(0).map(|_| Reply::Done),
             Op::Churn => (0..LOCKS * 6).try_for_each(|it| self.take_other(it).map(drop)).map(done),
             Op::FillUp => {

@@ -1,6 +1,7 @@
 //! Atomic integers on Redis: one hash each, changed by one script. Its key is also its channel.
 
 use std::cell::Cell;
+use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -117,8 +118,11 @@ impl RawAtomic for RedisAtomic {
     }
 }
 
-pub fn inspect(redis: &Redis, unreadable: &mut Vec<Unreadable>) -> Result<Vec<AtomicReport>> {
-    let names = redis.names(KIND)?;
+pub fn inspect(
+    redis: &Redis,
+    names: BTreeSet<Vec<u8>>,
+    unreadable: &mut Vec<Unreadable>,
+) -> Result<Vec<AtomicReport>> {
     let key_of = |name: &Vec<u8>| Ok(redis.keys().stem(KIND, &Name::new(name)?));
     let keys = names.iter().map(key_of).collect::<Result<Vec<_>>>()?;
     let read = |key: &Vec<u8>| Call::new("HGET", key).arg("value");

@@ -90,6 +90,10 @@ impl Client {
         self.session().router.master_of(key, self.deadline()).cloned()
     }
 
+    pub fn masters(&self) -> Result<Vec<Address>> {
+        self.session().router.masters(self.deadline())
+    }
+
     /// One round trip to one server, for calls whose loss does no harm. An error reply is a value like
     /// any other, and no redirection is followed.
     pub fn ask_each(

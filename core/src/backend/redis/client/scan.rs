@@ -41,8 +41,12 @@ pub fn pattern_for(start: &[u8]) -> Vec<u8> {
 
 impl KeyScan {
     pub fn new(start: impl AsRef<[u8]>) -> Self {
+        Self::matching(pattern_for(start.as_ref()))
+    }
+
+    pub fn matching(pattern: Vec<u8>) -> Self {
         Self {
-            pattern: pattern_for(start.as_ref()),
+            pattern,
             seen: HashSet::new(),
             seed: random::token()[0],
             rounds: 0,
@@ -51,6 +55,10 @@ impl KeyScan {
             cursor: 0,
             serial: 0,
         }
+    }
+
+    pub fn match_from_now_on(&mut self, pattern: &[u8]) {
+        pattern.clone_into(&mut self.pattern);
     }
 
     /// Some more keys, perhaps none. `None` at the end. Anything may run between two steps.

@@ -1,6 +1,7 @@
 //! Rate limiters on Redis: a string for each key that has a backlog, which expires with that
 //! backlog. A decision is one script.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use crate::Result;
@@ -52,7 +53,6 @@ impl RawLimiter for RedisLimiter {
 }
 
 /// A limiter whose keys are all idle has nothing stored, and is not listed.
-pub fn inspect(redis: &Redis) -> Result<Vec<LimiterReport>> {
-    let report = |(name, keys)| LimiterReport { name, keys, size: None };
-    Ok(redis.fold_untagged(KIND, |keys: &mut u64, _| *keys += 1)?.into_iter().map(report).collect())
+pub fn inspect(found: BTreeMap<Vec<u8>, u64>) -> Vec<LimiterReport> {
+    found.into_iter().map(|(name, keys)| LimiterReport { name, keys, size: None }).collect()
 }

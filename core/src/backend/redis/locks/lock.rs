@@ -83,11 +83,8 @@ impl RedisLock {
             // The others may be waiting for a hold of this very thread: behind them it would deadlock.
             let goes_first = wait_mode == WaitMode::Block
                 && sync::is_held_by_this_thread(spec, self.namespace());
-            waiter = Some(LockWaiter::new(
-                &self.redis,
-                self.keys.main(),
-                goes_first.then_some(FIRST_TICKET),
-            )?);
+            waiter =
+                Some(LockWaiter::new(&self.redis, &self.keys, goes_first.then_some(FIRST_TICKET))?);
         }
         let call =
             call.arg(waiter.as_ref().map_or(&[][..], |waiter| &waiter.channel)).arg(will_wait);

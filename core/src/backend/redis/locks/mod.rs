@@ -9,8 +9,9 @@ mod lock;
 mod record;
 mod report;
 mod scripts;
+mod survey;
 mod waiter;
 
 pub use keys::LockKeys;
 pub use lock::RedisLock;
-pub use report::inspect;
+pub use survey::FoundLocks;

@@ -1,52 +1,46 @@
 //! Who holds and who waits.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use redis::{FromRedisValue, Value};
 
-use super::keys::{LockKeys, key_kind, name_in};
+use super::keys::LockKeys;
 use super::scripts::{self, EXCLUSIVE_WEIGHT};
+use super::waiter;
 use crate::Result;
 use crate::backend::redis::client::{Call, decode};
-use crate::backend::redis::damage::unless_damaged;
 use crate::backend::redis::handle::Redis;
-use crate::inventory::{LockReport, Unreadable};
-use crate::sync::{Holder, LockKind};
+use crate::inventory::WaiterReport;
+use crate::sync::Holder;
 
 /// The id, owner, weight, lease, age, ttl and process of a hold.
 type HolderRow = (Vec<u8>, Vec<u8>, u64, u64, Option<u64>, Option<u64>, Vec<u8>);
 
 /// The oldest comes first.
 pub fn holders(redis: &Redis, keys: &LockKeys) -> Result<Vec<Holder>> {
-    let rows: Vec<HolderRow> = all_pages(redis, &keys.call(&scripts::HOLDERS))?;
+    all_pages(redis, &keys.call(&scripts::HOLDERS)).map(in_order)
+}
+
+/// The same from the script's first reply, unless more is to come.
+pub fn holders_if_whole(reply: Value) -> Option<Vec<Holder>> {
+    decode(reply).ok().and_then(|(next, rows): (u64, _)| (next == 0).then(|| in_order(rows)))
+}
+
+pub fn waiters(redis: &Redis, keys: &LockKeys) -> Result<Vec<WaiterReport>> {
+    let rows: Vec<(Vec<u8>, Option<u64>)> = all_pages(redis, &keys.call(&scripts::WAITERS))?;
+    let describe = |(channel, age): (Vec<u8>, Option<u64>)| {
+        let (pid, host) = waiter::process_in(redis, &channel).unzip();
+        WaiterReport { pid, host, age: age.map(Duration::from_micros) }
+    };
+    Ok(BTreeMap::from_iter(rows).into_iter().map(describe).collect())
+}
+
+fn in_order(rows: Vec<HolderRow>) -> Vec<Holder> {
     let by_id: BTreeMap<_, _> = rows.into_iter().map(holder).collect();
     let mut holders: Vec<_> = by_id.into_values().collect();
     holders.sort_by_key(|holder| std::cmp::Reverse(holder.age));
-    Ok(holders)
-}
-
-pub fn inspect(
-    redis: &Redis,
-    kind: LockKind,
-    unreadable: &mut Vec<Unreadable>,
-) -> Result<Vec<LockReport>> {
-    let (mut names, mut reports) = (BTreeSet::new(), Vec::new());
-    let start = redis.keys().start_of(key_kind(kind));
-    redis.scan(&start, |key| names.extend(name_in(redis.keys(), kind, key)))?;
-    for name in names {
-        let Ok(keys) = LockKeys::new(redis.keys(), kind, &name) else { continue };
-        let read = holders(redis, &keys).and_then(|holders| {
-            Ok((holders, all_pages::<Vec<u8>>(redis, &keys.call(&scripts::WAITERS))?))
-        });
-        let subject = (key_kind(kind), name.as_bytes(), keys.stem());
-        let Some((holders, waiters)) = unless_damaged(read, subject, unreadable)? else { continue };
-        let waiters = BTreeSet::from_iter(waiters).len();
-        if !holders.is_empty() || waiters > 0 {
-            reports.push(LockReport { name: name.as_bytes().to_vec(), holders, waiters });
-        }
-    }
-    Ok(reports)
+    holders
 }
 
 fn holder((id, owner, weight, lease, age, ttl, process): HolderRow) -> (Vec<u8>, Holder) {

@@ -8,6 +8,7 @@ mod lease;
 mod push;
 mod report;
 mod scripts;
+mod workers;
 
 use std::any::Any;
 use std::rc::Rc;
@@ -27,7 +28,7 @@ use crate::os::random;
 use crate::queue::{
     Backoff, Cancellation, DeadLetters, Delivery, FailedJob, JobCounts, JobId, JobListing,
     JobLookup, JobState, JobStatus, ListedJob, NewJob, Pausing, QueueAdmin, QueueSpec, QueueWatch,
-    RawQueue, TakeResult, worker_name,
+    RawQueue, TakeResult, WorkerSign, worker_name,
 };
 
 type Bytes = Vec<u8>;
@@ -102,6 +103,10 @@ impl RawQueue for RedisQueue {
     fn watch_for_jobs(self: Rc<Self>, others: &[Rc<dyn RawQueue>]) -> Result<Box<dyn QueueWatch>> {
         let others = others.iter().filter_map(|it| (it.clone() as Rc<dyn Any>).downcast().ok());
         Ok(Box::new(IdleWorker::new(others.chain([self]).collect())?))
+    }
+
+    fn announce_worker(&self) -> Option<Box<dyn WorkerSign>> {
+        workers::announce(&self.redis, &self.spec.name, &self.keys)
     }
 }
 

@@ -6,10 +6,11 @@ use std::time::Duration;
 use redis::Value;
 
 use super::keys::{KIND, QueueKeys};
-use super::{Bytes, RedisQueue, scripts};
+use super::{Bytes, RedisQueue, scripts, workers};
 use crate::backend::redis::client::{Call, decode};
 use crate::backend::redis::damage::unless_damaged;
 use crate::backend::redis::handle::Redis;
+use crate::backend::redis::storage;
 use crate::inventory::{QueueReport, Unreadable};
 use crate::name::Name;
 use crate::queue::{
@@ -25,20 +26,27 @@ const PAGE_BYTES: usize = 4 << 20;
 
 impl Statistics for RedisQueue {
     fn stats(&self) -> Result<QueueStats> {
-        let (counts, is_paused, used, max_memory, totals): (_, _, _, u64, _) =
-            self.redis.run(&self.keys.call(&scripts::STATS))?;
-        let (pushed, started, done, retried, failures, waited, ran) = decode(totals)?;
-        let span = |micros: f64| Duration::try_from_secs_f64(micros / 1e6).unwrap_or_default();
-        let (wait_time, run_time) = (span(waited), span(ran));
-        Ok(QueueStats {
-            counts: decode_counts(counts)?,
-            is_paused,
-            size: used,
-            used,
-            limit: self.spec.size.or((max_memory > 0).then_some(max_memory)),
-            totals: Totals { pushed, started, done, retried, failures, wait_time, run_time },
-        })
+        let (stats, max_memory) = stats(&self.redis, &self.keys)?;
+        Ok(QueueStats { limit: self.spec.size.or(max_memory), ..stats })
     }
+}
+
+/// With the limit of the latest push, and beside it the server's.
+fn stats(redis: &Redis, keys: &QueueKeys) -> Result<(QueueStats, Option<u64>)> {
+    let (counts, is_paused, used, max_memory, limit, totals): (_, _, _, u64, u64, _) =
+        redis.run(&keys.call(&scripts::STATS))?;
+    let (pushed, started, done, retried, failures, waited, ran) = decode(totals)?;
+    let span = |micros: f64| Duration::try_from_secs_f64(micros / 1e6).unwrap_or_default();
+    let (wait_time, run_time) = (span(waited), span(ran));
+    let stats = QueueStats {
+        counts: decode_counts(counts)?,
+        is_paused,
+        size: used,
+        used,
+        limit: (limit > 0).then_some(limit),
+        totals: Totals { pushed, started, done, retried, failures, wait_time, run_time },
+    };
+    Ok((stats, (max_memory > 0).then_some(max_memory)))
 }
 
 impl JobListing for RedisQueue {
@@ -99,13 +107,21 @@ impl RedisQueue {
     }
 }
 
-pub fn inspect(redis: &Redis, unreadable: &mut Vec<Unreadable>) -> Result<Vec<QueueReport>> {
+pub fn inspect(
+    redis: &Redis,
+    names: BTreeSet<Vec<u8>>,
+    unreadable: &mut Vec<Unreadable>,
+) -> Result<Vec<QueueReport>> {
+    let is_durable = if names.is_empty() { None } else { storage::is_durable(redis.client())? };
     let mut reports = Vec::new();
-    for name in redis.names(KIND)? {
+    for name in names {
         let checked = Name::new(&name)?;
         let (keys, stem) = (QueueKeys::new(redis, &checked), redis.keys().stem(KIND, &checked));
-        let counts = unless_damaged(counts(redis, &keys), (KIND, &name, &stem), unreadable)?;
-        reports.extend(counts.map(|counts| QueueReport { name, counts }));
+        let subject = (KIND, &name[..], &stem[..]);
+        if let Some((stats, _)) = unless_damaged(stats(redis, &keys), subject, unreadable)? {
+            let workers = workers::count(redis, &checked, &keys)?;
+            reports.push(QueueReport { workers, is_durable, ..QueueReport::of_stats(name, stats) });
+        }
     }
     Ok(reports)
 }

@@ -7,13 +7,15 @@ mod increment;
 mod stats;
 mod values;
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::time::Duration;
 
 use smallvec::SmallVec;
 
 use self::eviction::{Evictor, Write};
-use self::stats::{KeySample, memory_limits};
+pub use self::stats::KeySample;
+use self::stats::memory_limits;
 use self::values::Values;
 use crate::Result;
 use crate::backend::redis::client::{
@@ -283,8 +285,8 @@ impl TableAdmin for RedisTable {
 }
 
 /// A table with no entries has no keys, and is not listed.
-pub fn inspect(redis: &Redis) -> Result<Vec<TableReport>> {
-    let samples = redis.fold_untagged(KIND, KeySample::add)?.into_iter();
+pub fn inspect(redis: &Redis, found: BTreeMap<Vec<u8>, KeySample>) -> Result<Vec<TableReport>> {
+    let samples = found.into_iter();
     let tables =
         Vec::from_iter(samples.filter_map(|(name, it)| Some((Name::new(&name).ok()?, it))));
     let evictions = redis.client().batches(tables.iter().map(|it| read_evictions(redis, &it.0)))?;

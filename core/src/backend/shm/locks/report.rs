@@ -1,17 +1,17 @@
 //! Holders and waiters, as users and operators see them.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
 use super::open::{FILE, FORMAT};
-use super::record::{Role, unrounded};
+use super::record::{RecordSnapshot, Role, unrounded};
 use super::slot::SlotRef;
 use super::table::LockTable;
 use super::version1::Version1;
 use super::wait_queue::all_waiters;
 use crate::Result;
-use crate::backend::shm::segment::{Segment, SegmentDir};
-use crate::inventory::{Inventory, LockReport};
+use crate::backend::shm::segment::{ProcessId, Segment, SegmentDir};
+use crate::inventory::{InspectQuery, Inventory, LockReport, WaiterReport};
 use crate::os::clock::Moment;
 use crate::sync::{Holder, LockKind, LockMode};
 
@@ -33,15 +33,9 @@ pub fn describe_holders(table: &LockTable, slot: SlotRef) -> Result<Vec<Holder>>
 }
 
 /// Adds each name that is held or awaited. It neither creates a table nor migrates one.
-pub fn report(dir: &Rc<SegmentDir>, inventory: &mut Inventory) -> Result<()> {
-    let mut add = |(kind, name), holders: Vec<Holder>, waiters| {
-        let list =
-            if kind == LockKind::Lock { &mut inventory.locks } else { &mut inventory.semaphores };
-        list.extend((!holders.is_empty() || waiters > 0).then_some(LockReport {
-            name,
-            holders,
-            waiters,
-        }));
+pub fn report(dir: &Rc<SegmentDir>, query: &InspectQuery, inventory: &mut Inventory) -> Result<()> {
+    let mut add = |(kind, name), holders, waiters| {
+        inventory.add_hold(query, kind, LockReport { name, holders, waiters });
     };
     match Segment::open_as_found(dir, FILE.as_ref(), &FORMAT)? {
         None => Ok(()),
@@ -50,26 +44,66 @@ pub fn report(dir: &Rc<SegmentDir>, inventory: &mut Inventory) -> Result<()> {
     }
 }
 
-/// Takes a kind and a name, their holders, and how many wait.
-type AddName<'a> = &'a mut dyn FnMut((LockKind, Vec<u8>), Vec<Holder>, usize);
+/// Takes a kind and a name, their holders, and their waiters.
+type AddName<'a> = &'a mut dyn FnMut((LockKind, Vec<u8>), Vec<Holder>, Vec<WaiterReport>);
 
 fn report_table(table: &LockTable, add: AddName) -> Result<()> {
-    let mut waiters = HashMap::<_, usize>::new();
+    let mut look = Look { table, now: Moment::now(), alive: BTreeSet::new() };
+    let mut waiters = HashMap::<_, Vec<_>>::new();
     for waiter in all_waiters(&table.storage)? {
-        if table.segment().is_alive(waiter.process)? {
-            *waiters.entry((waiter.slot.index, waiter.slot.incarnation)).or_default() += 1;
+        if look.is_alive(waiter.process)?
+            && let Some(Holder { pid, host, age, .. }) = look.describe(&waiter)?
+        {
+            let slot = (waiter.slot.index, waiter.slot.incarnation);
+            waiters.entry(slot).or_default().push(WaiterReport { pid, host, age });
         }
     }
     table.index().for_each(|slot| {
-        let holders = describe_holders(table, slot)?;
-        let waiters = waiters.get(&(slot.index, slot.incarnation)).copied().unwrap_or(0);
-        if (!holders.is_empty() || waiters > 0)
+        let holders = look.holders(slot)?;
+        let waiters = waiters.remove(&(slot.index, slot.incarnation)).unwrap_or_default();
+        if (!holders.is_empty() || !waiters.is_empty())
             && let Some(name) = table.storage.shown_name(slot)?
         {
             add(name, holders, waiters);
         }
         Ok(())
     })
+}
+
+/// One pass over all names. It tests each live process once, since that is a system call.
+struct Look<'a> {
+    table: &'a LockTable,
+    /// Ages are as of this moment, so that they can be compared.
+    now: Moment,
+    alive: BTreeSet<ProcessId>,
+}
+
+impl Look<'_> {
+    fn is_alive(&mut self, process: ProcessId) -> Result<bool> {
+        Ok(self.alive.contains(&process)
+            || self.table.segment().is_alive(process)? && self.alive.insert(process))
+    }
+
+    fn describe(&self, hold: &RecordSnapshot) -> Result<Option<Holder>> {
+        let described = self.table.storage.record(hold.at.index())?.describe(hold);
+        Ok(described.map(|it| Holder { age: Some(self.now.since(hold.since)), ..it }))
+    }
+
+    /// Most names have one hold that is plainly live. Any other case may need reaping.
+    fn holders(&mut self, slot: SlotRef) -> Result<Vec<Holder>> {
+        let head = self.table.storage.slot(slot.index)?.head();
+        if let [hold] = &self.table.holders().active(slot.index, head)?[..]
+            && hold.slot == slot
+            && !hold.role.has(Role::INHERITED)
+            && hold.role.kind() != Role::UPGRADE
+            && hold.expires.is_none_or(|end| self.now < end)
+            && (!hold.is_bound() || self.is_alive(hold.process)?)
+            && let Some(holder) = self.describe(hold)?
+        {
+            return Ok(vec![holder]);
+        }
+        describe_holders(self.table, slot)
+    }
 }
 
 fn report_version_1(segment: &Segment, add: AddName) -> Result<()> {
@@ -98,7 +132,7 @@ fn report_version_1(segment: &Segment, add: AddName) -> Result<()> {
         for &process in &name.waiters {
             waiters += usize::from(segment.is_alive(process)?);
         }
-        add(name.key().shown(), holders, waiters);
+        add(name.key().shown(), holders, vec![WaiterReport::default(); waiters]);
     }
     Ok(())
 }

@@ -10,7 +10,7 @@
 //! | [`undo_log`], [`treap`] | Atomic steps and snapshots, and ordered sets on top of them |
 //! | [`state`], [`transition`] | What a queue looks like, and the steps of a job's life |
 //! | [`file`], [`writer`], [`handle`] | Running a read or a step, on the file that has the name now |
-//! | [`push`], [`lease`], [`report`], [`listing`] | The calls |
+//! | [`push`], [`lease`], [`report`], [`listing`], [`survey`] | The calls |
 //! | [`reap`], [`audit`], [`workers`] | What a daemon would do: dead workers' jobs, and dead writers' memory |
 //! | [`wake`], [`watch`] | Event counts |
 //! | [`version_1`], [`upgrade`] | The previous format |
@@ -26,6 +26,7 @@ mod reap;
 mod record;
 mod report;
 mod state;
+mod survey;
 mod text;
 mod transition;
 mod treap;
@@ -43,26 +44,24 @@ use std::time::Duration;
 
 pub use self::file::QueueFile;
 pub use self::handle::SUFFIX;
-use self::handle::{FORMAT, IfAbsent, QueueHandle};
+use self::handle::{IfAbsent, QueueHandle};
 use self::layout::Stage;
 use self::listing::ListPosition;
 use self::record::JobRef;
+pub use self::survey::inspect;
 use self::text::NewText;
 use self::transition::Transition;
-use self::wake::{EVENT_FILE, EVENT_FORMAT};
 use self::watch::{EndWatch, JobWatch};
 use self::writer::{LatchWait, QueueWriter};
 use super::Shm;
-use super::segment::Segment;
-use super::storage::{Checked, Limit, WriteError, order_audit};
-use super::survey::Survey;
+use super::storage::{Checked, order_audit};
 use crate::Result;
-use crate::inventory::QueueReport;
+use crate::backend::file_name;
 use crate::os::clock::Moment;
 use crate::queue::{
     BatchPush, Cancellation, DeadLetters, FailedJob, JobCounts, JobId, JobListing, JobLookup,
     JobState, JobStatus, ListedJob, NewJob, Pausing, QueueAdmin, QueueSpec, QueueStats, QueueWatch,
-    RawQueue, Statistics, TakeResult,
+    RawQueue, Statistics, TakeResult, WorkerSign,
 };
 
 pub struct ShmQueue(Rc<QueueHandle>);
@@ -120,6 +119,10 @@ impl RawQueue for ShmQueue {
         let others =
             others.iter().filter_map(|other| (&**other as &dyn Any).downcast_ref::<Self>());
         Ok(Box::new(JobWatch::start([&*self].into_iter().chain(others).map(|it| it.0.clone()))?))
+    }
+
+    fn announce_worker(&self) -> Option<Box<dyn WorkerSign>> {
+        self.0.shm.roster.join(&file_name::shown(&self.0.spec.name, SUFFIX))
     }
 }
 
@@ -244,37 +247,5 @@ impl Statistics for ShmQueue {
     fn stats(&self) -> Result<QueueStats> {
         let stats = self.0.read(report::stats)?.unwrap_or_default();
         Ok(QueueStats { limit: Some(self.0.limit().0), ..stats })
-    }
-}
-
-/// Upgrades nothing.
-pub fn report(survey: &mut Survey) -> Result<Vec<QueueReport>> {
-    let dir = &survey.shm.dir;
-    let open_event = || Segment::open_existing(dir, EVENT_FILE.as_ref(), &EVENT_FORMAT).map(drop);
-    survey.shared_file(EVENT_FILE, open_event)?;
-    let reports = survey.each(SUFFIX, &FORMAT, |name, segment| {
-        Ok(counts_as_found(segment)?.map(|counts| QueueReport { name, counts }))
-    });
-    Ok(reports?.into_iter().flatten().collect())
-}
-
-/// `None` when the queue was destroyed meanwhile.
-fn counts_as_found(mut segment: Segment) -> Result<Option<JobCounts>> {
-    loop {
-        if segment.is_version_1() {
-            return version_1::counts(&segment).map(Some);
-        }
-        let file = QueueFile::over(segment)?;
-        let mut writer = QueueWriter::new(&file, Limit(0), Moment::now(), LatchWait::Short);
-        let old = &file.heap.segment;
-        match report::counts(&mut writer) {
-            Ok(counts) => return Ok(Some(counts)),
-            Err(WriteError::Failed(error)) => return Err(error),
-            Err(_) if old.is_unchanged() => return Err(file.damaged()),
-            Err(_) => match Segment::open_as_found(old.dir(), old.file(), &FORMAT)? {
-                Some(found) => segment = found,
-                None => return Ok(None),
-            },
-        }
     }
 }

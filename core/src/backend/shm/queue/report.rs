@@ -160,7 +160,11 @@ pub fn stats(writer: &mut QueueWriter<'_>) -> WriteResult<QueueStats> {
         Ok(_) | Err(WriteError::Stalled) => {}
         Err(error) => return Err(error),
     }
-    let stats = writer.file.read(|state| {
+    stats_as_they_are(writer.file)
+}
+
+pub fn stats_as_they_are(file: &QueueFile) -> WriteResult<QueueStats> {
+    let stats = file.read(|state| {
         let total = |total: Total| state.get(&state.root.totals[total as usize]);
         let totals = Totals {
             pushed: total(Total::Pushed),
@@ -175,5 +179,5 @@ pub fn stats(writer: &mut QueueWriter<'_>) -> WriteResult<QueueStats> {
             (state.get(&state.root.is_paused) != 0, state.get(&state.root.used));
         Ok(QueueStats { counts: count(state)?, is_paused, used, totals, ..Default::default() })
     })?;
-    Ok(QueueStats { size: writer.file.heap.segment.allocated_bytes()?.max(stats.used), ..stats })
+    Ok(QueueStats { size: file.heap.segment.allocated_bytes()?.max(stats.used), ..stats })
 }

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use crate::Result;
 use crate::dsn::Dsn;
+use crate::inventory::StorageReport;
 use crate::os::clock::Moment;
 use crate::os::folder::DirSpec;
 use crate::os::memory;
@@ -65,14 +66,28 @@ impl Budget {
             self.credit.set((credit - bytes, until));
             return Ok(true);
         }
-        let max_size = self.max_size(spec)?;
-        let used = spec.open_existing()?.map_or(Ok(0), |folder| folder.allocated_bytes())?;
-        // Other namespaces and programs fill the file system too.
-        let left = max_size.saturating_sub(used).min(spec.space()?.available);
+        let (max_size, (_, left)) = (self.max_size(spec)?, self.used_and_left(spec)?);
         let left_after = |priority| left.checked_sub(headroom(max_size, priority) + bytes);
         let credit = left_after(Priority::NewData).unwrap_or(0) / CREDIT_SHARE;
         self.credit.set((credit.min(LARGEST_CREDIT), Moment::roughly() + CREDIT_LIFETIME));
         Ok(left_after(priority).is_some())
+    }
+
+    pub fn usage(&self, spec: &DirSpec) -> Result<StorageReport> {
+        let (max_size, (used, left)) = (self.max_size(spec)?, self.used_and_left(spec)?);
+        Ok(StorageReport {
+            kind: "memory",
+            location: spec.path.display().to_string(),
+            used,
+            limit: Some(max_size.min(used + left)),
+            free: Some(left.saturating_sub(headroom(max_size, Priority::NewData))),
+        })
+    }
+
+    fn used_and_left(&self, spec: &DirSpec) -> Result<(u64, u64)> {
+        let used = spec.open_existing()?.map_or(Ok(0), |folder| folder.allocated_bytes())?;
+        // Other namespaces and programs fill the file system too.
+        Ok((used, self.max_size(spec)?.saturating_sub(used).min(spec.space()?.available)))
     }
 
     /// Whether a lock table that takes `used` bytes can grow within the headroom that is kept for

@@ -14,6 +14,7 @@ use std::time::Duration;
 use super::budget::{Budget, Priority};
 use crate::Result;
 use crate::dsn::Dsn;
+use crate::inventory::StorageReport;
 use crate::os::folder::{DirSpec, FileRef, Folder};
 
 pub struct SegmentDir {
@@ -39,6 +40,10 @@ impl SegmentDir {
 
     pub fn max_size(&self) -> Result<u64> {
         self.budget.max_size(&self.spec)
+    }
+
+    pub fn usage(&self) -> Result<StorageReport> {
+        self.budget.usage(&self.spec)
     }
 
     pub(super) fn allows(&self, bytes: usize, priority: Priority) -> Result<bool> {

@@ -18,12 +18,13 @@ local now = math.max(clock[1] * 1000000 + clock[2], (last_time or 0) + 1)
 
 -- `jobs` and `bytes` measure the jobs that are not done, `kept` and `kept_bytes` the others. `paused`
 -- is 1 or 0, and so is `extended`, which is 0 only when no extended job waits or runs.
-local TOTALS_FORMAT = '<BBdddddddddddd'
+-- `size_limit` is that of the latest push, only for operators to see.
+local TOTALS_FORMAT = '<BBddddddddddddd'
 local paused, extended, pushed, started, done, retried, failures, wait_time, run_time,
-  jobs, bytes, kept, kept_bytes, kept_until = 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
+  jobs, bytes, kept, kept_bytes, kept_until, size_limit = 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
 if totals_record then
   paused, extended, pushed, started, done, retried, failures, wait_time, run_time,
-  jobs, bytes, kept, kept_bytes, kept_until = struct.unpack(TOTALS_FORMAT, totals_record)
+  jobs, bytes, kept, kept_bytes, kept_until, size_limit = struct.unpack(TOTALS_FORMAT, totals_record)
   -- The keys of done jobs have expired by themselves.
   if kept_until <= now then kept, kept_bytes = 0, 0 end
 end

@@ -93,7 +93,7 @@ for _, id in ipairs(expired) do drop_done({ id }) end
 if job.is_extended then redis.call('HINCRBY', JOBS, 'extended', count) end
 if job.group and first then redis.call('HSET', JOBS, 'g' .. group, '') end
 
-pushed, jobs, bytes, has_changed = pushed + count, jobs + count, bytes + size, true
+pushed, jobs, bytes, size_limit, has_changed = pushed + count, jobs + count, bytes + size, limit, true
 now = now + count - 1
 if first then enqueue(first) end
 has_used_time = true

@@ -1,16 +1,27 @@
 //! What an operator sees of a namespace.
 
+mod holds;
+mod query;
+
+pub use self::holds::{HoldTotals, Holds, LockReport, WaiterReport};
+pub use self::query::InspectQuery;
 pub use crate::error::Defect;
 use crate::name::Name;
-use crate::queue::JobCounts;
-use crate::sync::Holder;
+use crate::queue::{JobCounts, QueueStats};
+use crate::sync::LockKind;
 use crate::table::TableStats;
 use crate::{Error, ErrorKind, Result};
 
 /// What every back end supplies for operators.
 pub trait Inspector {
     /// Creates nothing, and blocks nobody. Fails only when the whole namespace is out of reach.
-    fn inspect(&self, scope: InspectScope) -> Result<Inventory>;
+    /// It may list what the query does not ask for, in any order.
+    fn inspect(&self, query: &InspectQuery) -> Result<Inventory>;
+
+    /// Equal for the DSNs of one namespace, however they are spelled. `None` leaves it to the DSN.
+    fn location(&self) -> Option<String> {
+        None
+    }
 
     /// Deletes what [`Self::inspect`] finds damaged under this kind and name. False when it finds none.
     fn remove_damaged(&self, _kind: &str, _name: &Name) -> Result<bool> {
@@ -18,24 +29,51 @@ pub trait Inspector {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum InspectScope {
-    Everything,
-    /// Leaves out locks and semaphores, of which there may be very many.
-    WithoutHolds,
-}
-
 #[derive(Debug, Default)]
 pub struct Inventory {
-    pub locks: Vec<LockReport>,
-    pub semaphores: Vec<LockReport>,
+    pub locks: Holds,
+    pub semaphores: Holds,
     pub atomics: Vec<AtomicReport>,
     pub tables: Vec<TableReport>,
     pub queues: Vec<QueueReport>,
     pub limiters: Vec<LimiterReport>,
     /// Empty where the back end has no server.
     pub servers: Vec<ServerReport>,
+    pub storage: Vec<StorageReport>,
     pub unreadable: Vec<Unreadable>,
+}
+
+impl Inventory {
+    pub fn add_hold(&mut self, query: &InspectQuery, kind: LockKind, report: LockReport) {
+        let holds = if kind == LockKind::Lock { &mut self.locks } else { &mut self.semaphores };
+        holds.add(query, kind, report);
+    }
+
+    /// What the query asks for, in order.
+    pub(crate) fn narrowed_to(mut self, query: &InspectQuery) -> Self {
+        self.locks.finish(query);
+        self.semaphores.finish(query);
+        self.atomics.retain(|it| query.matches(&it.name));
+        self.tables.retain(|it| query.matches(&it.name));
+        self.queues.retain(|it| query.matches(&it.name));
+        self.queues.sort_by(|a, b| a.name.cmp(&b.name));
+        self.limiters.retain(|it| query.matches(&it.name));
+        self.unreadable.retain(|it| it.kind == SHARED_FILE || query.matches(&it.name));
+        self
+    }
+}
+
+/// Something that a namespace can fill. Sizes are in bytes, and `None` is no known limit.
+#[derive(Debug)]
+pub struct StorageReport {
+    /// `memory`, `disk` or `redis`.
+    pub kind: &'static str,
+    /// A folder or an address.
+    pub location: String,
+    pub used: u64,
+    pub limit: Option<u64>,
+    /// What new data may still take, which is less than the rest where some is kept in reserve.
+    pub free: Option<u64>,
 }
 
 /// A file, a set or the keys of a name, which the other lists leave out.
@@ -83,19 +121,30 @@ pub struct ServerReport {
     pub max_memory: Option<u64>,
 }
 
-/// A lock or a semaphore that someone holds or awaits.
-#[derive(Debug)]
-pub struct LockReport {
-    /// Ends in [`crate::name::CUT_MARK`] where the back end keeps only the start.
-    pub name: Vec<u8>,
-    pub holders: Vec<Holder>,
-    pub waiters: usize,
-}
-
+/// `None` is what the back end cannot tell.
 #[derive(Debug)]
 pub struct QueueReport {
     pub name: Vec<u8>,
     pub counts: JobCounts,
+    /// Its limit is the one that the latest pushes were under.
+    pub stats: Option<QueueStats>,
+    /// The share of its own limit that it has used. Pushes are refused at 1.
+    pub fill: Option<f64>,
+    /// Live processes that take its jobs, idle or busy.
+    pub workers: Option<u64>,
+    /// Whether its jobs outlast a restart of the machine or server.
+    pub is_durable: Option<bool>,
+}
+
+impl QueueReport {
+    pub fn of_counts(name: Vec<u8>, counts: JobCounts) -> Self {
+        Self { name, counts, stats: None, fill: None, workers: None, is_durable: None }
+    }
+
+    pub fn of_stats(name: Vec<u8>, stats: QueueStats) -> Self {
+        let fill = stats.limit.map(|limit| stats.used as f64 / limit.max(1) as f64);
+        Self { stats: Some(stats), fill, ..Self::of_counts(name, stats.counts) }
+    }
 }
 
 #[derive(Debug)]
