@@ -7,7 +7,7 @@ use super::Gearman;
 use super::functions::{self, Part, Tally};
 use super::servers::Server;
 use crate::Result;
-use crate::inventory::{InspectScope, Inspector, Inventory, QueueReport, ServerReport, Unreadable};
+use crate::inventory::{InspectQuery, Inspector, Inventory, QueueReport, ServerReport, Unreadable};
 use crate::os::deadline::turn_of;
 use crate::queue::JobCounts;
 
@@ -15,7 +15,7 @@ use crate::queue::JobCounts;
 type Queues = BTreeMap<Vec<u8>, (JobCounts, u64)>;
 
 impl Inspector for Gearman {
-    fn inspect(&self, _: InspectScope) -> Result<Inventory> {
+    fn inspect(&self, _: &InspectQuery) -> Result<Inventory> {
         let (mut inventory, mut queues) = (Inventory::default(), Queues::new());
         let (servers, deadline) = (&self.servers.all, Instant::now() + self.servers.timeout);
         for (tried, server) in servers.iter().enumerate() {
@@ -38,8 +38,11 @@ impl Inspector for Gearman {
         }
         // gearmand never forgets a function.
         queues.retain(|_, (counts, workers)| *workers > 0 || *counts != JobCounts::default());
-        inventory.queues =
-            queues.into_iter().map(|(name, (counts, _))| QueueReport { name, counts }).collect();
+        let report = |(name, (counts, workers))| QueueReport {
+            workers: Some(workers),
+            ..QueueReport::of_counts(name, counts)
+        };
+        inventory.queues = queues.into_iter().map(report).collect();
         Ok(inventory)
     }
 }
