@@ -33,7 +33,8 @@ pub const DRIVERS: &[Driver] = &[
     sysv::DRIVER,
     redis::DRIVER,
     shm::MEMORY_DRIVER,
-    // Brokers
+    #[cfg(feature = "amqp")]
+    broker_driver!(amqp),
     #[cfg(feature = "gearman")]
     broker_driver!(gearman),
 ];

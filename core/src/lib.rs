@@ -30,6 +30,8 @@ pub mod time;
 pub mod transfer;
 pub mod value;
 
+#[cfg(all(feature = "probe", feature = "amqp"))]
+pub use backend::amqp::decode_all as decode_amqp;
 #[cfg(all(feature = "probe", feature = "gearman"))]
 pub use backend::gearman::fuzz as gearman_parsers;
 pub use error::{Error, ErrorKind, Result};

@@ -88,7 +88,7 @@ final class RabbitMq
                 [{vhost, <<"$host">>}, {_, Told}] <- [catch rabbit_reader:info(Pid, [vhost, client_properties])],
                 {<<"connection_name">>, _, Name} <- Told]))
             ERLANG);
-        preg_match_all('/pid (\d+)/', $names, $found);
+        preg_match_all('/:(\d+)/', $names, $found);
         return array_map(intval(...), $found[1]);
     }
 

@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 use PhpAmqpLib\Channel\AMQPChannel;
 use PhpAmqpLib\Connection\AMQPStreamConnection;
+use RsIpc\Tests\Child;
 use RsIpc\Tests\RabbitMq;
 
 /**
@@ -34,4 +35,28 @@ function amqplibChannel(string $dsn): AMQPChannel
     $channel = $connection->channel();
     $channel->confirm_select();
     return $channel;
+}
+
+/**
+ * Relays connections to a DSN's broker, until its clients have sent so many frames or this body. It then sends $reply
+ * in the broker's place and closes them all, or with null falls silent. It says "cut" then, and repeats what it hears.
+ *
+ * @return array{string, Child} the DSN that leads through it, and its process
+ */
+function amqpProxy(string $dsn, int $frames = PHP_INT_MAX, ?string $body = null, ?string $reply = ''): array
+{
+    $broker = '127.0.0.1:' . parse_url($dsn, PHP_URL_PORT);
+    $proxy = spawn(function () use ($broker, $frames, $body, $reply) {
+        $context = stream_context_create(['socket' => ['tcp_nodelay' => true]]);
+        $listener = stream_socket_server('tcp://127.0.0.1:0', context: $context);
+        say(stream_socket_get_name($listener, false));
+        $client = RsIpc\Tests\AmqpRelay::run($listener, $broker, $frames, $body);
+        if ($reply !== null) {
+            fwrite($client, $reply);
+            stream_socket_shutdown($client, STREAM_SHUT_WR);
+        }
+        say('cut');
+        hear();
+    });
+    return [str_replace($broker, $proxy->line(), $dsn), $proxy];
 }

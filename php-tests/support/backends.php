@@ -18,7 +18,8 @@ function backends(): array
         'flock' => [flockDsn(...), [...$able['flock'], 'folder']],
         'sysv' => [sysvDsn(...), $able['sysv']],
         ...array_map(fn ($newDsn) => [$newDsn, $able['redis']], redisBackends()),
-        ...brokerBackends('amqp', $able),
+        // RabbitMQ takes seconds to start, so only `scripts/test brokers` names it.
+        ...(str_contains((string) getenv('RSIPC_TEST_BACKENDS'), 'amqp') ? brokerBackends('amqp', $able) : []),
         ...brokerBackends('gearman', $able),
     ];
 }

@@ -8,6 +8,7 @@ declare(strict_types=1);
 
 require_once __DIR__ . '/../../bridge/autoload.php';
 require_once __DIR__ . '/amqp.php';
+require_once __DIR__ . '/AmqpRelay.php';
 require_once __DIR__ . '/assertions.php';
 require_once __DIR__ . '/backends.php';
 require_once __DIR__ . '/Child.php';

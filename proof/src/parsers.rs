@@ -1,5 +1,6 @@
 //! Bytes that may be anything must give an answer or an error: never a panic, and never an endless
-//! loop. cargo-fuzz drives [`value`] and [`segment`], and [`check`] does with seeded random inputs.
+//! loop. cargo-fuzz drives [`value`], [`segment`] and [`amqp`], and [`check`] does with seeded random
+//! inputs.
 
 use std::os::unix::fs::FileExt;
 use std::panic::catch_unwind;
@@ -31,7 +32,8 @@ pub fn check(effort: &Effort) -> Verdict {
     let values = run("value", value, damaged_value, effort.pick(100_000, 5_000_000))?;
     let damage = |chance: &mut Rng| pattern(chance.u32(..), chance.usize(6..40));
     let segments = run("segment", segment, damage, effort.pick(1_000, 50_000))?;
-    Ok(format!("{values} values, {segments} damaged segments"))
+    let frames = run("amqp", amqp, damaged_delivery, effort.pick(20_000, 2_000_000))?;
+    Ok(format!("{values} values, {segments} damaged segments, {frames} AMQP deliveries"))
 }
 
 /// What is valid must also survive being copied, and being added to.
@@ -68,6 +70,10 @@ fn rewrite(input: &[u8]) -> Result<Vec<u8>> {
 fn damaged_value(chance: &mut Rng) -> Vec<u8> {
     let mut bytes = Vec::new();
     write_random_item(&mut ValueWriter::new(&mut bytes), chance, 3);
+    damaged(bytes, chance)
+}
+
+fn damaged(mut bytes: Vec<u8>, chance: &mut Rng) -> Vec<u8> {
     for _ in 0..chance.u8(..3) {
         let place = chance.usize(..bytes.len());
         match chance.u8(..4) {
@@ -102,6 +108,28 @@ fn write_random_item(writer: &mut ValueWriter, chance: &mut Rng, depth: u8) {
         }
         write_random_item(writer, chance, depth - 1);
     }
+}
+
+/// What RabbitMQ may send. It must not matter where the network cuts it.
+pub fn amqp(input: &[u8]) {
+    let pieces = Vec::from_iter(input.chunks(input.len() % 13 + 1));
+    assert_eq!(rsipc_core::decode_amqp(&[input]), rsipc_core::decode_amqp(&pieces));
+}
+
+fn damaged_delivery(chance: &mut Rng) -> Vec<u8> {
+    let frame = |kind: u8, payload: &[u8]| {
+        [&[kind, 0, 1][..], &(payload.len() as u32).to_be_bytes(), payload, &[0xce]].concat()
+    };
+    let headers = b"\x0ersipc-attemptsI\0\0\0\x02\x0drsipc-backoffA\0\0\0\x02b\x07\x01xF\0\0\0\0";
+    let size = b"\0\x3c\0\0\0\0\0\0\0\0\0\x04";
+    let properties = [&b"\xb0\x80\x01t\0\0\0"[..], &[headers.len() as u8], headers, b"\x02\x02id"];
+    let frames = [
+        frame(1, b"\0\x3c\0\x3c\x01c\0\0\0\0\0\0\0\x01\0\0\x01q"),
+        frame(2, &[&size[..], &properties.concat()].concat()),
+        frame(3, b"body"),
+    ];
+    assert_eq!(rsipc_core::decode_amqp(&[&frames.concat()]), 1, "the sample is sound");
+    damaged(frames.concat().repeat(2), chance)
 }
 
 /// The first byte picks a primitive, and the second its operations. Each four that follow damage

@@ -1,6 +1,7 @@
 # The .phpt suite, under PHP's own run-tests.php.
 
-(($#)) || set -- php-tests
+# RabbitMQ has a stage of its own.
+(($#)) || set -- $(ls -d php-tests/*/ | grep -v /amqp/)
 for path; do
     [[ -e $path ]] || die "no such test or folder: $path"
 done

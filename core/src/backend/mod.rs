@@ -7,6 +7,8 @@ mod handle;
 mod idle;
 pub(crate) mod queue_control;
 
+#[cfg(feature = "amqp")]
+pub(crate) mod amqp;
 pub(crate) mod flock;
 #[cfg(feature = "gearman")]
 pub(crate) mod gearman;

@@ -60,6 +60,16 @@ impl<T: Default + Send> ProcessLocal<T> {
     }
 }
 
+impl<T: Send> ProcessLocal<T> {
+    /// `None` while another thread has it, and before this process has locked it once.
+    #[cfg(feature = "amqp")]
+    pub fn try_lock(&self) -> Option<MutexGuard<'_, T>> {
+        // SAFETY: as in `lock`.
+        let (epoch, value) = unsafe { self.0.load(Acquire).as_ref() }?;
+        epoch.is_current().then(|| value.try_lock().ok())?
+    }
+}
+
 impl<T> Drop for ProcessLocal<T> {
     fn drop(&mut self) {
         let value = *self.0.get_mut();

@@ -136,10 +136,12 @@ impl Job {
             self.queue.support.require(Capability::Delays)?;
         }
         let was_mine = self.send(|lease| lease.answer(answer))?;
-        self.lease.take();
         if !was_mine {
-            return Err(self.lost());
+            let lost = self.lost();
+            self.lease.take();
+            return Err(lost);
         }
+        self.lease.take();
         self.is_answered.set(true);
         Ok(())
     }
@@ -165,7 +167,8 @@ impl Job {
         let attempt = |_| match self.with_lease(step) {
             Err(error) if error.is_transient() => {
                 let has_stalled = self.stalled_by.get().has_passed();
-                match self.lease.borrow_mut().take_if(|lease| has_stalled || lease.has_lapsed()) {
+                let over = self.lease.borrow_mut().take_if(|it| has_stalled || it.has_lapsed());
+                match over {
                     Some(_) => {
                         Err(Error::new(ErrorKind::Lost, format!("{}. {error}", self.lost())))
                     }
@@ -186,12 +189,15 @@ impl Job {
 
     #[cold]
     fn lost(&self) -> Error {
+        let own = self.has_lease().then(|| self.lease.borrow().as_ref()?.loss_reason()).flatten();
         let why = match () {
             () if self.is_answered.get() => "it has been answered",
             () if !self.epoch.is_current() => {
                 "it belongs to the process that this one was forked from"
             }
-            () => "its ttl or lease ran out, it was cancelled, or the queue was cleared",
+            () => own
+                .as_deref()
+                .unwrap_or("its ttl or lease ran out, it was cancelled, or the queue was cleared"),
         };
         let (id, queue) = (&self.id, self.queue());
         let message =

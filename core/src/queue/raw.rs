@@ -144,6 +144,11 @@ pub trait JobLease: LeaseExtensions {
         false
     }
 
+    /// Why `answer` or `progress` gave false, where the back end has a reason of its own.
+    fn loss_reason(&self) -> Option<String> {
+        None
+    }
+
     /// False where nobody can ever read a result, so that none is encoded.
     fn wants_result(&self) -> bool {
         true

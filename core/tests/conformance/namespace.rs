@@ -1,5 +1,7 @@
 //! A private namespace on each back end, and what all suites do with one.
 
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -36,6 +38,7 @@ fn namespace_on(scheme: &str) -> Namespace {
         "sysv" => sysv(),
         "memory" => memory(),
         "redis" => redis(),
+        "amqp" => amqp(),
         "gearman" => gearman(),
         _ => panic!("the tests cannot make a namespace on {scheme}://"),
     }
@@ -50,6 +53,9 @@ pub fn on_each_backend(needs: &[Capability], test: fn(&Namespace)) {
         let is_named =
             |name: &str, scheme: &str| name == scheme || name.split('-').next() == Some(scheme);
         schemes.retain(|scheme| wanted.split(',').any(|name| is_named(name, scheme)));
+    } else {
+        // RabbitMQ takes seconds to start, so only `scripts/test brokers` names it.
+        schemes.retain(|scheme| !scheme.starts_with("amqp"));
     }
     let fails = |scheme: &String| {
         let (thread, scheme) = (std::thread::Builder::new().name(scheme.clone()), scheme.clone());
@@ -105,6 +111,16 @@ fn redis() -> Namespace {
     }
     let server = RedisServer::start();
     Namespace { dsn: server.dsn(), _resources: Box::new(server) }
+}
+
+/// The PHP tests know how to start RabbitMQ, or to find the one of `scripts/test brokers`.
+fn amqp() -> Namespace {
+    let script = "require '../php-tests/support/bootstrap.php'; say(amqpDsn()); hear();";
+    let mut command = Command::new(std::env::var("PHP").unwrap_or("php".to_owned()));
+    let command = command.args(["-r", script]).stdin(Stdio::piped()).stdout(Stdio::piped());
+    let mut php = command.spawn().unwrap();
+    let dsn = BufReader::new(php.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+    Namespace { dsn, _resources: Box::new(php) }
 }
 
 fn gearman() -> Namespace {

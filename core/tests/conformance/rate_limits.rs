@@ -126,7 +126,7 @@ pub fn forgets_idle_keys(namespace: &Namespace) {
     };
     let (slow, quick) = (open(namespace, 1, DAY, 1), open(namespace, 1000, 1.0, 1));
     slow.attempt(b"only looks", 0).unwrap();
-    assert_eq!(keys(), []);
+    assert_eq!(keys(), [0_u64; 0]);
     slow.attempt(b"busy", 1).unwrap();
     (0..100u8).for_each(|key| assert!(quick.attempt(&[key], 1).unwrap().is_allowed));
     let start = Instant::now();
@@ -134,5 +134,5 @@ pub fn forgets_idle_keys(namespace: &Namespace) {
         assert!(Some(start.elapsed()) < PATIENTLY, "{:?} keys stay", keys());
     }
     slow.destroy().unwrap();
-    assert_eq!(keys(), []);
+    assert_eq!(keys(), [0_u64; 0]);
 }

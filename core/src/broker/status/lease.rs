@@ -296,6 +296,10 @@ impl JobLease for StatusLease {
         self.inner.has_lapsed()
     }
 
+    fn loss_reason(&self) -> Option<String> {
+        self.inner.loss_reason()
+    }
+
     fn terms(&self) -> Option<JobTerms> {
         let priority = self.inner.terms().map(|terms| terms.priority).unwrap_or_default();
         Some(JobTerms { priority, max_attempts: self.attempts.most })

@@ -122,6 +122,14 @@ pub fn send_later(
     Ok(())
 }
 
+/// Sends a request as often as a renewal, until its reply is [`RenewalReply::NotFound`].
+pub fn repeat(server: Arc<dyn LeaseServer>, request: impl Any + Send + Sync) -> Result<()> {
+    let task = Task { server, request: Box::new(request), purpose: Purpose::Repeat };
+    let due = Instant::now() + task.period();
+    Worker::running()?.add(task, due);
+    Ok(())
+}
+
 /// The background thread must not call the host, so a thread that it serves logs for it.
 pub fn log_failures() {
     Worker::if_running(Worker::log_failures);

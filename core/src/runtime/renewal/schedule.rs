@@ -25,6 +25,8 @@ pub struct Task {
 pub enum Purpose {
     /// A `Lease` owns the timer, and removes it.
     Renew,
+    /// As in [`super::repeat`]. The timer removes itself.
+    Repeat,
     /// As in [`super::send_later`]. The timer removes itself.
     CleanUp { until: Instant, must_arrive: bool },
 }
@@ -111,6 +113,8 @@ impl Schedule {
         match (task.purpose, reply) {
             (Purpose::Renew, Applied) => (timer.due, timer.confirmed) = (Some(sent + period), sent),
             (Purpose::Renew, NotFound) => (timer.due, timer.ended) = (None, Some(now)),
+            (Purpose::Repeat, Applied) => timer.due = Some(sent + period),
+            (Purpose::Repeat, NotFound) => drop(self.timers.remove(*key)),
             (Purpose::CleanUp { until, must_arrive }, _)
                 if reply == Applied || now >= until && !(must_arrive && reply == Failed) =>
             {

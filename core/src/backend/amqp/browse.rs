@@ -1,0 +1,110 @@
+//! Reading a queue without consuming it. AMQP has no way but to take its messages and give them back,
+//! which hides them from another reader. So readers take turns.
+
+use std::time::{Duration, Instant};
+
+use super::client::{Channel, Link, Message, Refusal, method};
+use super::options::QueueType;
+use super::topology::{if_it_exists, length_of, of_type, refused};
+use crate::os::clock;
+use crate::os::deadline::poll_until;
+use crate::{Error, Result};
+
+/// The broker logs each refusal of a turn.
+const LONGEST_NAP: Duration = Duration::from_millis(100);
+
+/// All that it has read and not removed returns when it is dropped, or its process dies.
+pub struct Browser<'a> {
+    link: &'a Link,
+    channel: Channel,
+    queue: String,
+    /// Of the queue, once the messages are back. `None` if it does not exist.
+    length: Option<u64>,
+    /// Of the messages that it has read and not removed: the last, and the one before.
+    tags: [Option<u64>; 2],
+    _turn: Turn,
+}
+
+impl<'a> Browser<'a> {
+    pub fn open(link: &'a Link, queue: String) -> Result<Self> {
+        let turn = Turn::wait_for(link, &queue)?;
+        let length = length_of(link, &queue)?;
+        Ok(Self { link, channel: link.channel()?, queue, length, tags: [None; 2], _turn: turn })
+    }
+
+    pub fn next(&mut self) -> Result<Option<Message>> {
+        if self.length.is_none() {
+            return Ok(None);
+        }
+        let reply = self.channel.get(&self.queue);
+        let message = if_it_exists(&self.channel, "read", &self.queue, reply)?.flatten();
+        Ok(message.inspect(|message| self.tags = [Some(message.tag), self.tags[0]]))
+    }
+
+    /// Deletes the message that was read last.
+    pub fn remove(mut self) -> Result<()> {
+        let Some(delivery_tag) = self.tags[0] else { return Ok(()) };
+        self.tags = [self.tags[1], None];
+        self.length = self.length.map(|length| length.saturating_sub(1));
+        self.channel.queue(method!(basic::Ack { delivery_tag, multiple: false }));
+        let queue = self.queue.as_str().into();
+        let look = method!(queue::Declare { queue, passive: true, ..Default::default() });
+        if_it_exists(&self.channel, "read", &self.queue, self.channel.call(look, Some)).map(drop)
+    }
+}
+
+/// A quorum queue takes messages back in its own time, and the next reader must find them.
+impl Drop for Browser<'_> {
+    fn drop(&mut self) {
+        let Some(delivery_tag) = self.tags[0] else { return };
+        self.channel.send(method!(basic::Nack { delivery_tag, multiple: true, requeue: true }));
+        let _ = poll_until(self.link.timeout(), || {
+            let length = length_of(self.link, &self.queue)?;
+            Ok((length.is_none() || length >= self.length).then_some(()))
+        });
+    }
+}
+
+/// A lock: an exclusive queue, which the broker deletes with its connection.
+struct Turn {
+    channel: Channel,
+    name: String,
+}
+
+impl Turn {
+    fn wait_for(link: &Link, queue: &str) -> Result<Self> {
+        let name = format!("{queue}-reader");
+        let (deadline, mut nap) = (Instant::now() + link.timeout(), Duration::from_millis(5));
+        loop {
+            let (channel, arguments) = (link.channel()?, of_type(QueueType::Classic));
+            let lock = name.as_str().into();
+            let declaration = method!(queue::Declare {
+                queue: lock,
+                exclusive: true,
+                arguments,
+                ..Default::default()
+            });
+            match channel.call(declaration, |_| Some(()))? {
+                Ok(()) => return Ok(Self { channel, name }),
+                Err(refusal) if refusal.code != Refusal::LOCKED => {
+                    return Err(refused(&channel, "declare", &name, &refusal));
+                }
+                Err(_) if Instant::now() < deadline => clock::nap(nap),
+                Err(_) => {
+                    let problem = "Another process has been reading the queue";
+                    let message = format!("{problem} {queue:?} on RabbitMQ for the DSN's timeout");
+                    return Err(Error::backend(message).transient());
+                }
+            }
+            nap = LONGEST_NAP.min(nap * 2);
+        }
+    }
+}
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        let queue = self.name.as_str().into();
+        let _ =
+            self.channel.call(method!(queue::Delete { queue, ..Default::default() }), |_| Some(()));
+    }
+}

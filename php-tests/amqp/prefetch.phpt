@@ -1,0 +1,52 @@
+--TEST--
+No job waits in a process that is not asking RabbitMQ for one
+--FILE--
+<?php
+
+require __DIR__ . '/../support/bootstrap.php';
+
+$dsn = amqpDsn();
+$channel = amqplibChannel($dsn);
+$consumers = fn (string $name): int => $channel->queue_declare($name, passive: true)[2];
+[$first, $second] = [new RsQueue('first', backend: $dsn), new RsQueue('second', backend: $dsn)];
+assertSame([null, null], [$first->pop(0), $second->pop(0.05)]);
+assertSame(0, $consumers('second'), 'consumers after a timeout');
+
+$worker = spawn(function () use ($dsn) {
+    $queues = [new RsQueue('first', backend: $dsn), new RsQueue('second', backend: $dsn)];
+    $job = RsQueue::popAny($queues, PATIENCE);
+    say($job->payload());
+    hear();
+    $job->ack();
+    say('done');
+    hear();
+});
+eventually(fn () => $consumers('first') + $consumers('second') === 2, 'two consumers');
+
+// Each of its consumers is sent a job, and it gives one back.
+$worker->stop();
+$second->push('crossed');
+$first->push('taken');
+$first->push('next');
+eventually(fn () => $second->counts()['ready'] === 0 && $first->counts()['ready'] === 1, 'two deliveries');
+$worker->resume()->expect('taken');
+$job = $second->pop(PATIENCE);
+assertSame(['crossed', 1], [$job->payload(), $job->attempts()]);
+
+$worker->send()->expect('done');
+$job = $first->pop(PATIENCE);
+assertSame(['next', 1], [$job->payload(), $job->attempts()]);
+$job->ack();
+
+// One process may hold more jobs than it has channels for.
+for ($number = 0; $number < 100; $number++) {
+    $first->push($number);
+}
+$jobs = array_map(fn () => $first->pop(PATIENCE), range(0, 99));
+assertSame(range(0, 99), array_map(fn (RsJob $job) => $job->payload(), $jobs));
+array_map(fn (RsJob $job) => $job->ack(), array_reverse($jobs));
+assertSame(null, $first->pop(0));
+echo "ok\n";
+?>
+--EXPECT--
+ok
