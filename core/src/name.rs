@@ -66,7 +66,12 @@ impl Owner {
     pub fn text(&self) -> Cow<'_, [u8]> {
         match self {
             Self::Given(bytes) => Cow::Borrowed(bytes),
-            Self::Random([high, low]) => format!("{high:016x}{low:016x}").into_bytes().into(),
+            Self::Random(words) => {
+                let mut text = vec![0; 32];
+                hex::encode_to_slice(words.map(u64::to_be_bytes).as_flattened(), &mut text)
+                    .expect("two digits for each byte");
+                text.into()
+            }
         }
     }
 }

@@ -22,6 +22,9 @@ use crate::os::thread;
 /// Shorter than the time after which load balancers and NAT forget an idle connection.
 const KEEPALIVE: Duration = Duration::from_secs(60);
 
+/// How long a read waits in `recv` itself, which spares a prompt reply the system call `poll`.
+const PROMPT_REPLY: Duration = Duration::from_millis(20);
+
 pub struct Socket {
     fd: PrivateFd,
     /// What can be done without waiting is still done after it.
@@ -64,7 +67,15 @@ impl Socket {
             }
             outcome => outcome?,
         }
+        // From here on, a call that must not block says so itself.
+        sockopt::set_socket_timeout(&socket, sockopt::Timeout::Recv, Some(PROMPT_REPLY))?;
+        rustix::io::ioctl_fionbio(&socket, false)?;
         Ok(socket)
+    }
+
+    /// Whether nothing has come to be read, not even the end of the connection.
+    pub fn is_quiet(&self) -> bool {
+        poll(&mut [PollFd::new(self, PollFlags::IN)], Some(&timespec(Duration::ZERO))) == Ok(0)
     }
 
     fn wait_for(&self, event: PollFlags) -> io::Result<()> {
@@ -100,9 +111,16 @@ impl AsFd for Socket {
 
 impl Read for Socket {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        // The kernel rounds the socket's limit up to its ticks.
+        let mut may_block = left_until(self.deadline) > 2 * PROMPT_REPLY;
         loop {
-            self.wait_for(PollFlags::IN)?;
-            match net::recv(&self.fd, &mut *buffer, RecvFlags::empty()) {
+            let flags = if std::mem::take(&mut may_block) {
+                RecvFlags::empty()
+            } else {
+                self.wait_for(PollFlags::IN)?;
+                RecvFlags::DONTWAIT
+            };
+            match net::recv(&self.fd, &mut *buffer, flags) {
                 Err(Errno::AGAIN | Errno::INTR) => {}
                 outcome => return Ok(outcome?.0),
             }
@@ -113,7 +131,7 @@ impl Read for Socket {
 impl Write for Socket {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         loop {
-            match net::send(&self.fd, bytes, SendFlags::NOSIGNAL) {
+            match net::send(&self.fd, bytes, SendFlags::NOSIGNAL | SendFlags::DONTWAIT) {
                 Err(Errno::AGAIN | Errno::INTR) => self.wait_for(PollFlags::OUT)?,
                 outcome => return Ok(outcome?),
             }

@@ -3,7 +3,9 @@
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use redis::{Arg, Cmd, ToRedisArgs};
+use redis::ToRedisArgs;
+
+use super::command::Command;
 
 /// Bytes of replies to [`Call::deferrable`] calls that one round trip keeps.
 pub const REPLY_BUDGET: usize = 4 << 20;
@@ -25,23 +27,23 @@ impl Script {
 
 #[derive(Clone)]
 pub struct Call {
-    command: Cmd,
+    command: Command,
     script: Option<&'static Script>,
+    pub(super) follower: Option<Command>,
     pub(super) is_deferrable: bool,
     pub(super) is_durable: bool,
 }
 
 impl Call {
     pub fn new(command: &str, key: &[u8]) -> Self {
-        let mut call = Self::keyless(command);
-        call.command.arg(key);
-        call
+        Self::keyless(command).arg(key)
     }
 
     /// For a server that the caller has chosen.
     pub fn keyless(command: &str) -> Self {
         Self {
-            command: Cmd::with_capacity(16, 512),
+            command: Command::new(),
+            follower: None,
             script: None,
             is_deferrable: false,
             is_durable: false,
@@ -53,12 +55,19 @@ impl Call {
     pub fn script(script: &'static Script, keys: &[impl AsRef<[u8]>]) -> Self {
         let mut call = Self::keyless("EVALSHA").arg(script.hash()).arg(keys.len());
         call.script = Some(script);
-        keys.iter().fold(call, |call, key| call.arg(key.as_ref()))
+        keys.iter().for_each(|key| key.as_ref().write_redis_args(&mut call.command));
+        call
     }
 
+    #[inline]
     pub fn arg(mut self, argument: impl ToRedisArgs) -> Self {
-        self.command.arg(argument);
+        argument.write_redis_args(&mut self.command);
         self
+    }
+
+    /// Sends `other` straight after this call, to the same server, and ignores its reply.
+    pub fn followed_by(self, other: Self) -> Self {
+        Self { follower: Some(other.command), ..self }
     }
 
     /// For a read: a string that exceeds what is left of [`REPLY_BUDGET`] is replaced by its length.
@@ -74,15 +83,16 @@ impl Call {
     }
 
     pub fn key(&self) -> &[u8] {
-        self.words().nth(if self.script.is_some() { 3 } else { 1 }).unwrap_or_default()
+        self.command.words().nth(if self.script.is_some() { 3 } else { 1 }).unwrap_or_default()
     }
 
     pub(super) fn size(&self) -> usize {
-        self.words().map(<[u8]>::len).sum()
+        self.command.size()
     }
 
     pub(super) fn write_to(&self, output: &mut Vec<u8>) {
-        self.command.write_packed_command(output);
+        self.command.write_to(output);
+        self.follower.iter().for_each(|follower| follower.write_to(output));
     }
 
     pub(super) fn has_script_of(&self, other: &Self) -> bool {
@@ -92,11 +102,11 @@ impl Call {
     /// The same call for a server that does not know the script.
     pub(super) fn with_source(&self) -> Self {
         let Some(script) = self.script else { return self.clone() };
-        self.words().skip(2).fold(Self::keyless("EVAL").arg(script.source), Self::arg)
-    }
-
-    fn words(&self) -> impl Iterator<Item = &[u8]> {
-        self.command.args_iter().map(|word| if let Arg::Simple(bytes) = word { bytes } else { &[] })
+        let call = Self::keyless("EVAL").arg(script.source);
+        Self {
+            follower: self.follower.clone(),
+            ..self.command.words().skip(2).fold(call, Self::arg)
+        }
     }
 }
 

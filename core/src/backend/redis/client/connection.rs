@@ -10,13 +10,15 @@ use redis::{Parser, RedisError, Value};
 use super::call::Call;
 use super::info::{Replication, ServerInfo};
 use super::options::{ClientOptions, Credentials};
-use super::reply::{as_not_run, decode, refusal};
+use super::reply::{as_not_run, decode, refusal, take_simple};
 use crate::net::{self, Address, TIMED_OUT, Transport, describe};
 use crate::os::random;
 use crate::{Error, ErrorKind, Result};
 
 /// A buffer that one large value has grown beyond this is not kept.
 const KEPT_BUFFER: usize = 64 * 1024;
+
+const FIRST_READ: usize = 8 * 1024;
 
 /// The first with `SET … PXAT` and `GETDEL`.
 const OLDEST_VERSION: [u32; 2] = [6, 2];
@@ -32,6 +34,8 @@ pub struct Connection {
     stream: Box<dyn Transport>,
     parser: Parser,
     output: Vec<u8>,
+    /// For [`Self::round_trip`]. Nothing is left in it between calls.
+    input: Box<[u8]>,
 }
 
 impl Connection {
@@ -84,6 +88,7 @@ impl Connection {
             stream,
             parser: Parser::new(),
             output: Vec::new(),
+            input: vec![0; FIRST_READ].into(),
         };
         connection.hello(credentials, deadline)?;
         Ok(connection)
@@ -181,6 +186,28 @@ impl Connection {
         self.receive(deadline)
     }
 
+    /// As `exchange`, for a connection that awaits nothing else and has no subscription. It reads the
+    /// usual replies itself, because the parser would add a tenth to a round trip on loopback.
+    pub fn round_trip(&mut self, call: &Call, deadline: Instant) -> Result<Value> {
+        self.queue(call);
+        self.flush(deadline)?;
+        let length =
+            self.stream.read(&mut self.input).map_err(|cause| self.broken(&cause.into()))?;
+        let (mut whole, mut rest) = (&self.input[..length], &self.input[..length]);
+        if let Some(reply) = take_simple(&mut rest)
+            && (call.follower.is_none() || take_simple(&mut rest).is_some())
+            && rest.is_empty()
+        {
+            return Ok(reply);
+        }
+        let mut parse = || self.parser.parse_value((&mut whole).chain(&mut self.stream));
+        let reply = parse().and_then(|reply| match call.follower {
+            Some(_) => parse().map(|_| reply),
+            None => Ok(reply),
+        });
+        reply.map_err(|cause| self.broken(&cause))
+    }
+
     pub fn queue(&mut self, call: &Call) {
         call.write_to(&mut self.output);
     }
@@ -207,8 +234,12 @@ impl Connection {
     }
 
     /// False when the server has closed the connection or said something, unasked.
-    pub fn is_idle(&mut self, now: Instant) -> bool {
-        self.stream.socket_mut().deadline = now;
+    pub fn is_idle(&mut self) -> bool {
+        if self.stream.socket().is_quiet() {
+            return true;
+        }
+        // What has come may be for TLS alone.
+        self.stream.socket_mut().deadline = Instant::now();
         self.stream.read(&mut [0]).is_err_and(|error| error.kind() == io::ErrorKind::TimedOut)
     }
 

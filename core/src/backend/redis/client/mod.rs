@@ -12,12 +12,13 @@
 //! | `connection`, `info` | One server: `HELLO`, commands, replies, its set-up |
 //! | `options` | The DSN |
 //!
-//! The `redis` crate encodes commands, hashes scripts, and parses replies, redirections and `INFO`.
+//! The `redis` crate turns arguments into bytes, hashes scripts, and parses replies, redirections and `INFO`.
 //! Its connections hide the socket, so they cannot see an idle close, keep one deadline over several
 //! steps or stay out of a forked child; and its Sentinel and Cluster clients are built on them.
 
 mod call;
 mod cluster;
+mod command;
 mod connection;
 mod discovery;
 mod handle;
@@ -39,7 +40,7 @@ pub use self::handle::{CALLS_PER_BATCH, Client};
 pub use self::info::MemoryLimits;
 pub use self::options::{ClientOptions, has_scheme};
 pub use self::pipeline::Pipeline;
-pub use self::reply::{as_maybe_run, as_not_run, decode, is_out_of_memory};
+pub use self::reply::{as_maybe_run, as_not_run, decode, is_out_of_memory, is_overflow};
 pub use self::router::Router;
 pub use self::scan::{KeyScan, pattern_for};
 pub use self::slot::{hash_tag, number_in_slot, slot, split_at_brace};

@@ -201,6 +201,9 @@ fn exchange(
     batch: &[PendingCall],
     deadline: Instant,
 ) -> Result<SmallVec<[Value; 1]>> {
+    if let [PendingCall { call, ask_target: None, needs_source: false, .. }] = batch {
+        return Ok([connection.round_trip(call, deadline)?].into());
+    }
     let mut last_loaded: Option<&Call> = None;
     for pending in batch {
         if pending.ask_target.is_some() {
@@ -221,6 +224,9 @@ fn exchange(
             connection.receive(deadline)?;
         }
         let reply = connection.receive(deadline)?;
+        if pending.call.follower.is_some() {
+            connection.receive(deadline)?;
+        }
         if let (Value::BulkString(bytes), true) = (&reply, pending.call.is_deferrable) {
             if kept > 0 && kept + bytes.len() > REPLY_BUDGET {
                 return Ok(Value::Int(bytes.len() as i64));

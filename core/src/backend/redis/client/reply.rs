@@ -18,6 +18,25 @@ pub fn decode<T: FromRedisValue>(reply: Value) -> Result<T> {
     })
 }
 
+/// Takes an integer, a string, nil or `OK` from the start of `bytes`. `None` for any other reply, and
+/// for one that is not all there.
+pub fn take_simple(bytes: &mut &[u8]) -> Option<Value> {
+    let (line, rest) = bytes.split_at(bytes.iter().position(|&byte| byte == b'\r')?);
+    *bytes = rest.strip_prefix(b"\r\n")?;
+    match line {
+        b"+OK" => Some(Value::Okay),
+        b"$-1" => Some(Value::Nil),
+        [b':', digits @ ..] => str::from_utf8(digits).ok()?.parse().ok().map(Value::Int),
+        [b'$', digits @ ..] => {
+            let (text, rest) =
+                bytes.split_at_checked(str::from_utf8(digits).ok()?.parse().ok()?)?;
+            *bytes = rest.strip_prefix(b"\r\n")?;
+            Some(Value::BulkString(text.to_vec()))
+        }
+        _ => None,
+    }
+}
+
 pub fn refusal(server: &Address, error: &ServerError) -> Error {
     let words = format!("{} {}", error.code(), error.details().unwrap_or_default());
     // Redis 6 wraps the code of an error inside a script.
@@ -36,6 +55,11 @@ pub fn is_out_of_memory(error: &Error) -> bool {
     error.message().starts_with(OUT_OF_MEMORY)
 }
 
+/// Whether the server refused to add, because the sum would not fit.
+pub fn is_overflow(error: &Error) -> bool {
+    error.message().ends_with("would overflow\"")
+}
+
 /// The same error, for when it does not matter whether the command ran.
 pub fn as_not_run(error: Error) -> Error {
     error.with_kind(ErrorKind::Backend { may_have_run: false })
@@ -44,4 +68,23 @@ pub fn as_not_run(error: Error) -> Error {
 /// The same error, for when a command has run but cannot be counted on.
 pub fn as_maybe_run(error: Error) -> Error {
     error.with_kind(ErrorKind::Backend { may_have_run: true })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_simple_reply_is_read_as_the_parser_reads_it_and_only_when_whole() {
+        let simple = ["+OK", "$-1", ":0", ":-9223372036854775808", "$0\r\n", "$4\r\n\r\n:1"];
+        for reply in simple.map(|reply| format!("{reply}\r\n").into_bytes()) {
+            let mut rest = &[&reply[..], b":7"].concat()[..];
+            assert_eq!(take_simple(&mut rest), Some(redis::parse_redis_value(&reply).unwrap()));
+            assert_eq!(rest, b":7");
+            assert!((0..reply.len()).all(|cut| take_simple(&mut &reply[..cut]).is_none()));
+        }
+        for other in ["+again\r\n", "-ERR no\r\n", "*0\r\n", ":x\r\n", "$-2\r\n", "$1\r\nab\r\n"] {
+            assert_eq!(take_simple(&mut other.as_bytes()), None, "{other:?}");
+        }
+    }
 }

@@ -80,7 +80,7 @@ impl Router {
     fn connect(&mut self, server: &Address, deadline: Instant) -> Result<&mut Connection> {
         if let Some(position) = self.connections.iter().position(|open| open.address == *server) {
             self.connections[position..].rotate_left(1);
-            self.connections.pop_if(|open| !open.is_idle(Instant::now()));
+            self.connections.pop_if(|open| !open.is_idle());
         }
         if self.connections.last().is_none_or(|open| open.address != *server) {
             self.connections.push(Connection::to_master(server, &self.options, deadline)?);

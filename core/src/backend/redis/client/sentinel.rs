@@ -161,7 +161,7 @@ impl Sentinels {
             };
             let reusable = sentinel.view.take_if(|view| !view.is_subscribed);
             let mut reusable = reusable.map(|view| view.connection);
-            let view = match reusable.take_if(|connection| connection.is_idle(now)) {
+            let view = match reusable.take_if(|connection| connection.is_idle()) {
                 Some(connection) => MasterView::ask(connection, name, false, deadline),
                 None => Connection::open(&sentinel.address, options, credentials, deadline)
                     .and_then(|connection| MasterView::ask(connection, name, true, deadline)),

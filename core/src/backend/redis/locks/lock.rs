@@ -86,11 +86,9 @@ impl RedisLock {
             waiter =
                 Some(LockWaiter::new(&self.redis, &self.keys, goes_first.then_some(FIRST_TICKET))?);
         }
-        let call =
-            call.arg(waiter.as_ref().map_or(&[][..], |waiter| &waiter.channel)).arg(will_wait);
-        let call = match waiter.as_ref().and_then(|waiter| waiter.ticket) {
-            Some(ticket) => call.arg(ticket),
-            None => call.arg("+inf"),
+        let call = match &waiter {
+            Some(waiter) => call.arg(&waiter.channel).arg(will_wait).arg(waiter.ticket),
+            None => call,
         };
         let call = if self.is_durable { call.durable() } else { call };
         match self.redis.run(&call)? {
@@ -131,7 +129,7 @@ impl RedisLock {
     }
 
     fn release_call(&self, record: &HoldRecord) -> Call {
-        self.call_for_id(&scripts::RELEASE, record.id()).arg(&record.bytes).arg(record.owner())
+        self.keys.call(&scripts::RELEASE).arg(&record.bytes).arg(record.owner())
     }
 
     /// After a failure it goes on trying in the background. No lease would end a detached hold.

@@ -1,10 +1,11 @@
--- Adds to a stored number, or to a field of a stored map, and gives the sum as an encoded item.
+-- Adds to a stored number, or to a field of a stored map, and gives the sum as an encoded value.
 -- Gives nothing, and changes nothing, where the client must do the work or explain an error.
 --
--- `by` is an INT or FLOAT item, `created` the value for an absent key, `ttl` its milliseconds or 0,
--- `max_size` the most bytes of a value and `field` an encoded key. docs/formats/values.md has the bytes.
+-- `amount` is an encoded number, and `ttl` the milliseconds of a new key, or 0. With `field`, an encoded
+-- key, come the value for an absent key and the most bytes of a value. docs/formats/values.md has the bytes.
 
-local by, created, ttl, max_size, field = unpack(ARGV)
+local amount, ttl, field, created, max_size = unpack(ARGV)
+local by = amount:sub(2)
 
 local VERSION, INT, FLOAT, PACKED_INT, STRING, LIST, MAP, SHORT_STRING = 1, 3, 4, 5, 6, 7, 8, 128
 -- Lua's numbers are doubles, so a whole value is added in halves. A field must stay under EXACT.
@@ -12,14 +13,13 @@ local HALF, EXACT = 2 ^ 32, 2 ^ 51
 -- Bounds the work of looking for a field.
 local MOST_ITEMS = 2000
 
-local stored = redis.call('GET', KEYS[1])
 if not stored then
   if ttl == '0' then
-    redis.call('SET', KEYS[1], created)
+    redis.call('SET', KEYS[1], created or amount)
   else
-    redis.call('SET', KEYS[1], created, 'PX', ttl)
+    redis.call('SET', KEYS[1], created or amount, 'PX', ttl)
   end
-  return by
+  return amount
 end
 
 local function halves(item)
@@ -130,6 +130,6 @@ local function add()
 end
 
 local is_added, sum, value = pcall(add)
-if not is_added or #value > tonumber(max_size) then return false end
+if not is_added or field and #value > tonumber(max_size) then return false end
 redis.call('SET', KEYS[1], value, 'KEEPTTL')
-return sum
+return string.char(VERSION) .. sum

@@ -7,7 +7,8 @@ use crate::backend::redis::client::{Call, Script, millis};
 use crate::backend::redis::handle::Redis;
 use crate::value::{self, ArrayKey, Item, Number, ValueReader, ValueWriter};
 
-static INCREMENT: Script = Script::new(include_str!("increment.lua"));
+static INCREMENT: Script =
+    Script::new(concat!(include_str!("increment_fast.lua"), include_str!("increment.lua")));
 
 /// `None` when nothing was changed.
 pub fn on_server(
@@ -22,13 +23,17 @@ pub fn on_server(
     if created.len() > value::MAX_SIZE {
         return Ok(None);
     }
-    let mut amount = Vec::new();
-    ValueWriter::new(&mut amount).item(first_sum.into());
-
-    let call = Call::script(&INCREMENT, &[key]).arg(&amount[1..]).arg(created);
-    let call = call.arg(ttl.map_or(0, millis)).arg(value::MAX_SIZE).arg(field.map(encode_field));
-    let Some(item) = redis.call::<Option<Vec<u8>>>(&call)? else { return Ok(None) };
-    match ValueReader::new(&[&[value::VERSION], &item[..]].concat())?.item()? {
+    let (script, ttl) = (Call::script(&INCREMENT, &[key]), ttl.map_or(0, millis));
+    let call = match field {
+        None => script.arg(created).arg(ttl),
+        Some(field) => {
+            let mut amount = Vec::new();
+            ValueWriter::new(&mut amount).item(first_sum.into());
+            script.arg(amount).arg(ttl).arg(encode_field(field)).arg(created).arg(value::MAX_SIZE)
+        }
+    };
+    let Some(sum) = redis.call::<Option<Vec<u8>>>(&call)? else { return Ok(None) };
+    match ValueReader::new(&sum)?.item()? {
         Item::Int(sum) => Ok(Some(Number::Int(sum))),
         Item::Float(sum) => Ok(Some(Number::Float(sum))),
         _ => Err(value::damaged("a sum is not a number")),

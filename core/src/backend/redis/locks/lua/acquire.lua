@@ -1,6 +1,7 @@
 -- Gives 1, or what enqueue_or_give_up() gives.
 
-local undated, _, _, limit, waiter, will_wait, ticket = unpack(ARGV)
+local undated, limit = ARGV[1], ARGV[4]
+local waiter, will_wait, ticket = waiter_at(5)
 local hold = decode(undated)
 
 load_state()

@@ -1,5 +1,9 @@
+-- Ends the hold that was granted with this record. Without one, it ends a detached hold of the owner.
+
+local undated, owner = ARGV[1], ARGV[2]
+
 load_state()
-local hold = find(ARGV[1], ARGV[2])
+local hold = find(undated:sub(1, ID_BYTES), undated == '' and owner or '')
 if hold then
   remove(hold)
 elseif not value then

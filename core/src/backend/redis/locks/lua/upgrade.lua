@@ -1,7 +1,8 @@
 -- Gives 1, 0 when the hold has ended, -1 for a rival, or what enqueue_or_give_up() gives.
 -- An upgrader waits ahead of everyone, with the ticket 0.
 
-local id, owner, waiter, will_wait = unpack(ARGV)
+local id, owner = ARGV[1], ARGV[2]
+local waiter, will_wait = waiter_at(3)
 
 load_state()
 if needs_rerun then return { ok = 'again' } end

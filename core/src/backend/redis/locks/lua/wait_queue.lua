@@ -8,6 +8,11 @@ local PAUSE_PER_RANK, LONGEST_PAUSE = 100, 1000
 -- How long a waiter stays in the queue after its last poll, and after it was woken.
 local WAITER_TTL, WOKEN_TTL = 3000, 500
 
+-- The caller's channel, whether it will wait, and its ticket: the last arguments, as far as it has them.
+local function waiter_at(first)
+  return ARGV[first] or '', ARGV[first + 1] or '0', ARGV[first + 2] or '+inf'
+end
+
 local function dequeue(waiter)
   redis.call('ZREM', WAIT_QUEUE, waiter)
   redis.call('HDEL', WAITERS, waiter)
