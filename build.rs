@@ -59,7 +59,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     // Gives `cfg(php83)` and the like, each true from that version on.
     emit_rerun_if_env_changed();
     emit_check_cfg();
-    emit_php_cfg_flags(PHPInfo::get(&find_php()?)?.zend_version()?.try_into()?);
+    let php = PHPInfo::get(&find_php()?)?;
+    emit_php_cfg_flags(php.zend_version()?.try_into()?);
+    if php.thread_safety()? {
+        println!("cargo::rustc-cfg=php_zts");
+    }
 
     let php_config = path_from_env("PHP_CONFIG").unwrap_or("php-config".into());
     let includes = String::from_utf8(Command::new(php_config).arg("--includes").output()?.stdout)?;

@@ -32,8 +32,8 @@ impl Class for RsAtomic {
                 => |name, initial, dsn| Self::open(Name::new(name)?, initial, open_backend(dsn)?);
             method get() => |it: &Self| it.integer.get();
             method set(value: i64) => |it: &Self, value| it.integer.set(value);
-            method add(amount: i64 = 1) => |it: &Self, amount| it.integer.add(amount);
-            method sub(amount: i64 = 1) => |it: &Self, amount| it.integer.sub(amount);
+            method add(amount: i64 = 1) => Self::add;
+            method sub(amount: i64 = 1) => Self::sub;
             method exchange(value: i64) => |it: &Self, value| it.integer.exchange(value);
             method compareAndSet(expected: i64, value: i64)
                 => |it: &Self, expected, value| it.integer.compare_and_set(expected, value);
@@ -46,6 +46,16 @@ impl Class for RsAtomic {
 impl RsAtomic {
     fn open(name: Name, initial: i64, backend: Rc<Backend>) -> Result<Self> {
         Ok(Self { integer: backend.atomic(name, initial)?, backend, initial })
+    }
+
+    #[inline(always)]
+    fn add(&self, amount: i64) -> Result<i64> {
+        self.integer.add(amount)
+    }
+
+    #[inline(always)]
+    fn sub(&self, amount: i64) -> Result<i64> {
+        self.integer.sub(amount)
     }
 
     fn wait(&self, current: i64, timeout: Option<f64>) -> Result<bool> {

@@ -7,7 +7,7 @@ use super::lock_object::{LockObject, describe};
 use crate::engine::values::entries;
 use crate::engine::{
     Callable, Class, Function, Registration, This, ZendHashTable, Zval, argument_type_error,
-    functions, result_or_lost, state_of,
+    current_fiber, functions, result_or_lost, state_of,
 };
 
 pub struct RsLock(LockObject);
@@ -65,17 +65,17 @@ impl RsLock {
         LockObject::new(LockKind::Lock, name, ttl, detached, owner, backend).map(Self)
     }
 
-    #[inline]
+    #[inline(always)]
     fn acquire(this: This<Self>, timeout: Option<f64>, shared: bool) -> Result<()> {
         this.0.refuse_temporary(&this)?;
-        LockHandle::acquire(&this.0, LockMode::of_lock(shared), time::span("timeout", timeout)?)
+        this.0.acquire_in(current_fiber, LockMode::of_lock(shared), time::span("timeout", timeout)?)
     }
 
-    #[inline]
+    #[inline(always)]
     fn try_acquire(this: This<Self>, timeout: f64, shared: bool) -> Result<bool> {
         let timeout = time::span("timeout", Some(timeout))?;
         this.0.refuse_temporary(&this)?;
-        this.0.try_acquire(LockMode::of_lock(shared), timeout)
+        this.0.try_acquire_in(current_fiber, LockMode::of_lock(shared), timeout)
     }
 
     fn upgrade(&self, timeout: Option<f64>) -> Result<bool> {

@@ -60,12 +60,9 @@ impl LockObject {
     }
 
     /// A bound hold would end with a temporary object, as soon as the acquire returned.
-    #[inline]
+    #[inline(always)]
     pub fn refuse_temporary<T>(&self, this: &This<T>) -> Result<()> {
-        if this.is_temporary() && !self.spec().detached {
-            return Err(on_a_temporary(&self.spec()));
-        }
-        Ok(())
+        if this.is_temporary() { refuse_unless_detached(&self.hold) } else { Ok(()) }
     }
 
     pub fn synchronized<T>(
@@ -112,11 +109,16 @@ impl Deref for LockObject {
 }
 
 #[cold]
-fn on_a_temporary(spec: &LockSpec) -> Error {
+#[inline(never)]
+fn refuse_unless_detached(hold: &LockHandle) -> Result<()> {
+    let spec = hold.spec();
+    if spec.detached {
+        return Ok(());
+    }
     let message = format!(
         "A temporary object would release the {spec} at once: keep it in a variable, or use synchronized()"
     );
-    Error::new(ErrorKind::Misuse, message)
+    Err(Error::new(ErrorKind::Misuse, message))
 }
 
 /// As `RsLock::holders()` gives them. A semaphore's also say how many permits they have.

@@ -88,7 +88,15 @@ pub(super) fn unwind() -> ! {
 /// Call it last in a function that PHP has called, when nothing is left to drop.
 #[inline(always)]
 pub(super) fn resume_if_pending() {
-    if is_pending() {
+    if PENDING_THREADS.load(Relaxed) != 0 {
+        resume_if_pending_here();
+    }
+}
+
+#[cold]
+#[inline(never)]
+extern "C" fn resume_if_pending_here() {
+    if IS_PENDING.get() {
         set_pending(false);
         // SAFETY: goes on to where the jump that was caught would have landed.
         unsafe { ffi::ext_php_rs_zend_bailout() }

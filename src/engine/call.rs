@@ -15,6 +15,7 @@ const FIRST_ARGUMENT: usize = size_of::<zend_execute_data>().div_ceil(size_of::<
 
 pub struct CallFrame<'a> {
     frame: *mut zend_execute_data,
+    count: u32,
     taken: u32,
     lifetime: PhantomData<&'a mut Zval>,
 }
@@ -24,7 +25,14 @@ impl<'a> CallFrame<'a> {
     /// `frame` must be that of the running internal function, and have no other `CallFrame`.
     #[inline]
     pub(super) unsafe fn new(frame: *mut zend_execute_data) -> Self {
-        Self { frame, taken: 0, lifetime: PhantomData }
+        // SAFETY: a frame keeps its number of arguments here.
+        let count = unsafe { (*frame).This.u2.num_args };
+        Self { frame, count, taken: 0, lifetime: PhantomData }
+    }
+
+    #[inline]
+    pub(super) fn has_arguments(&self) -> bool {
+        self.count != 0
     }
 
     #[inline]
@@ -34,14 +42,8 @@ impl<'a> CallFrame<'a> {
     }
 
     #[inline]
-    fn count(&self) -> u32 {
-        // SAFETY: a frame keeps its number of arguments here.
-        unsafe { self.receiver().u2.num_args }
-    }
-
-    #[inline]
     pub fn expect_count(&self, least: u32, most: u32) -> Result<()> {
-        if (least..=most).contains(&self.count()) {
+        if (least..=most).contains(&self.count) {
             return Ok(());
         }
         // SAFETY: only throws.
@@ -52,7 +54,7 @@ impl<'a> CallFrame<'a> {
     /// The next argument, if it was given.
     #[inline(always)]
     pub fn argument<T: Argument<'a>>(&mut self) -> Result<Option<T>> {
-        if self.taken >= self.count() {
+        if self.taken >= self.count {
             return Ok(None);
         }
         // SAFETY: the frame has this argument, and `taken` lets nobody else have it.
@@ -65,10 +67,14 @@ impl<'a> CallFrame<'a> {
         }
     }
 
-    #[inline]
+    /// Only for `functions!`, in a method of `T`.
+    #[inline(always)]
     pub fn this<T: Class>(&self) -> Result<This<'a, T>> {
         let object = self.receiver();
-        Ok(This { object, state: class::state_of(object).ok_or_else(unconstructed::<T>)? })
+        debug_assert!(class::cell_of::<T>(object).is_some());
+        // SAFETY: PHP runs a method of a final class only on an object of that class.
+        let cell = unsafe { class::cell_of_unchecked(object) };
+        Ok(This { object, state: cell.get().ok_or_else(unconstructed::<T>)? })
     }
 
     /// Gives `$this` its state. A second `__construct` would drop that under a running method.
@@ -90,6 +96,7 @@ impl<'a> CallFrame<'a> {
 }
 
 #[cold]
+#[inline(never)]
 pub(super) fn unconstructed<T: Class>() -> Error {
     Error::new(ErrorKind::Misuse, format!("This {} has not been constructed", T::NAME))
 }

@@ -73,12 +73,20 @@ impl<T> NativeObject<T> {
 
 #[inline]
 pub(super) fn cell_of<T: Class>(value: &Zval) -> Option<&OnceCell<T>> {
-    // SAFETY: only `create::<T>` makes objects of this class, and `value` keeps this one alive.
+    // SAFETY: the type says which member is set, and then the class is compared.
     unsafe {
         let is_one = ffi::type_of(value) == ffi::IS_OBJECT
             && (*value.value.obj).ce == T::registration().entry.load(Relaxed);
-        is_one.then(|| &*NativeObject::state(value.value.obj))
+        is_one.then(|| cell_of_unchecked(value))
     }
+}
+
+/// # Safety
+/// `value` must be an object of the class `T`.
+#[inline(always)]
+pub(super) unsafe fn cell_of_unchecked<T: Class>(value: &Zval) -> &OnceCell<T> {
+    // SAFETY: only `create::<T>` makes objects of this class, and `value` keeps this one alive.
+    unsafe { &*NativeObject::state(value.value.obj) }
 }
 
 /// `None` unless `value` is a constructed object of this class.

@@ -38,8 +38,9 @@ pub(super) fn register(startup: &Startup) {
     let runtime_exception = unsafe { ffi::spl_ce_RuntimeException };
     BASE.0.store(startup.declare("RsException", runtime_exception, &[]), Relaxed);
 
-    let result = Function::new("method", RESULT, &[], |call| LOST.read(&call, RESULT));
-    let may_have_run = Function::new("method", MAY_HAVE_RUN, &[], |call| {
+    let result =
+        Function::new::<false, _, _>("method", RESULT, &[], |call| LOST.read(&call, RESULT));
+    let may_have_run = Function::new::<false, _, _>("method", MAY_HAVE_RUN, &[], |call| {
         Ok(BACKEND.read(&call, MAY_HAVE_RUN)?.is_true())
     });
     for (exception, name, getter) in [
@@ -160,6 +161,7 @@ fn describe_panic(panic: Box<dyn Any + Send>) -> Error {
 
 /// Throwing allocates, and so can itself end in a bailout, which this leaves pending.
 #[cold]
+#[inline(never)]
 fn report(error: Error) {
     let _ = catch_unwind(AssertUnwindSafe(|| throw(error)));
 }

@@ -21,8 +21,13 @@ pub const TYPE_NAMED_BY_C_STRING: u32 = _ZEND_TYPE_NAME_BIT;
 /// This thread's `EG()`.
 #[inline]
 pub fn executor() -> *mut zend_executor_globals {
+    #[cfg(not(php_zts))]
+    return &raw mut executor_globals;
+    #[cfg(php_zts)]
     // SAFETY: only computes an address.
-    unsafe { ext_php_rs_executor_globals() }
+    unsafe {
+        ext_php_rs_executor_globals()
+    }
 }
 
 #[inline]

@@ -2,8 +2,11 @@
 
 use std::any::Any;
 use std::cell::RefCell;
+use std::ffi::c_void;
+use std::ptr::null_mut;
 use std::rc::Rc;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
 use std::time::Duration;
 
 use rsipc_core::Result;
@@ -28,6 +31,34 @@ pub fn set_wait_hook(hook: Option<Callable>) {
 /// For a hook that was set after request shutdown. PHP has freed its objects, so it must not be dropped.
 pub(super) fn leak_wait_hook() {
     std::mem::forget(WAIT_HOOK.take());
+}
+
+/// The first page of the request's own VM stack. Only a PHP without threads sets it.
+static MAIN_STACK: AtomicPtr<c_void> = AtomicPtr::new(null_mut());
+
+#[inline(always)]
+fn vm_stack() -> *mut c_void {
+    // SAFETY: this thread's globals.
+    unsafe { (*ffi::executor()).vm_stack.cast() }
+}
+
+/// Call it when a request starts.
+pub(super) fn note_main_stack() {
+    // SAFETY: PHP has made the request's VM stack.
+    unsafe { ffi::rsipc_note_main_stack() };
+    if cfg!(not(php_zts)) {
+        MAIN_STACK.store(vm_stack(), Relaxed);
+    }
+}
+
+#[inline(always)]
+pub fn current_fiber() -> FiberId {
+    if cfg!(not(php_zts)) && vm_stack() == MAIN_STACK.load(Relaxed) {
+        return FiberId::MAIN;
+    }
+    std::hint::cold_path();
+    // SAFETY: reads this thread's globals, and its VM stack only while code runs on that.
+    FiberId(unsafe { ffi::rsipc_fiber_id() })
 }
 
 pub(super) struct PhpHost;
@@ -80,8 +111,7 @@ impl Host for PhpHost {
     }
 
     fn fiber(&self) -> FiberId {
-        // SAFETY: reads this thread's globals, and its VM stack only while code runs on that.
-        FiberId(unsafe { ffi::rsipc_fiber_id() })
+        current_fiber()
     }
 
     fn has_crashed(&self) -> bool {

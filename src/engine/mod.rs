@@ -35,7 +35,7 @@ pub use exceptions::{argument_type_error, pending_exception, result_or_lost};
 pub use ext_php_rs::types::ZendHashTable;
 pub(crate) use function::functions;
 pub use function::{Function, Parameter};
-pub use host::set_wait_hook;
+pub use host::{current_fiber, set_wait_hook};
 pub use module::end_request;
 pub use output::{Output, filled_string};
 pub use settings::open_backend;

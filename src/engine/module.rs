@@ -63,8 +63,7 @@ extern "C" fn module_shutdown(_: c_int, module_number: c_int) -> c_int {
 }
 
 extern "C" fn request_startup(_: c_int, _: c_int) -> c_int {
-    // SAFETY: PHP has made the request's VM stack.
-    unsafe { ffi::rsipc_note_main_stack() };
+    host::note_main_stack();
     SUCCESS
 }
 

@@ -5,7 +5,7 @@ mod raw;
 use std::rc::Rc;
 use std::time::Duration;
 
-pub use raw::{AtomicProvider, RawAtomic};
+pub use raw::{AtomicProvider, RawAtomic, overflow};
 
 use crate::name::Name;
 use crate::runtime::wait::{self, Deadline};
@@ -43,15 +43,15 @@ impl Atomic {
     }
 
     /// Gives the new value.
-    #[inline]
+    #[inline(always)]
     pub fn add(&self, amount: i64) -> Result<i64> {
-        self.raw.add(amount)?.ok_or_else(|| self.overflow("Adding", amount, "to"))
+        self.raw.add(amount).map_err(|error| self.explain(error, "Adding", amount, "to"))
     }
 
     /// Gives the new value.
-    #[inline]
+    #[inline(always)]
     pub fn sub(&self, amount: i64) -> Result<i64> {
-        self.raw.sub(amount)?.ok_or_else(|| self.overflow("Subtracting", amount, "from"))
+        self.raw.sub(amount).map_err(|error| self.explain(error, "Subtracting", amount, "from"))
     }
 
     #[inline]
@@ -74,7 +74,11 @@ impl Atomic {
     }
 
     #[cold]
-    fn overflow(&self, verb: &str, amount: i64, preposition: &str) -> Error {
+    #[inline(never)]
+    fn explain(&self, error: Error, verb: &str, amount: i64, preposition: &str) -> Error {
+        if error.kind() != ErrorKind::Overflow {
+            return error;
+        }
         let message =
             format!("{verb} {amount} {preposition} the atomic {} would overflow", self.name);
         Error::new(ErrorKind::Overflow, message)

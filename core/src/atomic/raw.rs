@@ -3,8 +3,14 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use crate::Result;
 use crate::name::Name;
+use crate::{Error, ErrorKind, Result};
+
+/// [`super::Atomic`] says what was added to what.
+#[cold]
+pub fn overflow() -> Error {
+    Error::new(ErrorKind::Overflow, "The sum would overflow")
+}
 
 pub trait AtomicProvider {
     /// Creates the integer if it does not exist.
@@ -19,11 +25,11 @@ pub trait RawAtomic {
     /// Gives the old value.
     fn exchange(&self, value: i64) -> Result<i64>;
 
-    /// Gives the new value. `None`, with nothing changed, when that would overflow.
-    fn add(&self, amount: i64) -> Result<Option<i64>>;
+    /// Gives the new value. [`overflow`], with nothing changed, when that would not fit.
+    fn add(&self, amount: i64) -> Result<i64>;
 
     /// As `add`, which cannot stand in for it: `i64::MIN` has no negative.
-    fn sub(&self, amount: i64) -> Result<Option<i64>>;
+    fn sub(&self, amount: i64) -> Result<i64>;
 
     fn compare_and_set(&self, expected: i64, value: i64) -> Result<bool>;
 

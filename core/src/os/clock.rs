@@ -13,23 +13,13 @@ pub struct Moment(pub u64);
 impl Moment {
     #[inline]
     pub fn now() -> Self {
-        Self::read(ClockId::Monotonic)
+        Clock::new().read(ClockId::Monotonic)
     }
 
     /// Cheaper than [`Self::now`], and up to a scheduler tick behind it.
     #[inline]
     pub fn roughly() -> Self {
-        Self::read(ClockId::MonotonicCoarse)
-    }
-
-    #[inline]
-    fn read(clock: ClockId) -> Self {
-        #[cfg(feature = "probe")]
-        if let Some(now) = super::probe::ask(|probe| probe.now()) {
-            return Self(now);
-        }
-        let time = clock_gettime(clock);
-        Self((time.tv_sec * 1_000_000_000 + time.tv_nsec - *TIME_NAMESPACE_OFFSET) as u64)
+        Clock::new().roughly()
     }
 
     /// Zero when `earlier` is not earlier.
@@ -44,6 +34,36 @@ impl Add<Duration> for Moment {
     #[inline]
     fn add(self, span: Duration) -> Self {
         Self(self.0.saturating_add(span.as_nanos() as u64))
+    }
+}
+
+/// Kept by a caller that would rather not look up the time namespace's offset for each reading.
+#[derive(Clone, Copy)]
+pub struct Clock {
+    offset: i64,
+}
+
+impl Clock {
+    #[inline]
+    #[allow(clippy::new_without_default)]
+    pub fn new() -> Self {
+        Self { offset: *TIME_NAMESPACE_OFFSET }
+    }
+
+    /// See [`Moment::roughly`].
+    #[inline(always)]
+    pub fn roughly(&self) -> Moment {
+        self.read(ClockId::MonotonicCoarse)
+    }
+
+    #[inline(always)]
+    fn read(&self, clock: ClockId) -> Moment {
+        #[cfg(feature = "probe")]
+        if let Some(now) = super::probe::ask(|probe| probe.now()) {
+            return Moment(now);
+        }
+        let time = clock_gettime(clock);
+        Moment((time.tv_sec * 1_000_000_000 + time.tv_nsec - self.offset) as u64)
     }
 }
 

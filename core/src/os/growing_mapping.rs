@@ -1,6 +1,6 @@
 //! A mapping of a file that grows, for users that keep references into it meanwhile.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, Ref, RefCell};
 use std::ptr::NonNull;
 use std::rc::Rc;
 
@@ -32,9 +32,14 @@ impl GrowingMapping {
         self.newest.set(NonNull::from(&*longer.bytes()));
     }
 
+    #[inline]
+    pub fn newest(&self) -> Ref<'_, Rc<Mapping>> {
+        Ref::map(self.all.borrow(), |all| all.last().expect("it starts with one"))
+    }
+
     /// See [`Mapping::has_faulted`].
     pub fn has_faulted(&self) -> bool {
-        self.all.borrow().last().is_some_and(|newest| newest.has_faulted())
+        self.newest().has_faulted()
     }
 
     /// `None` when it would be out of bounds or misaligned.

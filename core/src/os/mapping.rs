@@ -14,7 +14,8 @@ use rustix::mm::{MapFlags, MremapFlags, ProtFlags, mmap, mremap, munmap};
 
 use super::fork::ProcessLocal;
 use super::shared::{Byte, Shared};
-use super::sigbus::{FaultFlag, FaultGuard};
+pub use super::sigbus::FaultFlag;
+use super::sigbus::FaultGuard;
 
 /// One thread's handle on a [`Region`], with copies of what each access needs.
 pub struct Mapping {
@@ -110,7 +111,13 @@ impl Mapping {
         self.fault.is_set()
     }
 
+    /// Tells the same, for as long as the mapping is kept.
+    pub fn fault_flag(&self) -> FaultFlag {
+        self.fault
+    }
+
     /// `None` when it would be out of bounds or misaligned.
+    #[inline]
     pub fn view<T: Shared>(self: &Rc<Self>, offset: usize) -> Option<View<T>> {
         Some(View { target: self.locate(offset, 1)?, _mapping: self.clone() })
     }
@@ -125,6 +132,7 @@ impl Mapping {
         self.slice(0, self.length).expect("that is all of it")
     }
 
+    #[inline]
     fn locate<T>(&self, offset: usize, count: usize) -> Option<NonNull<T>> {
         let end = size_of::<T>().checked_mul(count)?.checked_add(offset)?;
         if end > self.length || !offset.is_multiple_of(align_of::<T>()) {
@@ -152,6 +160,12 @@ pub fn is_in_memory(file: impl AsFd) -> rustix::io::Result<bool> {
 pub struct View<T: ?Sized> {
     target: NonNull<T>,
     _mapping: Rc<Mapping>,
+}
+
+impl<T: ?Sized> Clone for View<T> {
+    fn clone(&self) -> Self {
+        Self { target: self.target, _mapping: self._mapping.clone() }
+    }
 }
 
 impl<T: ?Sized> Deref for View<T> {

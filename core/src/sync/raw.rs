@@ -27,6 +27,13 @@ pub trait RawLock: LockStatus + LockExtensions {
     /// Equal for all objects of one namespace, however their DSNs were spelled.
     fn namespace(&self) -> &str;
 
+    /// A shortcut to an exclusive hold with no ttl, for a back end where nanoseconds count. False
+    /// leaves the answer to `try_acquire`, and is the rule while the object holds or waits, and from a
+    /// `refresh` until the next `try_acquire`.
+    fn acquire_fast(&mut self) -> bool {
+        false
+    }
+
     /// False when it is busy. A caller that will wait is then in the wait queue until `cancel_wait`.
     /// `mode` is a reference because copying a value that was just written stalls the processor.
     fn try_acquire(
@@ -46,6 +53,11 @@ pub trait RawLock: LockStatus + LockExtensions {
 
     /// Leaves the wait queue. Called after every wait and every `try_upgrade`, whatever came of it.
     fn cancel_wait(&mut self, _spec: &LockSpec) {}
+
+    /// A shortcut to a normal release of a hold that this object has. False leaves the answer to `release`.
+    fn release_fast(&mut self) -> bool {
+        false
+    }
 
     /// Ends only the hold that this object acquired. False when that had already ended.
     ///

@@ -51,6 +51,7 @@ pub fn of_locks() -> Vec<Race<Locks>> {
     let (used, fenced) = ([write, release], [write, Fence(Bound), release]);
     vec![
         race("writers", &used, &used, &used),
+        race("writers again", &used.repeat(2), &used, &[write, release, write]),
         race("fences", &used, &fenced, &fenced),
         race("new name", &[IsLocked], &[write], &[write]),
         Race {

@@ -71,6 +71,8 @@ struct Participant {
     watched: Arc<Watched>,
     /// Others in a deleted segment must not take a holder for dead because it has moved on.
     _liveness: Rc<LivenessLock>,
+    /// False when the watcher thread could not be started.
+    is_watched: bool,
     has_predecessors: Cell<bool>,
     has_logged: Cell<bool>,
     idle_slots: RefCell<Vec<Arc<Slot>>>,
@@ -95,6 +97,8 @@ struct Slot {
     name: AtomicU64,
     /// The moment until which the name may be held: 0 when it is not, or `FOREVER`.
     until: AtomicU64,
+    /// A copy of the segment's flag, which the fast path can read without following two pointers.
+    is_deleted: AtomicBool,
 }
 
 /// One thread watches for all of a process's threads, and ends when nothing is left to watch.
@@ -121,15 +125,17 @@ impl Participant {
         if watched.check() == Progress::InPlace {
             wait::poll_until(GRACE, || Ok((!watched.is_set_elsewhere(OPEN)?).then_some(())))?;
         }
-        if !watched.file.is_in_memory() {
+        let is_watched = watched.file.is_in_memory() || {
             let mut watcher = WATCHER.lock();
             watcher.watched.push(Arc::downgrade(&watched));
             // Without the thread it is as safe, but newcomers wait until this process calls again.
             watcher.is_running = watcher.is_running || thread::spawn("rsipc-watch", watch).is_ok();
-        }
+            watcher.is_running
+        };
         Ok(Rc::new(Self {
             watched,
             _liveness: segment.liveness_lock().clone(),
+            is_watched,
             has_predecessors: Cell::new(true),
             has_logged: Cell::new(false),
             idle_slots: RefCell::default(),
@@ -220,6 +226,7 @@ impl Watched {
         // From here on no acquire validates, so each hold that did is in a slot.
         self.is_deleted.store(true, SeqCst);
         let (mut state, now) = (self.state(), Moment::now());
+        state.slots.iter().for_each(|slot| slot.is_deleted.store(true, SeqCst));
         let held = state.slots.iter().filter(|slot| slot.until.load(SeqCst) > now.0);
         let mut names = Vec::from_iter(held.map(|slot| slot.name.load(SeqCst)));
         if !names.is_empty() {
@@ -281,6 +288,18 @@ impl Hazard {
         Ok(true)
     }
 
+    /// After `publish`: whether no earlier holder can appear, and the watcher will flag a deletion.
+    #[inline(always)]
+    pub fn is_settled(&self) -> bool {
+        self.slot.as_ref().is_some_and(|(own, _)| own.is_watched && !own.has_predecessors.get())
+    }
+
+    /// For a caller that has found it settled and valid, for this name and segment. `None` after a deletion.
+    #[inline(always)]
+    pub fn as_settled(&self) -> Option<SettledHazard<'_>> {
+        self.slot.as_ref().map(|(_, slot)| SettledHazard(slot))
+    }
+
     /// Stands for whoever may hold the name in a deleted segment. Nothing more is known of them.
     pub fn earlier_holder(&self, handover: &Handover, segment: &Segment) -> Result<Option<Holder>> {
         let participant = handover.participant(segment)?;
@@ -325,6 +344,28 @@ impl Hazard {
             slot.until.store(0, Release);
             participant.idle_slots.borrow_mut().push(slot);
         }
+    }
+}
+
+/// The short form of the steps of a [`Hazard`], for a hold with no ttl.
+#[derive(Clone, Copy)]
+pub struct SettledHazard<'a>(&'a Slot);
+
+impl SettledHazard<'_> {
+    #[inline(always)]
+    pub fn publish(self) {
+        self.0.until.store(FOREVER, Release);
+    }
+
+    /// In place of `validate`. If it is true, a hold does not count.
+    #[inline(always)]
+    pub fn is_deleted(self) -> bool {
+        self.0.is_deleted.load(SeqCst)
+    }
+
+    #[inline(always)]
+    pub fn clear(self) {
+        self.0.until.store(0, Release);
     }
 }
 

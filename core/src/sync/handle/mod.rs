@@ -5,6 +5,7 @@ mod lock;
 mod scope;
 
 use std::cell::{Cell, Ref, RefCell};
+use std::hint::cold_path;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -98,13 +99,54 @@ impl LockHandle {
         Ref::map(self.inner.borrow(), |inner| inner.raw.namespace())
     }
 
-    #[inline(always)]
     pub fn acquire(&self, mode: LockMode, timeout: Option<Duration>) -> Result<()> {
-        if self.lock(&mode, timeout)? { Ok(()) } else { Err(self.timed_out()) }
+        self.acquire_in(|| host().fiber(), mode, timeout)
+    }
+
+    pub fn try_acquire(&self, mode: LockMode, timeout: Option<Duration>) -> Result<bool> {
+        self.try_acquire_in(|| host().fiber(), mode, timeout)
+    }
+
+    /// For the host itself, which can tell the running fiber without a virtual call.
+    #[inline(always)]
+    pub fn acquire_in(
+        &self,
+        fiber: impl FnOnce() -> FiberId,
+        mode: LockMode,
+        timeout: Option<Duration>,
+    ) -> Result<()> {
+        if self.lock_fast(fiber, mode) { Ok(()) } else { self.lock_or_fail(mode, timeout) }
     }
 
     #[inline(always)]
-    pub fn try_acquire(&self, mode: LockMode, timeout: Option<Duration>) -> Result<bool> {
+    pub fn try_acquire_in(
+        &self,
+        fiber: impl FnOnce() -> FiberId,
+        mode: LockMode,
+        timeout: Option<Duration>,
+    ) -> Result<bool> {
+        if self.lock_fast(fiber, mode) { Ok(true) } else { self.lock_or_give_up(mode, timeout) }
+    }
+
+    #[inline(always)]
+    fn lock_fast(&self, fiber: impl FnOnce() -> FiberId, mode: LockMode) -> bool {
+        let is_taken = mode == LockMode::Exclusive && self.shortcut(|raw| raw.acquire_fast());
+        if is_taken {
+            self.state.set(HoldState::Held);
+            self.fiber.set(fiber());
+        } else {
+            cold_path();
+        }
+        is_taken
+    }
+
+    #[inline(never)]
+    fn lock_or_fail(&self, mode: LockMode, timeout: Option<Duration>) -> Result<()> {
+        if self.lock(&mode, timeout)? { Ok(()) } else { Err(self.timed_out()) }
+    }
+
+    #[inline(never)]
+    fn lock_or_give_up(&self, mode: LockMode, timeout: Option<Duration>) -> Result<bool> {
         match self.lock(&mode, timeout) {
             Err(error) if error.kind() == ErrorKind::Deadlock => Ok(false),
             outcome => outcome,
@@ -184,6 +226,22 @@ impl LockHandle {
 
     #[inline(always)]
     pub fn release(&self) -> Result<bool> {
+        if self.release_fast() { Ok(true) } else { self.release_slow() }
+    }
+
+    #[inline(always)]
+    fn release_fast(&self) -> bool {
+        let is_released = self.shortcut(|raw| raw.release_fast());
+        if is_released {
+            self.state.set(HoldState::Idle);
+        } else {
+            cold_path();
+        }
+        is_released
+    }
+
+    #[inline(never)]
+    fn release_slow(&self) -> Result<bool> {
         Ok(self.release_taken(ReleaseKind::Normal)?
             || self.spec().detached && self.release_by_owner()?)
     }
@@ -245,7 +303,14 @@ impl LockHandle {
         Error::new(ErrorKind::Lost, format!("This object does not hold the {}: {why}", self.spec()))
     }
 
-    /// Every use of the raw lock starts here, so that a forked child never acts on its parent's hold.
+    /// False in a forked child, until `with_raw` has run there.
+    #[inline(always)]
+    fn shortcut(&self, step: impl FnOnce(&mut dyn RawLock) -> bool) -> bool {
+        self.epoch.get().is_current()
+            && self.inner.try_borrow_mut().is_ok_and(|mut inner| step(&mut *inner.raw))
+    }
+
+    /// Every other use of the raw lock starts here, so that a forked child never acts on its parent's hold.
     #[inline(always)]
     fn with_raw<T>(&self, step: impl FnOnce(&mut dyn RawLock, &LockSpec) -> T) -> T {
         if !self.epoch.get().is_current() {

@@ -20,6 +20,11 @@ pub fn of_locks() -> Vec<Scenario<Op>> {
             .meanwhile(&[write, Fence(Bound)])
             .meanwhile(&[Churn, write])
             .meanwhile(&[Force, write, Fence(Bound), Release(Bound)]),
+        Scenario::new("the same lock again", &[write, Release(Bound)].repeat(3))
+            .before(&[write, Release(Bound)])
+            .meanwhile(&[write, Fence(Bound)])
+            .meanwhile(&[Force, write, Release(Bound), Churn, write])
+            .meanwhile(&[read, Try(Second, Shared), Release(Second)]),
         Scenario::new("readers", &[read, Try(Second, Shared), Release(Bound), IsLocked])
             .before(&[read])
             .meanwhile(&[Try(Second, Shared), Release(Bound)])

@@ -1,4 +1,5 @@
-//! Atomic integers on Redis: one hash each, changed by one script. Its key is also its channel.
+//! Atomic integers on Redis: one hash each, changed by one script or by `HINCRBY`. Its key is also
+//! its channel.
 
 use std::cell::Cell;
 use std::collections::BTreeSet;
@@ -6,8 +7,8 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use crate::Result;
-use crate::atomic::RawAtomic;
-use crate::backend::redis::client::{Call, Script, Subscription};
+use crate::atomic::{RawAtomic, overflow};
+use crate::backend::redis::client::{Call, Script, Subscription, is_overflow};
 use crate::backend::redis::damage::unless_damaged;
 use crate::backend::redis::handle::Redis;
 use crate::inventory::{AtomicReport, Unreadable};
@@ -44,6 +45,14 @@ impl RedisAtomic {
         Call::script(&CHANGE, &[&self.key]).arg(self.initial).arg(operation)
     }
 
+    /// Whether `HINCRBY` can stand in for the script, which takes half as long again.
+    ///
+    /// It starts an absent integer at 0. It does not count as a change for sleepers, but only a change
+    /// that does count can undo a rise. A Cluster would send its message to every node.
+    fn can_add_plainly(&self, amount: i64) -> bool {
+        amount > 0 && self.initial == 0 && !self.redis.client().options().is_cluster()
+    }
+
     /// The value, and how often it has changed while someone waited.
     fn read(&self) -> Result<(i64, u64)> {
         let read = Call::new("HMGET", &self.key).arg("value").arg("changes");
@@ -63,19 +72,27 @@ impl RawAtomic for RedisAtomic {
         self.redis.call(&self.change("exchange").arg(value))
     }
 
-    fn add(&self, amount: i64) -> Result<Option<i64>> {
-        self.redis.call(&self.change("add").arg(amount))
+    fn add(&self, amount: i64) -> Result<i64> {
+        if !self.can_add_plainly(amount) {
+            let sum: Option<i64> = self.redis.call(&self.change("add").arg(amount))?;
+            return sum.ok_or_else(overflow);
+        }
+        let add = Call::new("HINCRBY", &self.key).arg("value").arg(amount);
+        match self.redis.call(&add.followed_by(Call::new("PUBLISH", &self.key).arg(""))) {
+            Err(error) if is_overflow(&error) => Err(overflow()),
+            outcome => outcome,
+        }
     }
 
-    fn sub(&self, amount: i64) -> Result<Option<i64>> {
+    fn sub(&self, amount: i64) -> Result<i64> {
         if let Some(negative) = amount.checked_neg() {
             return self.add(negative);
         }
         loop {
             let old = self.get()?;
-            let Some(new) = old.checked_sub(amount) else { return Ok(None) };
+            let new = old.checked_sub(amount).ok_or_else(overflow)?;
             if self.compare_and_set(old, new)? {
-                return Ok(Some(new));
+                return Ok(new);
             }
         }
     }

@@ -4,19 +4,21 @@
 //! ticket, and each writer records the last ticket that was drawn before its change.
 
 use std::cell::{Cell, RefCell};
+use std::hint::cold_path;
 use std::rc::Rc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::Duration;
 
 use super::Shm;
 use super::segment::cache::Cached;
-use super::segment::{BODY, Format, Segment, SegmentDir};
+use super::segment::{BODY, Format, Segment, SegmentDir, Stamp};
 use super::survey::Survey;
 use crate::Result;
-use crate::atomic::RawAtomic;
+use crate::atomic::{RawAtomic, overflow};
 use crate::backend::file_name;
 use crate::inventory::AtomicReport;
 use crate::name::Name;
+use crate::os::clock::WallSecond;
 use crate::os::mapping::{Mapping, View};
 use crate::os::shared::{Word32, Word64, shared_struct};
 
@@ -61,6 +63,10 @@ impl AtomicSegment {
     fn over(segment: Segment) -> Result<Self> {
         Ok(Self { body: segment.view(BODY)?, segment: segment.without_liveness() })
     }
+
+    fn at_hand(&self) -> (View<Body>, Stamp) {
+        (self.body.clone(), self.segment.stamp())
+    }
 }
 
 impl Body {
@@ -77,13 +83,23 @@ impl Body {
         loop {
             let old = self.get();
             let new = change(old)?;
-            if self.value.cas(old as u64, new as u64) {
-                if self.tickets.load(SeqCst) > self.served.load(SeqCst) && old != new {
+            if self.swap(old, new) {
+                if self.has_sleepers() && old != new {
                     self.serve(drawn_before);
                 }
                 return Some((old, new));
             }
         }
+    }
+
+    #[inline(always)]
+    fn swap(&self, old: i64, new: i64) -> bool {
+        self.value.cas(old as u64, new as u64)
+    }
+
+    #[inline(always)]
+    fn has_sleepers(&self) -> bool {
+        self.tickets.load(SeqCst) > self.served.load(SeqCst)
     }
 
     #[cold]
@@ -96,6 +112,8 @@ impl Body {
 
 pub struct ShmAtomic {
     shared: RefCell<Rc<AtomicSegment>>,
+    /// What `add` needs of that.
+    at_hand: RefCell<(View<Body>, Stamp)>,
     /// The value that this object is waiting on, and its ticket.
     waiting: Cell<Option<(i64, u64)>>,
     initial: i64,
@@ -109,8 +127,9 @@ impl ShmAtomic {
             Some(shared) => shared,
             None => shm.atomics.insert(name, AtomicSegment::open(&shm.dir, name, initial)?),
         };
+        let at_hand = RefCell::new(shared.at_hand());
         let (shared, waiting) = (RefCell::new(shared), Cell::new(None));
-        Ok(Self { shared, waiting, initial, name: name.clone(), shm })
+        Ok(Self { shared, at_hand, waiting, initial, name: name.clone(), shm })
     }
 
     #[inline]
@@ -129,6 +148,7 @@ impl ShmAtomic {
         loop {
             let stale = self.shared.borrow().clone();
             if stale.segment.is_current_this_second() {
+                self.at_hand.replace(stale.at_hand());
                 return Ok(());
             }
             let open = || AtomicSegment::open(&self.shm.dir, &self.name, self.initial);
@@ -139,6 +159,24 @@ impl ShmAtomic {
     #[inline]
     fn change(&self, change: impl Fn(i64) -> Option<i64>) -> Result<Option<(i64, i64)>> {
         self.with(|body| body.change(change))
+    }
+
+    #[inline(never)]
+    fn add_slowly(&self, amount: i64) -> Result<i64> {
+        let outcome = self.change(|old| old.checked_add(amount));
+        self.at_hand.replace(self.shared.borrow().at_hand());
+        Ok(outcome?.ok_or_else(overflow)?.1)
+    }
+
+    /// The steps of `change` and `with` that follow the swap.
+    #[cold]
+    #[inline(never)]
+    fn finish_add(&self, amount: i64, sum: i64, drawn_before: u64) -> Result<i64> {
+        let AtomicSegment { body, segment } = &**self.shared.borrow();
+        if body.has_sleepers() && amount != 0 {
+            body.serve(drawn_before);
+        }
+        segment.confirm().map(|()| sum)
     }
 }
 
@@ -151,12 +189,31 @@ impl RawAtomic for ShmAtomic {
         Ok(self.change(|_| Some(value))?.map_or(value, |(old, _)| old))
     }
 
-    fn add(&self, amount: i64) -> Result<Option<i64>> {
-        Ok(self.change(|old| old.checked_add(amount))?.map(|(_, new)| new))
+    /// One round of `change`. All else is left to calls that end it, so it has few registers to save.
+    fn add(&self, amount: i64) -> Result<i64> {
+        let second = WallSecond::now();
+        if let Ok(at_hand) = self.at_hand.try_borrow_mut()
+            && at_hand.1.is_current_in(second)
+        {
+            let (body, stamp) = (&*at_hand.0, &at_hand.1);
+            let (drawn_before, old) = (body.tickets.load(SeqCst), body.get());
+            if let Some(sum) = old.checked_add(amount)
+                && body.swap(old, sum)
+            {
+                let is_done = !body.has_sleepers() && !stamp.has_faulted();
+                drop(at_hand);
+                return if is_done { Ok(sum) } else { self.finish_add(amount, sum, drawn_before) };
+            }
+        }
+        cold_path();
+        self.add_slowly(amount)
     }
 
-    fn sub(&self, amount: i64) -> Result<Option<i64>> {
-        Ok(self.change(|old| old.checked_sub(amount))?.map(|(_, new)| new))
+    fn sub(&self, amount: i64) -> Result<i64> {
+        match amount.checked_neg() {
+            Some(negative) => self.add(negative),
+            None => Ok(self.change(|old| old.checked_sub(amount))?.ok_or_else(overflow)?.1),
+        }
     }
 
     fn compare_and_set(&self, expected: i64, value: i64) -> Result<bool> {

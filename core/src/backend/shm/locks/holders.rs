@@ -47,7 +47,7 @@ impl<'a> Holders<'a> {
 
     /// Whether the latest hold has ended, and had no co-holder.
     #[inline(always)]
-    pub fn has_ended_alone(self, head: SlotHead) -> Result<bool> {
+    fn has_ended_alone(self, head: SlotHead) -> Result<bool> {
         let SlotHead::Alone(latest) = head else { return Ok(false) };
         Ok(self.storage.record(latest.index())?.role(latest).is_none())
     }

@@ -22,8 +22,9 @@ const TRIES_BEFORE_GROWTH: usize = 64;
 /// This process's own part of the allocator.
 #[derive(Default)]
 pub struct RecordCache {
-    /// Bound records that it owns and is not using: one for a hold and one for a wait.
-    spares: [Cell<Option<u32>>; 2],
+    /// Two bound records that it owns and is not using, or 0 for none: a stack with its top in the low
+    /// half. Last in, first out, so that two nested locks each get the record that they had before.
+    spares: Cell<u64>,
     /// For each pool, the index of a record that is likely to be free again, or 0.
     last_disowned: [Cell<u32>; 3],
     /// For each pool, the position after the last that was allocated. Holds tend to end in order.
@@ -44,18 +45,41 @@ impl<'a> RecordPool<'a> {
         Self { storage, cache }
     }
 
-    /// Whether a bound record can be allocated without a search.
-    #[inline]
-    pub fn has_spare(self) -> bool {
-        self.cache.spares[0].get().is_some()
+    /// The bound record that the next allocation gives, if that needs no search.
+    #[inline(always)]
+    pub fn next_spare(self) -> Option<u32> {
+        Some(self.cache.spares.get() as u32).filter(|&index| index != 0)
+    }
+
+    #[inline(always)]
+    pub fn is_next_spare(self, index: u32) -> bool {
+        self.cache.spares.get() as u32 == index
+    }
+
+    /// Allocates [`Self::next_spare`].
+    #[inline(always)]
+    pub fn take_spare(self) {
+        self.cache.spares.update(|spares| spares >> 32);
+    }
+
+    #[inline(always)]
+    pub fn has_room_for_spare(self) -> bool {
+        self.cache.spares.get() >> 32 == 0
+    }
+
+    /// Frees a bound record that still has this process's host in it. There must be room.
+    #[inline(always)]
+    pub fn add_spare(self, index: u32) {
+        self.cache.spares.update(|spares| spares << 32 | u64::from(index));
     }
 
     /// Gives the index of a record that has ended, and that this process now owns.
     #[inline(always)]
     pub fn allocate(self, pool: PoolKind) -> Result<u32> {
         if pool == PoolKind::Bound
-            && let Some(index) = self.cache.spares.iter().find_map(Cell::take)
+            && let Some(index) = self.next_spare()
         {
+            self.take_spare();
             return Ok(index);
         }
         self.allocate_slowly(pool)
@@ -64,9 +88,10 @@ impl<'a> RecordPool<'a> {
     /// For a record that this process owns, and that has ended.
     #[inline(always)]
     pub fn free(self, pool: PoolKind, index: u32, record: &Record) {
-        match self.cache.spares.iter().find(|spare| spare.get().is_none()) {
-            Some(spare) if pool == PoolKind::Bound && record.has_host() => spare.set(Some(index)),
-            _ => self.disown(pool, index, record),
+        if pool == PoolKind::Bound && self.has_room_for_spare() && record.has_host() {
+            self.add_spare(index);
+        } else {
+            self.disown(pool, index, record);
         }
     }
 

@@ -150,6 +150,7 @@ impl Abandonment {
         (self.0 & Self::UNKNOWN == 0).then_some(self.0 & Self::YES != 0)
     }
 
+    #[inline]
     pub fn flags(self) -> u64 {
         self.0 & !RecordRef::MASK
     }

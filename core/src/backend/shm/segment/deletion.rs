@@ -49,6 +49,10 @@ impl DeletionCheck {
         now == self.valid_in.get()
     }
 
+    pub fn valid_in(&self) -> WallSecond {
+        self.valid_in.get()
+    }
+
     /// Looks again. False when the file is gone.
     pub fn renew(&self, file: &FileRef) -> bool {
         // Timed before the look, so that a process that is stopped in between trusts it no longer.

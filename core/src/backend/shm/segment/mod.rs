@@ -11,6 +11,7 @@
 //! | [`upgrade`] | Replacing a file of format version 1 |
 //! | [`liveness`] | Which of the segment's users are alive |
 //! | [`deletion`], [`fault`] | Noticing that the file, or a page of it, is gone |
+//! | [`stamp`] | The same checks, on copies that a fast path keeps |
 //! | [`latch`] | A mutex that survives its holder's death |
 //! | [`event_count`] | Sleeping until something changes |
 //! | [`cache`] | The segments that stay open between requests |
@@ -26,6 +27,7 @@ pub mod latch;
 mod lifecycle;
 mod liveness;
 mod space;
+mod stamp;
 #[cfg(test)]
 mod tests;
 mod upgrade;
@@ -43,6 +45,7 @@ pub use self::event_count::{EventCount, WaitKey};
 pub use self::header::{BODY, EVENTS, Format, ON_DISK, elsewhere};
 use self::header::{Header, LIVE, damaged};
 pub use self::liveness::{LivenessLock, ProcessId};
+pub use self::stamp::Stamp;
 pub use self::upgrade::Upgrade;
 use crate::error::Cannot;
 use crate::os::clock::{Moment, WallSecond};

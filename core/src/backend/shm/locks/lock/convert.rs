@@ -85,6 +85,7 @@ impl Convertible for ShmLock {
 
     fn downgrade(&mut self, spec: &LockSpec) -> Result<bool> {
         let Some((lock, hold)) = self.live_hold(spec)? else { return Ok(false) };
+        lock.fast = None;
         let table = &*lock.table;
         let is_converted = table.storage.record(hold.at.index())?.convert(hold.at, Role::SHARED);
         table.wait_queue(hold.slot.index)?.notify();

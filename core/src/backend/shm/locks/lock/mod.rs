@@ -1,15 +1,17 @@
 //! One lock or semaphore object on shared memory: acquiring and releasing.
 //!
-//! An uncontended acquire runs `try_acquire`, `acquire_fast` and `grant`, whose compare-and-swap takes
-//! the lock. Any other goes through `acquire_slow` to the same `grant`.
+//! A free lock is taken by the compare-and-swap in `fast.rs`, once `try_acquire` has found its slot.
+//! Any other acquire goes through `acquire_slow` to the one in `grant`.
 
 mod convert;
+mod fast;
 mod waiting;
 
 use std::rc::Rc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
+use self::fast::FastPath;
 use super::holders::Admission;
 use super::index::NameHint;
 use super::open::LockTables;
@@ -43,7 +45,10 @@ struct AttachedLock {
     slot: Option<SlotRef>,
     /// The hold that this object took, which may have ended since.
     hold: Option<HoldRef>,
-    /// What that hold found when it was granted.
+    /// Dropped by a slow acquire, a refresh and a downgrade. So while it is there, the object is not
+    /// waiting, and any hold is as the fast path granted it.
+    fast: Option<FastPath>,
+    /// What the hold found when it was granted.
     was_abandoned: Option<bool>,
     /// The second hold of an upgrade that is under way.
     upgrade: Option<HoldRef>,
@@ -111,6 +116,7 @@ impl AttachedLock {
             table,
             slot: None,
             hold: None,
+            fast: None,
             was_abandoned: Some(false),
             upgrade: None,
             waiter: None,
@@ -126,46 +132,6 @@ impl AttachedLock {
         }
     }
 
-    #[inline(always)]
-    fn attempt(
-        &mut self,
-        spec: &LockSpec,
-        mode: &LockMode,
-        wait_mode: WaitMode,
-        now: Moment,
-    ) -> Result<bool> {
-        let is_plain = (wait_mode, mode) == (WaitMode::Try, &LockMode::Exclusive)
-            && !spec.detached
-            && spec.ttl.is_none()
-            && self.waiter.is_none();
-        if is_plain && self.acquire_fast(spec, now)? {
-            return Ok(true);
-        }
-        self.acquire_slow(spec, *mode, wait_mode, now)
-    }
-
-    /// Takes a lock that is plainly free. False leaves the answer to `acquire_slow`.
-    #[inline(always)]
-    fn acquire_fast(&mut self, spec: &LockSpec, now: Moment) -> Result<bool> {
-        let at = self.locate(spec)?;
-        let table = &*self.table;
-        let slot = table.storage.slot(at.index)?;
-        let word = slot.head.load(SeqCst);
-        let is_free = table.holders().has_ended_alone(SlotHead::from_word(word))?
-            && slot.incarnation.load(SeqCst) == at.incarnation
-            && !WaitQueue::new(&table.storage, slot).is_reserved()
-            && slot.abandonment().answer() == Some(false);
-        if !is_free || !table.pool().has_spare() {
-            return Ok(false);
-        }
-        let init = RecordInit::of_hold(spec, LockMode::Exclusive, at, now);
-        let Some(hold) = grant(table, slot, word, Admission::Alone, &init)? else {
-            return Ok(false);
-        };
-        (self.hold, self.was_abandoned) = (Some(hold), Some(false));
-        Ok(true)
-    }
-
     #[inline(never)]
     fn acquire_slow(
         &mut self,
@@ -174,6 +140,7 @@ impl AttachedLock {
         wait_mode: WaitMode,
         now: Moment,
     ) -> Result<bool> {
+        self.fast = None;
         loop {
             if wait_mode != WaitMode::Try {
                 let slot = *self.slot.insert(self.table.index().find_or_add(spec, self.hint)?);
@@ -310,6 +277,10 @@ impl RawLock for ShmLock {
         self.tables.namespace()
     }
 
+    fn acquire_fast(&mut self) -> bool {
+        self.acquire_again()
+    }
+
     fn try_acquire(
         &mut self,
         spec: &LockSpec,
@@ -326,7 +297,12 @@ impl RawLock for ShmLock {
             if !self.hazard.publish(&lock.table.handover, lock.table.segment())? {
                 return Ok(false);
             }
-            let outcome = match lock.attempt(spec, mode, wait_mode, now) {
+            let is_granted = (wait_mode, mode) == (WaitMode::Try, &LockMode::Exclusive)
+                && self.hazard.is_settled()
+                && lock.acquire_first(spec, now);
+            let attempt =
+                if is_granted { Ok(true) } else { lock.acquire_slow(spec, *mode, wait_mode, now) };
+            let outcome = match attempt {
                 Ok(true) => match self.hazard.validate(lock.table.segment(), spec.ttl) {
                     Ok(true) => {
                         self.was_abandoned = lock.was_abandoned;
@@ -352,6 +328,10 @@ impl RawLock for ShmLock {
         self.attached.iter_mut().for_each(AttachedLock::stop_waiting);
     }
 
+    fn release_fast(&mut self) -> bool {
+        self.release_again()
+    }
+
     fn release(&mut self, spec: &LockSpec, kind: ReleaseKind) -> Result<bool> {
         self.hazard.clear();
         let Some(lock) = &mut self.attached else { return Ok(false) };
@@ -369,7 +349,7 @@ impl RawLock for ShmLock {
 
     fn reassign(&mut self, spec: &LockSpec) -> bool {
         if let Some(lock) = &mut self.attached {
-            (lock.hint, lock.slot) = (lock.table.index().prepare(spec), None);
+            (lock.hint, lock.slot, lock.fast) = (lock.table.index().prepare(spec), None, None);
         }
         self.hazard.reassign(spec);
         self.was_abandoned = Some(false);
@@ -407,6 +387,7 @@ impl LockStatus for ShmLock {
 
 impl Expiring for ShmLock {
     fn refresh(&mut self, spec: &LockSpec, ttl: Option<Duration>) -> Result<bool> {
+        self.attached.iter_mut().for_each(|lock| lock.fast = None);
         let Some((lock, hold)) = self.live_hold(spec)? else { return Ok(false) };
         let table = lock.table.clone();
         Ok(table.storage.record(hold.at.index())?.refresh(hold.at, ttl)

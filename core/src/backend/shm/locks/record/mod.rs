@@ -127,29 +127,57 @@ impl Record {
     /// Starts the next generation. The state is stored last, so nobody sees half of it.
     #[inline(always)]
     pub fn fill(&self, index: u32, init: &RecordInit) -> RecordRef {
-        let generation = (RecordState(self.state.load(Relaxed)).generation() + 1) & GENERATION_MASK;
-        // Whoever reads one of the new fields must also see that the old generation has ended.
-        fence(Release);
-        self.expires.store(expiry(generation, init.ttl), Relaxed);
-        self.fence.store(NONE | generation, Relaxed);
-        self.since.store(init.since.0, Relaxed);
-        self.slot.store(init.slot.index, Relaxed);
-        self.incarnation.store(init.slot.incarnation, Relaxed);
+        let generation = self.begin_generation(init.ttl, init.since, &init.slot);
         if let LockMode::Permits { count, limit } = init.mode {
             self.detail.store(u64::from(limit) << 32 | u64::from(count), Relaxed);
         } else if let Some(shared) = init.upgrades {
             self.detail.store(shared.0, Relaxed);
         }
         match init.owner {
-            Owner::Random([high, low]) => {
-                self.owner_length.store(RANDOM_OWNER, Relaxed);
-                self.text[0].store(*high, Relaxed);
-                self.text[1].store(*low, Relaxed);
-            }
+            Owner::Random(owner) => self.fill_random_owner(owner),
             Owner::Given(owner) => self.fill_given_owner(owner),
         }
-        self.state.store(RecordState::new(generation, init.role).0, Release);
+        self.activate(index, generation, init.role)
+    }
+
+    /// The same for an exclusive, bound hold with no ttl and a random owner.
+    #[inline(always)]
+    pub fn fill_exclusive(
+        &self,
+        index: u32,
+        since: Moment,
+        slot: &SlotRef,
+        owner: &[u64; 2],
+    ) -> RecordRef {
+        let generation = self.begin_generation(None, since, slot);
+        self.fill_random_owner(owner);
+        self.activate(index, generation, Role::EXCLUSIVE)
+    }
+
+    #[inline(always)]
+    fn begin_generation(&self, ttl: Option<Duration>, since: Moment, slot: &SlotRef) -> u64 {
+        let generation = (RecordState(self.state.load(Relaxed)).generation() + 1) & GENERATION_MASK;
+        // Whoever reads one of the new fields must also see that the old generation has ended.
+        fence(Release);
+        self.since.store(since.0, Relaxed);
+        self.expires.store(expiry(generation, ttl), Relaxed);
+        self.fence.store(NONE | generation, Relaxed);
+        self.slot.store(slot.index, Relaxed);
+        self.incarnation.store(slot.incarnation, Relaxed);
+        generation
+    }
+
+    #[inline(always)]
+    fn activate(&self, index: u32, generation: u64, role: Role) -> RecordRef {
+        self.state.store(RecordState::new(generation, role).0, Release);
         RecordRef::new(index, generation)
+    }
+
+    #[inline(always)]
+    fn fill_random_owner(&self, [high, low]: &[u64; 2]) {
+        self.owner_length.store(RANDOM_OWNER, Relaxed);
+        self.text[0].store(*high, Relaxed);
+        self.text[1].store(*low, Relaxed);
     }
 
     #[inline(never)]
@@ -168,6 +196,7 @@ impl Record {
     }
 
     /// The latest generation, whether or not it has ended.
+    #[inline]
     pub fn latest(&self, index: u32) -> RecordRef {
         RecordRef::new(index, RecordState(self.state.load(SeqCst)).generation())
     }
@@ -244,7 +273,18 @@ impl Record {
     /// and whoever ends this one meanwhile stores the same value.
     #[inline]
     pub fn end_own(&self, at: RecordRef) -> bool {
-        let is_active = self.role(at).is_some();
+        self.end_own_if(self.role(at).is_some(), at)
+    }
+
+    /// The same, but false for any hold that is not exclusive and bound, which is quicker to test.
+    #[inline(always)]
+    pub fn end_own_exclusive(&self, at: RecordRef) -> bool {
+        let active = RecordState::new(at.generation(), Role::EXCLUSIVE);
+        self.end_own_if(self.state.load(SeqCst) == active.0, at)
+    }
+
+    #[inline(always)]
+    fn end_own_if(&self, is_active: bool, at: RecordRef) -> bool {
         if is_active {
             self.state.store(RecordState::new(at.generation(), Role::ENDED).0, Release);
         }

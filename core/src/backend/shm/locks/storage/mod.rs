@@ -135,6 +135,20 @@ impl LockStorage {
         self.at(index as usize * size_of::<Record>())
     }
 
+    /// `None` where [`Self::record`] would have to map the file again.
+    #[inline(always)]
+    pub fn mapped_record(&self, index: u32) -> Option<&Record> {
+        self.mapping.slice(index as usize * size_of::<Record>(), 1)?.first()
+    }
+
+    /// A slot and a record that this process has used before, checked once for many more uses.
+    #[inline(always)]
+    pub fn views(&self, slot: u32, record: u32) -> Option<(View<LockSlot>, View<Record>)> {
+        let mapping = self.mapping.newest();
+        let record = record as usize * size_of::<Record>();
+        Some((mapping.view(slot as usize * LINE)?, mapping.view(record)?))
+    }
+
     /// The shard that a name with this hash belongs to.
     #[inline(always)]
     pub fn shard_of(&self, key: &SlotKey, hash: u64) -> Result<Shard<'_>> {
