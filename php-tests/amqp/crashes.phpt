@@ -26,6 +26,10 @@ $work = function () use ($dsn, $record) {
     });
 };
 
+// These only wait through the crash, which must not cost their one attempt.
+$once = new RsQueue('once', maxAttempts: 1, backend: $dsn);
+array_map($once->push(...), ['runs', 'kills']);
+
 $workers = [spawn($work), spawn($work), spawn($work)];
 foreach (array_chunk(range(1, JOBS), JOBS / KILLS) as $round => $numbers) {
     array_map($push, $numbers);
@@ -38,6 +42,14 @@ foreach (array_chunk(range(1, JOBS), JOBS / KILLS) as $round => $numbers) {
 eventually(fn () => count($done) === JOBS, 'every job');
 assertSame([], $queue->failed());
 
+$job = $once->pop(PATIENCE);
+assertSame(['runs', 1], [$job->payload(), $job->attempts()]);
+spawn(function () use ($dsn) {
+    $job = (new RsQueue('once', backend: $dsn))->pop(PATIENCE);
+    say($job->payload());
+    hear();
+})->expect('kills')->kill();
+eventually(fn () => assertSame(null, $once->pop(0)) ?? count($once->failed()) === 1, 'a later death to count');
 echo "ok\n";
 ?>
 --EXPECT--

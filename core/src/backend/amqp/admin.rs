@@ -2,6 +2,7 @@
 
 use super::browse::Browser;
 use super::client::method;
+use super::names::{DELAY_INDEX, FAILED, STARTS, UP};
 use super::topology::{Topology, command, if_it_exists, length_of};
 use crate::Result;
 use crate::queue::{JobCounts, JobState, QueueAdmin};
@@ -86,8 +87,9 @@ impl QueueAdmin for Topology {
             )?;
         }
         self.forget();
-        [&self.names.main, &self.names.failed(), &self.names.delay_index()]
-            .into_iter()
-            .try_for_each(|name| delete(name))
+        delete(&self.names.main)?;
+        [FAILED, UP, STARTS, DELAY_INDEX]
+            .iter()
+            .try_for_each(|it| delete(&self.names.companion(it)))
     }
 }

@@ -1,17 +1,11 @@
 //! Reading a queue without consuming it. AMQP has no way but to take its messages and give them back,
 //! which hides them from another reader. So readers take turns.
 
-use std::time::{Duration, Instant};
-
-use super::client::{Channel, Link, Message, Refusal, method};
-use super::options::QueueType;
-use super::topology::{if_it_exists, length_of, of_type, refused};
-use crate::os::clock;
+use super::client::{Channel, Link, Message, method};
+use super::topology::{if_it_exists, length_of};
+use super::turn::Turn;
+use crate::Result;
 use crate::os::deadline::poll_until;
-use crate::{Error, Result};
-
-/// The broker logs each refusal of a turn.
-const LONGEST_NAP: Duration = Duration::from_millis(100);
 
 /// All that it has read and not removed returns when it is dropped, or its process dies.
 pub struct Browser<'a> {
@@ -62,49 +56,5 @@ impl Drop for Browser<'_> {
             let length = length_of(self.link, &self.queue)?;
             Ok((length.is_none() || length >= self.length).then_some(()))
         });
-    }
-}
-
-/// A lock: an exclusive queue, which the broker deletes with its connection.
-struct Turn {
-    channel: Channel,
-    name: String,
-}
-
-impl Turn {
-    fn wait_for(link: &Link, queue: &str) -> Result<Self> {
-        let name = format!("{queue}-reader");
-        let (deadline, mut nap) = (Instant::now() + link.timeout(), Duration::from_millis(5));
-        loop {
-            let (channel, arguments) = (link.channel()?, of_type(QueueType::Classic));
-            let lock = name.as_str().into();
-            let declaration = method!(queue::Declare {
-                queue: lock,
-                exclusive: true,
-                arguments,
-                ..Default::default()
-            });
-            match channel.call(declaration, |_| Some(()))? {
-                Ok(()) => return Ok(Self { channel, name }),
-                Err(refusal) if refusal.code != Refusal::LOCKED => {
-                    return Err(refused(&channel, "declare", &name, &refusal));
-                }
-                Err(_) if Instant::now() < deadline => clock::nap(nap),
-                Err(_) => {
-                    let problem = "Another process has been reading the queue";
-                    let message = format!("{problem} {queue:?} on RabbitMQ for the DSN's timeout");
-                    return Err(Error::backend(message).transient());
-                }
-            }
-            nap = LONGEST_NAP.min(nap * 2);
-        }
-    }
-}
-
-impl Drop for Turn {
-    fn drop(&mut self) {
-        let queue = self.name.as_str().into();
-        let _ =
-            self.channel.call(method!(queue::Delete { queue, ..Default::default() }), |_| Some(()));
     }
 }

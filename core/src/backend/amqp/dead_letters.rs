@@ -9,9 +9,9 @@ use super::client::Message;
 use super::envelope;
 use super::publish::{Outgoing, Target};
 use super::topology::Topology;
-use crate::Result;
 use crate::broker::Attempts;
 use crate::queue::{DeadLetters, FailedJob, JobId};
+use crate::{ErrorKind, Result};
 
 /// A policy may dead-letter other programs' messages here, which need have no id.
 fn id_of(message: &Message) -> JobId {
@@ -32,7 +32,7 @@ impl Topology {
         while let Some(message) = failed.next()? {
             if id_of(&message) == *id {
                 first(&message)?;
-                let may_have_run = crate::ErrorKind::Backend { may_have_run: true };
+                let may_have_run = ErrorKind::Backend { may_have_run: true };
                 return failed.remove().map(|()| true).map_err(|it| it.with_kind(may_have_run));
             }
         }

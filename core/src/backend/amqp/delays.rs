@@ -12,6 +12,7 @@ use std::time::{Duration, Instant};
 use super::browse::Browser;
 use super::client::{Field, Link, Properties, method, table, text};
 use super::envelope::{self, AFTER};
+use super::names::DELAY_INDEX;
 use super::publish::{Outgoing, Target};
 use super::topology::{Topology, command, declare_or_find, length_of};
 use crate::{Error, Result};
@@ -99,7 +100,7 @@ impl Topology {
 
     /// The queue comes last, so that one which exists is in the index and has its exchange.
     fn declare_level(&self, link: &Link, level: u8, name: &str) -> Result<()> {
-        Outgoing::new(Target::DelayIndex, envelope::persistent())
+        Outgoing::new(Target::Companion(DELAY_INDEX), envelope::persistent())
             .send(self, label(level).as_bytes())?;
         let exchange = method!(exchange::Declare {
             exchange: name.into(),

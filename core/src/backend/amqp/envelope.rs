@@ -11,6 +11,8 @@ const LOSSES: &str = "rsipc-losses";
 const MAX_ATTEMPTS: &str = "rsipc-max-attempts";
 const BACKOFF: &str = "rsipc-backoff";
 const ERROR: &str = "rsipc-error";
+const STAMP: &str = "rsipc-start";
+const EXCUSES: &str = "rsipc-restarts";
 /// Followed by a delay queue's label.
 pub const AFTER: &str = "rsipc-after-";
 
@@ -54,12 +56,24 @@ pub fn copy(original: &Properties, id: &JobId, attempts: Attempts) -> Properties
 /// Headers about one journey. The broker would send a copy to each queue in `CC` again, and drop one
 /// that returns to a queue in `x-death`.
 fn is_spent(header: &str) -> bool {
-    ["CC", "BCC", "x-death", "x-delivery-count", "x-acquired-count", ERROR].contains(&header)
+    ["CC", "BCC", "x-death", "x-delivery-count", "x-acquired-count", ERROR, STAMP].contains(&header)
         || ["x-first-death-", "x-last-death-", AFTER].iter().any(|it| header.starts_with(it))
 }
 
 pub fn set_error(properties: &mut Properties, error: &[u8]) {
     properties.headers.insert(ERROR.into(), text(error));
+}
+
+pub fn set_stamp(properties: &mut Properties, stamp: u32) {
+    properties.headers.insert(STAMP.into(), number(stamp));
+}
+
+pub fn set_excuses(properties: &mut Properties, excuses: u32) {
+    properties.headers.insert(EXCUSES.into(), number(excuses));
+}
+
+pub fn stamp_and_excuses(properties: &Properties) -> (Option<u32>, u32) {
+    (count_in(&properties.headers, STAMP), count_in(&properties.headers, EXCUSES).unwrap_or(0))
 }
 
 /// Properties must fit in one frame. The error gives way first, and then other programs' headers.

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use super::client::{Channel, Message, method};
 use super::envelope;
+use super::names::FAILED;
 use super::publish::{Outgoing, Target};
 use super::topology::Topology;
 use crate::Result;
@@ -59,7 +60,7 @@ impl Held {
             Verdict::Fail { error } => {
                 let mut copy = copy();
                 envelope::set_error(&mut copy, error);
-                Some(Outgoing::new(Target::Failed, copy))
+                Some(Outgoing::new(Target::Companion(FAILED), copy))
             }
         };
     }

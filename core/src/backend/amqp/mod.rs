@@ -7,8 +7,8 @@
 //! | `queue`, `watch`, `lease` | The traits of a queue, of a sleeping worker and of a delivery |
 //! | `held`, `keeper` | Settling a delivery, also from a thread after a ttl or an alarm |
 //! | `admin`, `dead_letters` | Counting, clearing, and the failed jobs |
-//! | `publish`, `delays` | Getting a message confirmed, and its way through the delay queues |
-//! | `browse`, `topology`, `names` | Reading a queue without consuming it, and declaring queues |
+//! | `publish`, `delays`, `restarts` | Getting a message confirmed, with its way and its stamp |
+//! | `browse`, `turn`, `topology`, `names` | Reading a queue without consuming it, and declaring queues |
 //! | `envelope` | A job's terms in a message's properties |
 //! | `options`, `server`, `client/` | The DSN, its two connections, and the protocol |
 
@@ -25,8 +25,10 @@ mod names;
 mod options;
 mod publish;
 mod queue;
+mod restarts;
 mod server;
 mod topology;
+mod turn;
 mod watch;
 
 use std::rc::Rc;

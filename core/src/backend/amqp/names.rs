@@ -2,6 +2,11 @@
 
 use crate::name::Name;
 
+pub const FAILED: &str = "failed";
+pub const DELAY_INDEX: &str = "delays";
+pub const STARTS: &str = "starts";
+pub const UP: &str = "up";
+
 /// Between a queue's name and what a companion is for.
 const MARK: &str = ".rsipc-";
 const LONGEST: usize = u8::MAX as usize;
@@ -28,11 +33,11 @@ impl Names {
     }
 
     pub fn failed(&self) -> String {
-        self.companion("failed")
+        self.companion(FAILED)
     }
 
     pub fn delay_index(&self) -> String {
-        self.companion("delays")
+        self.companion(DELAY_INDEX)
     }
 
     pub fn companion(&self, purpose: &str) -> String {

@@ -1,6 +1,5 @@
 //! Getting one message into its queue, confirmed.
 
-use std::borrow::Cow;
 use std::time::Duration;
 
 use super::client::{Channel, Confirmation, Properties};
@@ -10,9 +9,11 @@ use crate::{Error, ErrorKind, Result};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Target {
-    Ready { after: Duration },
-    Failed,
-    DelayIndex,
+    Ready {
+        after: Duration,
+    },
+    /// By its purpose.
+    Companion(&'static str),
 }
 
 pub struct Outgoing {
@@ -78,20 +79,29 @@ impl Outgoing {
         body: &[u8],
         was_missing: bool,
     ) -> Result<(Channel, String)> {
-        let (link, names) = (&topology.server.publishing, &topology.names);
-        let mut properties = Cow::Borrowed(&self.properties);
-        let queue = match self.target {
-            Target::Ready { after } => match topology.declare_main(link)? {
-                _ if after.is_zero() => names.main.clone(),
-                _ => topology.prepare_delay(after, properties.to_mut())?,
-            },
-            Target::Failed => names.failed(),
-            Target::DelayIndex => names.delay_index(),
-        };
-        if was_missing && !matches!(self.target, Target::Ready { .. }) {
-            topology.declare_companion(link, &queue)?;
-        }
+        let link = &topology.server.publishing;
         let channel = link.channel()?;
+        let mut properties = self.properties.clone();
+        let queue = match self.target {
+            Target::Ready { after } => {
+                topology.declare_main(link)?;
+                let queue = match after.is_zero() {
+                    true => topology.names.main.clone(),
+                    false => topology.prepare_delay(after, &mut properties)?,
+                };
+                if let Some(stamp) = topology.stamp(channel.connection())? {
+                    envelope::set_stamp(&mut properties, stamp);
+                }
+                queue
+            }
+            Target::Companion(purpose) => {
+                let queue = topology.names.companion(purpose);
+                if was_missing {
+                    topology.declare_companion(link, &queue)?;
+                }
+                queue
+            }
+        };
         let properties = envelope::encode_within(channel.room_for_properties(), &properties)
             .ok_or_else(|| {
                 Error::backend("The job's headers exceed RabbitMQ's frame_max: raise it")

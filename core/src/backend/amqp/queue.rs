@@ -9,6 +9,7 @@ use super::client::{Channel, Field, Message, Properties};
 use super::held::Held;
 use super::keeper::Keeper;
 use super::lease::AmqpLease;
+use super::names::FAILED;
 use super::publish::{Outgoing, Target};
 use super::topology::Topology;
 use super::watch::Watch;
@@ -61,9 +62,10 @@ impl AmqpQueue {
         }))
     }
 
-    /// Gives back a message that no worker has seen, at no cost to its attempts.
-    pub fn turn_down(&self, held: Held) -> Result<()> {
-        let answer = match held.message.is_redelivered {
+    /// Gives back a message that is not to run now. Only an earlier worker's loss costs an attempt.
+    pub fn turn_down(&self, mut held: Held) -> Result<()> {
+        let Message { is_redelivered, properties, .. } = &mut held.message;
+        let answer = match *is_redelivered && !self.topology.excuse(properties)? {
             true => Answer::Lost { reason: WORKER_DIED.as_bytes() },
             false => Answer::Release { delay: Duration::ZERO },
         };
@@ -139,7 +141,7 @@ impl BrokerQueue for AmqpQueue {
     fn push_failed(&self, job: &NewJob, error: &[u8]) -> Result<()> {
         let mut properties = self.properties_of(job)?;
         envelope::set_error(&mut properties, error);
-        Outgoing::new(Target::Failed, properties).send(&self.topology, job.payload)
+        Outgoing::new(Target::Companion(FAILED), properties).send(&self.topology, job.payload)
     }
 
     fn discard_failed(&self, id: &JobId) -> Result<bool> {

@@ -26,7 +26,11 @@ pub struct Server {
 pub struct Known {
     /// The queue's priorities, as in [`QueueSettings`]. `None` until it is known to exist.
     pub priorities: Option<u8>,
-    /// Whether the failed queue and the index of delays have been declared.
+    /// Whether it is a classic queue, as this back end declares them, and has all its companions.
+    pub is_own_classic: bool,
+    /// The connection on which the broker's starts were counted, and their number.
+    pub stamp: Option<(u64, Option<u32>)>,
+    /// Whether the failed queue and the index of delays have been offered.
     pub has_companions: bool,
     /// When each delay queue was last bound to a next one.
     pub hops: HashMap<(u8, Option<u8>), Instant>,

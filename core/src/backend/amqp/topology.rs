@@ -6,7 +6,7 @@ use amq_protocol::protocol::AMQPClass;
 use amq_protocol::types::{AMQPValue, FieldTable};
 
 use super::client::{Channel, Link, Refusal, Reply, method, table, text};
-use super::names::Names;
+use super::names::{DELAY_INDEX, FAILED, Names, STARTS, UP};
 use super::options::QueueType;
 use super::server::{Known, Server};
 use crate::name::Name;
@@ -46,7 +46,13 @@ impl Topology {
             arguments.insert("x-max-priority".into(), i32::from(settings.priorities * 2).into());
         }
         let priorities = match declare_or_find(link, &self.names.main, arguments)? {
-            None => self.offer_companions(link).map(|()| settings.priorities)?,
+            None => {
+                self.offer_companions(link)?;
+                let is_own_classic = settings.queue_type != Some(QueueType::Quorum)
+                    && self.offer(link, [STARTS, UP])?;
+                self.known(|known| known.is_own_classic = is_own_classic);
+                settings.priorities
+            }
             // The broker names the first argument that differs, and has no other way to show them.
             Some(refusal) if refusal.text.contains("'x-max-priority'") => {
                 max_priority_in(&refusal.text).map_or(0, |most| (most / 2).min(100))
@@ -61,13 +67,20 @@ impl Topology {
     /// not declare them hears of it when one is needed.
     pub fn offer_companions(&self, link: &Link) -> Result<()> {
         if !self.known(|known| known.has_companions) {
-            for name in [self.names.failed(), self.names.delay_index()] {
-                let declaration = declaration(&name, self.companion_arguments());
-                _ = link.channel()?.call(declaration, length_in)?;
-            }
+            self.offer(link, [FAILED, DELAY_INDEX])?;
             self.known(|known| known.has_companions = true);
         }
         Ok(())
+    }
+
+    /// False if the broker refuses one.
+    fn offer(&self, link: &Link, purposes: [&str; 2]) -> Result<bool> {
+        let mut has_all = true;
+        for name in purposes.map(|purpose| self.names.companion(purpose)) {
+            let declaration = declaration(&name, self.companion_arguments());
+            has_all &= link.channel()?.call(declaration, length_in)?.is_ok();
+        }
+        Ok(has_all)
     }
 
     pub fn declare_companion(&self, link: &Link, name: &str) -> Result<()> {

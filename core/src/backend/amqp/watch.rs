@@ -13,6 +13,7 @@ use super::client::{Channel, method};
 use super::queue::AmqpQueue;
 use crate::Result;
 use crate::os::fork::Epoch;
+use crate::os::random;
 use crate::queue::{QueueWatch, RawQueue, TakeResult};
 
 pub struct Watch {
@@ -71,8 +72,7 @@ impl Drop for Watch {
 
 impl Consumer {
     fn start(queue: Rc<AmqpQueue>) -> Result<Self> {
-        let (topology, tag) =
-            (&queue.topology, format!("rsipc-{:016x}", crate::os::random::token()[0]));
+        let (topology, tag) = (&queue.topology, format!("rsipc-{:016x}", random::token()[0]));
         let consume = |channel: &Channel| {
             let (queue, consumer_tag) = (topology.names.main.as_str().into(), tag.as_str().into());
             channel

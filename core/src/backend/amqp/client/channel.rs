@@ -58,6 +58,12 @@ impl Channel {
         self.key as u16 + 1
     }
 
+    /// Tells its connection from every other.
+    pub fn connection(&self) -> u64 {
+        self.connection.serial
+    }
+
+    /// The node's address, and its version.
     pub fn version(&self) -> (String, String) {
         (self.connection.address.to_string(), self.connection.version.clone())
     }

@@ -14,8 +14,8 @@ use super::handshake::{ClientOptions, log_in};
 use super::method;
 use super::wire::Wire;
 use crate::net::{Address, describe};
-use crate::os::clock;
 use crate::os::fork::ProcessLocal;
+use crate::os::{clock, random};
 use crate::runtime::renewal::{self, Batch, LeaseClient, LeaseServer, RenewalReply};
 use crate::{Error, Result};
 
@@ -26,6 +26,7 @@ const LONGEST_FAREWELL: Duration = Duration::from_secs(1);
 
 pub struct Connection {
     pub address: Address,
+    pub serial: u64,
     pub version: String,
     pub timeout: Duration,
     pub channel_max: u16,
@@ -70,6 +71,7 @@ impl Connection {
         let heartbeat = session.wire.heartbeat;
         let connection = Arc::new(Self {
             address: address.clone(),
+            serial: random::token()[0],
             version: session.version,
             timeout: options.timeout,
             channel_max: session.channel_max,
