@@ -24,7 +24,7 @@ pub fn is_held_by_this_thread(spec: &LockSpec, namespace: &str) -> bool {
 pub(super) fn refuse_wait_on_itself(waiter: &LockHandle, mode: LockMode) -> Result<()> {
     let lasting = request::find(|other: &LockHandle| {
         other.state.get() == HoldState::Held
-            && !other.spec().detached
+            && other.inner.try_borrow().is_ok_and(|other| !other.spec.detached)
             && !other.expires.get()
             && !std::ptr::addr_eq(other, waiter)
             && other.is_on_same_name_as(waiter)
