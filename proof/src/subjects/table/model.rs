@@ -73,7 +73,7 @@ impl State {
                 return Reply::Flag(was_absent);
             }
             Op::CompareAndSet(key, old, new) => {
-                let entry = self.entry(key).as_mut().filter(|entry| entry.value == old.into());
+                let entry = self.entry(key).as_mut().filter(|entry| entry.value == i64::from(old));
                 return Reply::Flag(entry.map(|entry| entry.value = new.into()).is_some());
             }
             Op::Increment => {
@@ -128,7 +128,7 @@ impl State {
     fn scan(&self, turn: &Turn<Op>) -> Reply {
         let seen = if let Reply::Numbers(numbers) = turn.reply { &numbers[..] } else { &[] };
         let value_of = |key: Key| match turn.was_paused && turn.overlaps(|op| may_change(op, key)) {
-            true => seen.chunks(2).find(|pair| pair[0] == key.into()).map(|pair| pair[1]),
+            true => seen.chunks(2).find(|pair| pair[0] == i64::from(key)).map(|pair| pair[1]),
             false => self.entries[usize::from(key)].map(|entry| entry.value),
         };
         let pairs = (0..=COUNTER).filter_map(|key| Some([key.into(), value_of(key)?]));
