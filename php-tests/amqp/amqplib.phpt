@@ -53,8 +53,9 @@ foreach (['ours', 'classic', 'quorum'] as $name) {
 $queue = new RsQueue('classic', backend: str_replace('=json', '=raw', $dsn));
 $channel->queue_bind('classic', 'amq.fanout');
 foreach (['', random_bytes(1_000_000)] as $body) {
-    $message = new AMQPMessage($body, ['message_id' => 'theirs', 'application_headers' => new AMQPTable(["\xff" => 1])]);
-    $channel->basic_publish($message, 'amq.fanout', 'key');
+    $headers = new AMQPTable(["\xff" => 1]);
+    $message = new AMQPMessage($body, ['message_id' => 'theirs', 'application_headers' => $headers]);
+    $channel->basic_publish($message, 'amq.fanout', "\xff");
     $job = $queue->pop(PATIENCE);
     assertSame(['theirs', $body], [$job->id(), $job->payload()]);
     $job->release();
@@ -70,8 +71,16 @@ $queue->push(2);
 assertThrows(RsFullException::class, fn () => $queue->push(3), 'max-length');
 $job->retry();
 
+// The broker would delete these with their messages, were a consumer to come and go.
+foreach (['durable' => true, 'transient' => false] as $name => $isDurable) {
+    $channel->queue_declare($name, durable: $isDurable, auto_delete: true);
+    assertSame(null, (new RsQueue($name, backend: $dsn))->pop(0.1));
+    $channel->queue_declare($name, durable: $isDurable, auto_delete: true);
+}
+
 // A queue that is deleted behind our back is declared again, and a sleeping worker follows.
-$worker = spawn(fn () => (new RsQueue('ours', backend: $dsn))->pop(PATIENCE)->payload());
+$pop = fn () => (new RsQueue('ours', backend: $dsn))->pop(PATIENCE)->payload();
+$worker = spawn($pop, ['error_log' => '/dev/null']);
 eventually(fn () => $channel->queue_declare('ours', passive: true)[2] === 1, 'a consumer');
 $channel->queue_delete('ours');
 (new RsQueue('ours', backend: $dsn))->push('found');

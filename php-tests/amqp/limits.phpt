@@ -10,9 +10,17 @@ $set = fn (string $name, int $value) => $server->evaluate("application:set_env(r
 
 // In an alarm pushes fail, and workers go on.
 $dsn = $server->dsn();
-$queue = new RsQueue('jobs', backend: str_replace('timeout=' . PATIENCE, 'timeout=3', $dsn));
+$backend = str_replace('timeout=' . PATIENCE, 'timeout=3', $dsn);
+$queue = new RsQueue('jobs', backend: $backend);
 array_map((new RsQueue('jobs', backend: $dsn))->push(...), ['retried', 'failed', 'done']);
 $queue->push('done too');
+$orphans = new RsQueue('orphans', backend: $backend);
+(new RsQueue('orphans', backend: $dsn))->push('orphan');
+spawn(function () use ($dsn) {
+    $job = (new RsQueue('orphans', backend: $dsn))->pop(PATIENCE);
+    say('working');
+    hear();
+})->expect('working')->kill();
 $server->evaluate('rabbit_alarm:set_alarm({{resource_limit, memory, node()}, []}), rabbit_alarm:get_alarms(), ok');
 $mayHaveRun = fn (string $payload): bool =>
     assertThrows(RsBackendException::class, fn () => $queue->push($payload), 'alarm', 'memory')->mayHaveRun();
@@ -21,6 +29,9 @@ $queue->pop(PATIENCE)->retry();
 $queue->pop(PATIENCE)->fail('no use');
 assertSame(['done', 'done too'], drain($queue));
 assertSame(0, $queue->counts()['failed']);
+$orphan = $orphans->pop(PATIENCE);
+assertSame(2, $orphan->attempts());
+$orphan->ack();
 $server->evaluate('rabbit_alarm:clear_alarm({resource_limit, memory, node()})');
 eventually(fn () => $queue->counts()['failed'] === 1 && $queue->counts()['ready'] === 2, 'what the alarm held up');
 assertSame(['held up', 'retried'], drain($queue));

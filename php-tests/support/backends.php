@@ -37,6 +37,9 @@ function brokerBackends(string $scheme, array $able): array
     }
     $newDsn = Closure::fromCallable("{$scheme}Dsn");
     $own = [...$able[$scheme], 'broker'];
+    if ($scheme === 'amqp' && getenv('RSIPC_TEST_QUEUE_TYPE') === 'quorum') {
+        $own = array_values(array_diff($own, ['priority']));
+    }
     return [
         $scheme => [$newDsn, $own],
         "$scheme-status" => [

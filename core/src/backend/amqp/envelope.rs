@@ -16,6 +16,8 @@ const EXCUSES: &str = "rsipc-restarts";
 /// Followed by a delay queue's label.
 pub const AFTER: &str = "rsipc-after-";
 
+/// Ten years, in microseconds. A longer one would be refused only when the job has thrown.
+const LONGEST_BACKOFF: u64 = 315_360_000_000_000;
 const PERSISTENT: u8 = 2;
 
 pub fn new(job: &NewJob, format: PayloadFormat) -> Properties {
@@ -114,7 +116,9 @@ pub fn attempts(properties: &Properties, most: Option<u32>) -> Attempts {
 pub fn backoff(properties: &Properties) -> Option<Backoff> {
     let listed = || {
         let delays = properties.headers.inner().get(BACKOFF)?.as_array()?.into_iter();
-        let delays = delays.take(Backoff::MAX_DELAYS).map(|it| Some(whole(it)?.to_le_bytes()));
+        let delays = delays
+            .take(Backoff::MAX_DELAYS)
+            .map(|it| Some(whole(it)?.min(LONGEST_BACKOFF).to_le_bytes()));
         Some(Backoff::from_bytes(delays.collect::<Option<Vec<_>>>()?.concat()))
     };
     listed().or_else(|| count_in(&properties.headers, MAX_ATTEMPTS).map(|_| Backoff::default()))

@@ -47,6 +47,16 @@ impl Held {
         Self { topology, channel, message, id, attempts, copy: None, is_settled: false }
     }
 
+    /// Counts an answer and the next delivery, with no copy. False if the job has failed instead.
+    pub fn carry_on_after(&mut self, answer: Answer) -> bool {
+        let mut attempts = self.attempts;
+        let returns = matches!(attempts.after(answer), Verdict::Return { .. });
+        if returns {
+            self.attempts = Attempts { made: attempts.made.saturating_add(1), ..attempts };
+        }
+        returns
+    }
+
     /// Replaces any earlier decision.
     pub fn decide(&mut self, answer: Answer) {
         let mut attempts = self.attempts;

@@ -106,18 +106,20 @@ impl Keeper {
     }
 
     fn run(&self) {
-        let lasts = |shared: &SharedCustody| {
-            let mut custody = shared.lock();
-            // The end of this thread would silently end every ttl.
-            if catch_unwind(AssertUnwindSafe(|| custody.tidy())).is_err() {
-                *custody = Custody::Ended;
-            }
-            !matches!(*custody, Custody::Ended)
-        };
-        let mut all = Vec::new();
+        let mut all: Vec<SharedCustody> = Vec::new();
         loop {
             clock::nap(PERIOD);
-            all.retain(lasts);
+            // An alarm that holds up one holds up all.
+            let mut is_held_up = false;
+            all.retain(|shared| {
+                let mut custody = shared.lock();
+                // The end of this thread would silently end every ttl.
+                if !is_held_up && catch_unwind(AssertUnwindSafe(|| custody.tidy())).is_err() {
+                    *custody = Custody::Ended;
+                }
+                is_held_up |= matches!(*custody, Custody::Keeper(_));
+                !matches!(*custody, Custody::Ended)
+            });
             let mut charges = self.0.lock();
             all.append(&mut charges.new);
             if all.is_empty() {

@@ -34,7 +34,8 @@ impl Outgoing {
         loop {
             let (channel, queue) = match self.unconfirmed.take() {
                 Some(on_its_way) => on_its_way,
-                None => self.publish(topology, body, was_missing)?,
+                // Whatever else it has published on the way, this message is not sent.
+                None => self.publish(topology, body, was_missing).map_err(as_not_run)?,
             };
             match channel.confirmation() {
                 Ok(Ok(Confirmation::Stored)) => return Ok(()),
@@ -80,26 +81,22 @@ impl Outgoing {
         was_missing: bool,
     ) -> Result<(Channel, String)> {
         let link = &topology.server.publishing;
-        let channel = link.channel()?;
         let mut properties = self.properties.clone();
-        let queue = match self.target {
+        let (queue, channel) = match self.target {
             Target::Ready { after } => {
                 topology.declare_main(link)?;
                 let queue = match after.is_zero() {
                     true => topology.names.main.clone(),
                     false => topology.prepare_delay(after, &mut properties)?,
                 };
-                if let Some(stamp) = topology.stamp(channel.connection())? {
-                    envelope::set_stamp(&mut properties, stamp);
-                }
-                queue
+                (queue, topology.stamp(&mut properties)?)
             }
             Target::Companion(purpose) => {
                 let queue = topology.names.companion(purpose);
                 if was_missing {
                     topology.declare_companion(link, &queue)?;
                 }
-                queue
+                (queue, link.channel()?)
             }
         };
         let properties = envelope::encode_within(channel.room_for_properties(), &properties)
@@ -108,5 +105,12 @@ impl Outgoing {
             })?;
         channel.publish(&queue, &properties, body);
         Ok((channel, queue))
+    }
+}
+
+fn as_not_run(error: Error) -> Error {
+    match error.may_have_run() {
+        true => error.with_kind(ErrorKind::Backend { may_have_run: false }),
+        false => error,
     }
 }

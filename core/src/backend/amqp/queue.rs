@@ -46,9 +46,14 @@ impl AmqpQueue {
     ///
     /// A classic queue tells only that, and not how often. So such a message is never run. It is
     /// replaced by a copy that counts the loss, which also keeps it from a quorum queue's limit.
-    pub fn deliver(&self, held: Held, ttl: Option<Duration>) -> Result<Option<Delivery>> {
+    ///
+    /// But no copy gets through during an alarm, which may end only when jobs are done.
+    pub fn deliver(&self, mut held: Held, ttl: Option<Duration>) -> Result<Option<Delivery>> {
         if held.message.is_redelivered {
-            return self.turn_down(held).map(|()| None);
+            let answer = self.answer_for_unrun(&mut held)?;
+            if !(self.topology.server.publishing.is_blocked() && held.carry_on_after(answer)) {
+                return self.keeper.settle(held, answer).map(|()| None);
+            }
         }
         let properties = &held.message.properties;
         let priority = self.priority_of(properties).unwrap_or_default();
@@ -62,14 +67,19 @@ impl AmqpQueue {
         }))
     }
 
-    /// Gives back a message that is not to run now. Only an earlier worker's loss costs an attempt.
+    /// Gives back a message that is not to run now.
     pub fn turn_down(&self, mut held: Held) -> Result<()> {
+        let answer = self.answer_for_unrun(&mut held)?;
+        self.keeper.settle(held, answer)
+    }
+
+    /// Only an earlier worker's loss costs an attempt.
+    fn answer_for_unrun(&self, held: &mut Held) -> Result<Answer<'static>> {
         let Message { is_redelivered, properties, .. } = &mut held.message;
-        let answer = match *is_redelivered && !self.topology.excuse(properties)? {
+        Ok(match *is_redelivered && !self.topology.excuse(properties)? {
             true => Answer::Lost { reason: WORKER_DIED.as_bytes() },
             false => Answer::Release { delay: Duration::ZERO },
-        };
-        self.keeper.settle(held, answer)
+        })
     }
 
     fn priority_of(&self, properties: &Properties) -> Option<Priority> {

@@ -7,7 +7,7 @@
 //! AMQP tells no uptime. The number is the length of one queue, and a transient message in another,
 //! which a restart drops, says that the present start is among them.
 
-use super::client::{Link, Properties};
+use super::client::{Channel, Link, Properties};
 use super::envelope;
 use super::names::{STARTS, UP};
 use super::publish::{Outgoing, Target};
@@ -19,17 +19,25 @@ use crate::Result;
 const MOST_EXCUSES: u32 = 10;
 
 impl Topology {
-    /// For a publish on this connection. `None` for a queue that needs none, or is not ours.
-    pub fn stamp(&self, connection: u64) -> Result<Option<u32>> {
-        match self.known(|known| (known.is_own_classic, known.stamp)) {
-            (false, _) => Ok(None),
-            (true, Some((read_on, stamp))) if read_on == connection => Ok(stamp),
+    /// Stamps a message for a classic queue of our own, and gives the channel to publish it on. The
+    /// broker cannot have restarted while a connection lasted.
+    pub fn stamp(&self, properties: &mut Properties) -> Result<Channel> {
+        let link = &self.server.publishing;
+        let mut channel = link.channel()?;
+        let stamp = match self.known(|known| (known.is_own_classic, known.stamp)) {
+            (false, _) => None,
+            (true, Some((read_on, stamp))) if read_on == channel.connection() => Some(stamp),
             _ => {
-                let stamp = self.count_this_start(&self.server.publishing)?;
-                self.known(|known| known.stamp = Some((connection, stamp)));
-                Ok(stamp)
+                let read_on = channel.connection();
+                drop(channel);
+                let stamp = self.count_this_start(link)?;
+                self.known(|known| known.stamp = stamp.map(|stamp| (read_on, stamp)));
+                channel = link.channel()?;
+                stamp
             }
-        }
+        };
+        stamp.inspect(|&stamp| envelope::set_stamp(properties, stamp));
+        Ok(channel)
     }
 
     /// Whether a redelivery may be the broker's doing. It is then noted in the message.
@@ -59,7 +67,10 @@ impl Topology {
         if let Some(starts) = self.starts(link)? {
             return Ok(Some(starts));
         }
-        let _turn = Turn::wait_for(link, &self.names.companion(STARTS))?;
+        // An alarm may have caught the process whose turn it is. A stamp is not worth the job.
+        let Ok(_turn) = Turn::wait_for(link, &self.names.companion(STARTS)) else {
+            return Ok(None);
+        };
         if self.starts(link)?.is_none() {
             // A kill between the two counts it twice, before anyone has used the number.
             Outgoing::new(Target::Companion(STARTS), envelope::persistent()).send(self, b"")?;

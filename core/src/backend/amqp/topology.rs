@@ -45,7 +45,12 @@ impl Topology {
         if settings.priorities > 0 {
             arguments.insert("x-max-priority".into(), i32::from(settings.priorities * 2).into());
         }
-        let priorities = match declare_or_find(link, &self.names.main, arguments)? {
+        let objection = declare_or_find(link, &self.names.main, arguments)?;
+        // The broker names the first thing that differs, and has no other way to show a queue's.
+        let differs_in = |what| objection.as_ref().is_some_and(|it| it.text.contains(what));
+        let may_auto_delete = differs_in("arg 'durable'") || differs_in("arg 'auto_delete'");
+        self.known(|known| known.may_auto_delete = may_auto_delete);
+        let priorities = match &objection {
             None => {
                 self.offer_companions(link)?;
                 let is_own_classic = settings.queue_type != Some(QueueType::Quorum)
@@ -53,8 +58,7 @@ impl Topology {
                 self.known(|known| known.is_own_classic = is_own_classic);
                 settings.priorities
             }
-            // The broker names the first argument that differs, and has no other way to show them.
-            Some(refusal) if refusal.text.contains("'x-max-priority'") => {
+            Some(refusal) if differs_in("arg 'x-max-priority'") => {
                 max_priority_in(&refusal.text).map_or(0, |most| (most / 2).min(100))
             }
             Some(_) if settings.are_priorities_given => settings.priorities,

@@ -16,6 +16,9 @@ use crate::os::fork::Epoch;
 use crate::os::random;
 use crate::queue::{QueueWatch, RawQueue, TakeResult};
 
+/// For a queue that the end of a consumer might delete.
+const POLL_PERIOD: Duration = Duration::from_millis(25);
+
 pub struct Watch {
     consumers: Vec<Consumer>,
     epoch: Epoch,
@@ -42,6 +45,12 @@ impl QueueWatch for Watch {
     fn take(&mut self, queue: Rc<dyn RawQueue>, ttl: Option<Duration>) -> Result<TakeResult> {
         let queue = AmqpQueue::behind(queue);
         let nothing = |retry_in| Ok(TakeResult::Nothing { retry_in });
+        if queue.topology.known(|known| known.may_auto_delete) {
+            return match queue.take(ttl)? {
+                TakeResult::Nothing { retry_in: None } => nothing(Some(POLL_PERIOD)),
+                outcome => Ok(outcome),
+            };
+        }
         let Some(at) = self.consumers.iter().position(|it| Rc::ptr_eq(&it.queue, &queue)) else {
             self.consumers.push(Consumer::start(queue)?);
             return nothing(None);
@@ -49,7 +58,8 @@ impl QueueWatch for Watch {
         let channel = &self.consumers[at].channel;
         if channel.ended().is_some() || channel.is_cancelled() {
             self.consumers.remove(at).stop();
-            return nothing(Some(Duration::ZERO));
+            // RabbitMQ 4 ends the connection of a consumer that comes while a quorum queue is deleted.
+            return nothing(None);
         }
         let Some(message) = channel.delivery() else { return nothing(None) };
         let consumer = self.consumers.remove(at);

@@ -12,6 +12,7 @@ use super::connection::{ChannelState, Connection, State};
 use super::decoder::{Incoming, Message, Refusal};
 use super::method;
 use crate::net::TIMED_OUT;
+use crate::os::clock;
 use crate::{Error, ErrorKind, Result};
 
 /// The outer error is an outage.
@@ -104,7 +105,7 @@ impl Channel {
     fn exchange<T>(&self, method: AMQPClass, pick: impl FnOnce(Incoming) -> Option<T>) -> Reply<T> {
         let mut state = self.connection.lock();
         self.queue_on(&mut state, method);
-        match self.reply(&mut state, self.deadline())?.map(pick) {
+        match self.reply(&mut state)?.map(pick) {
             Ok(None) => Err(self.out_of_turn(&mut state)),
             Ok(Some(picked)) => Ok(Ok(picked)),
             Err(refusal) => Ok(Err(refusal)),
@@ -155,13 +156,12 @@ impl Channel {
         if state.blocked_by.is_some() {
             state.catch_up();
         }
-        let deadline = if state.blocked_by.is_some() { Instant::now() } else { self.deadline() };
         let may_have_run =
             |error: Error| error.with_kind(ErrorKind::Backend { may_have_run: true });
-        let mut reply = self.reply(&mut state, deadline).map_err(may_have_run)?;
+        let mut reply = self.reply(&mut state).map_err(may_have_run)?;
         let is_returned = matches!(reply, Ok(Incoming::Returned));
         if is_returned {
-            reply = self.reply(&mut state, self.deadline())?;
+            reply = self.reply(&mut state)?;
         }
         Ok(Ok(match reply {
             Err(refusal) => return Ok(Err(refusal)),
@@ -190,7 +190,7 @@ impl Channel {
 
     /// Sleeps until one of the channels, which are of one connection, may have news.
     pub fn sleep(channels: &[&Self], at_most: Duration) {
-        let Some(first) = channels.last() else { return };
+        let Some(first) = channels.last() else { return clock::nap(at_most) };
         let state = first.connection.lock_last();
         let is_quiet = |channel: &&Self| {
             channel.end_in(&state).is_none()
@@ -220,7 +220,8 @@ impl Channel {
         }
     }
 
-    fn reply(&self, state: &mut State, deadline: Instant) -> Reply<Incoming> {
+    fn reply(&self, state: &mut State) -> Reply<Incoming> {
+        let deadline = if state.blocked_by.is_some() { Instant::now() } else { self.deadline() };
         let is_reply = |it: &Incoming| !matches!(it, Incoming::Delivered(_)) && !is_cancel(it);
         let mut has_time = state.flush(deadline);
         while let Some(channel) = state.channels.get_mut(self.key) {

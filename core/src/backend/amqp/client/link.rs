@@ -57,7 +57,11 @@ impl Link {
     }
 
     pub fn is_blocked(&self) -> bool {
-        self.current.lock().as_ref().is_some_and(|it| it.lock().blocked_by.is_some())
+        self.current.lock().as_ref().is_some_and(|connection| {
+            let mut state = connection.lock();
+            state.catch_up();
+            state.blocked_by.is_some()
+        })
     }
 
     /// To the first node that answers.
