@@ -11,7 +11,8 @@ fi
 export RSIPC_TEST_BACKENDS=${RSIPC_TEST_BACKENDS:-amqp,amqp-status}
 if (($# == 0)); then
     (source scripts/stages/20-rust.sh --test conformance queue) || tally 0 1
-    set -- php-tests/amqp $(grep -rl onEachBackend --include='*.phpt' php-tests)
+    able='queue|broker|lookup|progress|failed|delay|job-ttl|crashes|pop-any|clear|priority'
+    set -- php-tests/amqp $(grep -rlE "onEachBackend\('(($able) ?)+'" --include='*.phpt' php-tests)
 fi
 
 # They spend much of their time waiting for heartbeats and delays.
