@@ -25,13 +25,17 @@ $top = new Child(rsipcCommand($dsn, 'top', '--json'));
 $top->line();
 $assertHidden(file_get_contents("/proc/$top->pid/cmdline"));
 
-foreach ([['status', $dsn], [$dsn], ['status', '-vvv', 'redis+sentinel://h/m?sentinel_password=hunter2']] as $words) {
+foreach ([['failed', 'a', $dsn], [$dsn], ['metrics', '-vvv', 'redis+sentinel://h/m?sentinel_password=hunter2']] as $words) {
     $assertHidden(runCommand([$php, $rsipc, ...$words], status: 1));
+}
+$assertHidden(runCommand([$php, $rsipc, 'status', $dsn], status: 2));
+foreach (['status', 'doctor', 'metrics', 'top --count=1'] as $words) {
+    $assertHidden(runCommand(rsipcCommand($dsn, ...explode(' ', $words))));
 }
 
 // With a function taken away, an Error passes through the commands' frames.
 $tracing = ['zend.exception_ignore_args=0', 'zend.exception_string_param_max_len=999', 'display_errors=1'];
-foreach (['status', 'metrics', 'doctor', 'unlock a', 'destroy queue a', 'failed a'] as $words) {
+foreach (['status', 'metrics', 'doctor', 'unlock -a', 'destroy queue a', 'failed a'] as $words) {
     $settings = array_map(fn (string $it) => "-d$it", [...$tracing, 'disable_functions=rsipc_inspect']);
     $trace = runCommand([$php, ...$settings, $rsipc, "-b$dsn", ...explode(' ', $words)], status: 255);
     assertContains('->handle(', $trace);

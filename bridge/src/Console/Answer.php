@@ -25,14 +25,23 @@ final class Answer
 
     public function error(string $message): void
     {
-        $errors = $this->output instanceof ConsoleOutputInterface ? $this->output->getErrorOutput() : $this->output;
         $line = $this->isJson ? self::json(['error' => $message]) : 'rsipc: ' . Text::printable($message);
-        $errors->writeln($line, OutputInterface::OUTPUT_RAW | OutputInterface::VERBOSITY_QUIET);
+        $this->errors()->writeln($line, OutputInterface::OUTPUT_RAW | OutputInterface::VERBOSITY_QUIET);
+    }
+
+    public function prompt(string $question): void
+    {
+        $this->errors()->write($question, false, OutputInterface::OUTPUT_RAW | OutputInterface::VERBOSITY_QUIET);
     }
 
     public function isTerminal(): bool
     {
         return !$this->isJson && $this->output->isDecorated();
+    }
+
+    private function errors(): OutputInterface
+    {
+        return $this->output instanceof ConsoleOutputInterface ? $this->output->getErrorOutput() : $this->output;
     }
 
     /** @param array<array-key, mixed> $data */

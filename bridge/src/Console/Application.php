@@ -23,16 +23,11 @@ final class Application extends BaseApplication
             new InputOption('json', null, InputOption::VALUE_NONE, 'Answer in JSON'),
         ]);
         $this->addCommands([
-            new Commands\Status(),
+            ...array_map(static fn (string $class): Command => new $class(), array_values(ScopedCommand::ALL)),
             new Commands\Top(),
-            new Commands\Unlock(),
             new Commands\Destroy(),
-            new Commands\Failed(),
-            new Commands\Requeue(),
             new Commands\Move(),
             new Commands\Run(),
-            new Commands\Metrics(),
-            new Commands\Doctor(),
         ]);
     }
 

@@ -22,14 +22,18 @@ abstract class Command extends BaseCommand
         #[SensitiveParameter] string $backend,
     ): int;
 
+    protected function backend(Arguments $arguments): string
+    {
+        return Extension::backend($arguments->option('backend') ?? (string) getenv('RSIPC_BACKEND'));
+    }
+
     protected function execute(InputInterface $input, OutputInterface $output): int
     {
         $arguments = new Arguments($input);
         $answer = new Answer($output, $arguments->flag('json'));
         try {
             Extension::ensureLoaded('This command');
-            $backend = Extension::backend($arguments->option('backend') ?? (string) getenv('RSIPC_BACKEND'));
-            return $this->handle($arguments, $answer, $backend);
+            return $this->handle($arguments, $answer, $this->backend($arguments));
         } catch (ValueError $mistake) {
             // The extension names its own method and parameter, which mean nothing here.
             $answer->error((string) preg_replace('/^\S+\(\): \D+\d+ \(\$(\w+)\)/', 'The $1', $mistake->getMessage()));

@@ -4,72 +4,129 @@ declare(strict_types=1);
 
 namespace RsIpc\Console;
 
-use SensitiveParameter;
+use RsIpc\Operations\Scope;
+use RsIpc\Operations\Shares;
+use ValueError;
 
-/** @internal A namespace, as `status` and `top` show it. */
+/**
+ * A namespace, as `status` and `top` show it: a summary, and then what matters most of each kind.
+ *
+ * @internal
+ * @psalm-import-type Hold from Scope
+ * @psalm-import-type Holder from Scope
+ * @psalm-import-type Inventory from Scope
+ * @psalm-import-type Queue from Scope
+ * @psalm-import-type Totals from Scope
+ * @psalm-type Row = list<string|int|null>
+ */
 final class Overview
 {
-    /** @param array<string, mixed> $inventory */
-    private function __construct(public readonly array $inventory, public readonly string $text)
-    {
+    public const ROWS = 10;
+
+    /** Of one lock's holders, and of its waiters, unless everything is listed. */
+    private const ROWS_PER_LOCK = 3;
+    private const HOLD_HEADINGS = ['WAITERS', 'HOLD', 'PID', 'HOST', 'AGE', 'TTL', 'OWNER'];
+    private const QUEUE_HEADINGS = ['READY', 'DELAYED', 'RUNNING', 'FAILED', 'OLDEST', 'WORKERS', 'FILL', 'STATE'];
+
+    /** @param Inventory $inventory */
+    private function __construct(
+        private readonly Scope $scope,
+        private readonly array $inventory,
+        private readonly string $filter,
+        private readonly ?int $limit,
+    ) {
     }
 
-    public static function of(#[SensitiveParameter] string $backend): self
+    public static function of(Scope $scope, Arguments $arguments, Answer $answer): self
     {
-        $inventory = rsipc_inspect($backend);
-        $rows = [];
-        foreach (['LOCK' => $inventory['locks'], 'SEMAPHORE' => $inventory['semaphores']] as $kind => $entries) {
-            // What others wait for matters most, and `top` shows only the first lines.
-            usort($entries, static fn (array $one, array $other): int => $other['waiters'] <=> $one['waiters']);
-            foreach ($entries as ['name' => $name, 'waiters' => $waiters, 'holders' => $holders]) {
-                foreach ($holders ?: [null] as $holder) {
-                    $rows[$kind][] = [$name, $waiters, ...self::holder($holder)];
-                }
-            }
+        $filter = $arguments->word('filter');
+        if (preg_match('#^\s*[a-z+]+://#i', $filter) && Invocation::withoutPasswords($filter) !== $filter) {
+            throw new ValueError('That filter looks like a DSN. Give a DSN as --backend');
         }
-        foreach ($inventory['atomics'] as $atomic) {
-            $rows['ATOMIC'][] = [$atomic['name'], $atomic['value']];
-        }
-        foreach ($inventory['tables'] as $table) {
-            $fill = $table['limit'] ? round(100 * (int) $table['used'] / $table['limit']) . '%' : null;
-            $size = Text::mebibytes($table['size']);
-            $rows['TABLE'][] = [$table['name'], $table['entries'], $fill, $size, $table['evictions']];
-        }
-        foreach ($inventory['queues'] as $it) {
-            $oldest = Text::duration($it['oldestReadyAt'] === null ? null : microtime(true) - $it['oldestReadyAt']);
-            $rows['QUEUE'][] = [$it['name'], $it['ready'], $it['delayed'], $it['running'], $it['failed'], $oldest];
-        }
-        foreach ($inventory['limiters'] as $it) {
-            $rows['LIMITER'][] = [$it['name'], $it['keys'], Text::mebibytes($it['size'])];
-        }
-        foreach ($inventory['unreadable'] as $it) {
-            $rows['UNREADABLE'][] = [$it['name'], $it['kind'], $it['cause'], $it['location'], $it['error']];
-        }
-
-        $sections = [];
-        foreach ($rows as $kind => $section) {
-            $sections[] = Text::columns([$kind, ...self::headings($kind)], $section);
-        }
-        return new self($inventory, implode("\n\n", $sections) ?: 'Nothing is held or stored.');
-    }
-
-    /** @return list<string> */
-    private static function headings(string $kind): array
-    {
-        return match ($kind) {
-            'ATOMIC' => ['VALUE'],
-            'TABLE' => ['ENTRIES', 'FILL', 'SIZE', 'EVICTIONS'],
-            'QUEUE' => ['READY', 'DELAYED', 'RUNNING', 'FAILED', 'OLDEST'],
-            'LIMITER' => ['KEYS', 'SIZE'],
-            'UNREADABLE' => ['KIND', 'CAUSE', 'LOCATION', 'ERROR'],
-            default => ['WAITERS', 'HOLD', 'PID', 'HOST', 'AGE', 'TTL', 'OWNER'],
+        $limit = match (true) {
+            $arguments->flag('all') => null,
+            $arguments->option('limit') !== null => $arguments->integer('limit', 0),
+            default => $answer->isJson ? null : self::ROWS,
         };
+        $scope = $scope->askingFor([...$arguments->options('queue'), ...$filter === '' ? [] : [$filter]]);
+        return new self($scope, $scope->inspect($filter, $limit, estimate: $limit !== null), $filter, $limit);
+    }
+
+    /** @return Inventory */
+    public function data(): array
+    {
+        return $this->inventory;
+    }
+
+    public function text(): string
+    {
+        ['locks' => $locks, 'semaphores' => $semaphores, 'totals' => $totals] = $inventory = $this->inventory;
+        $sections = array_filter([
+            $this->section(['QUEUE', ...self::QUEUE_HEADINGS], $this->queues()),
+            $this->holds('LOCK', $locks, $totals['locks']),
+            $this->holds('SEMAPHORE', $semaphores, $totals['semaphores']),
+            $this->section(['WAITING FOR', 'PID', 'HOST', 'WAITED'], $this->waiters([...$locks, ...$semaphores])),
+            $this->section(['TABLE', 'ENTRIES', 'FILL', 'SIZE', 'EVICTIONS', 'HITS'], $this->tables()),
+            $this->section(['ATOMIC', 'VALUE'], array_map(array_values(...), $inventory['atomics'])),
+            $this->section(['LIMITER', 'KEYS', 'SIZE'], array_map(
+                static fn (array $it): array => [$it['name'], $it['keys'], Text::bytes($it['size'])],
+                $inventory['limiters'],
+            )),
+            $this->section(['UNREADABLE', 'KIND', 'CAUSE', 'LOCATION', 'ERROR'], array_map(
+                array_values(...),
+                $inventory['unreadable'],
+            )),
+        ]);
+        $nothing = $this->filter === '' ? 'Nothing is held or stored.' : 'No name contains that.';
+        $summary = new Summary($this->scope, $inventory);
+        return implode("\n\n", array_filter([$summary->text($this->filter), ...$sections ?: [$nothing], $summary->notes()]));
     }
 
     /**
-     * @param array{owner: ?string, pid: ?int, host: ?string, shared: bool, detached: bool, age: ?float, ttl: ?float,
-     *     permits?: int}|null $holder
-     * @return list<string|int|null>
+     * @param list<string> $headings
+     * @param list<Row> $rows
+     */
+    private function section(array $headings, array $rows): string
+    {
+        $shown = array_slice($rows, 0, $this->limit);
+        return $rows === [] ? '' : Text::columns($headings, $shown) . self::more(count($rows) - count($shown));
+    }
+
+    private static function more(int $count, bool $isEstimate = false): string
+    {
+        $number = ($isEstimate ? 'about ' : '') . number_format($count);
+        return $count > 0 ? "\n... and $number more. Give a part of a name to see those, or --all." : '';
+    }
+
+    /**
+     * @param list<Hold> $holds
+     * @param Totals $totals
+     */
+    private function holds(string $kind, array $holds, array $totals): string
+    {
+        usort($holds, static fn (array $one, array $other): int => $other['waiters'] <=> $one['waiters']);
+        $rows = [];
+        foreach ($holds as ['label' => $label, 'waiters' => $waiters, 'holders' => $holders]) {
+            $shown = array_slice($holders, 0, $this->rowsPerLock());
+            foreach ($shown ?: [null] as $holder) {
+                $rows[] = [$label, $waiters, ...self::holder($holder)];
+            }
+            if (count($shown) < count($holders)) {
+                $rows[] = [$label, $waiters, (count($holders) - count($shown)) . ' more', ...array_fill(0, 5, null)];
+            }
+        }
+        $more = self::more($totals['names'] - count($holds), $totals['estimated']);
+        return $totals['names'] === 0 ? '' : Text::columns([$kind, ...self::HOLD_HEADINGS], $rows) . $more;
+    }
+
+    private function rowsPerLock(): ?int
+    {
+        return $this->limit === null ? null : self::ROWS_PER_LOCK;
+    }
+
+    /**
+     * @param ?Holder $holder
+     * @return Row
      */
     private static function holder(?array $holder): array
     {
@@ -90,5 +147,68 @@ final class Overview
             Text::duration($holder['ttl']),
             $holder['owner'],
         ];
+    }
+
+    /**
+     * @param list<Hold> $holds
+     * @return list<Row>
+     */
+    private function waiters(array $holds): array
+    {
+        $rows = [];
+        foreach ($holds as ['label' => $label, 'waiting' => $waiting]) {
+            foreach (array_slice($waiting, 0, $this->rowsPerLock()) as $it) {
+                if ($it['pid'] !== null) {
+                    $rows[] = [$label, $it['pid'], $it['host'], Text::duration($it['age'])];
+                }
+            }
+        }
+        return $rows;
+    }
+
+    /** @return list<Row> */
+    private function queues(): array
+    {
+        $queues = $this->inventory['queues'];
+        if (count($queues) > ($this->limit ?? PHP_INT_MAX)) {
+            $urgency = static fn (array $queue): array => [$queue['ready'], $queue['failed']];
+            usort($queues, static fn (array $one, array $other): int => $urgency($other) <=> $urgency($one));
+        }
+        return array_map(fn (array $queue): array => [
+            $queue['label'],
+            $queue['ready'],
+            $queue['delayed'],
+            $queue['running'],
+            Summary::hidesFailures($this->scope, $queue['name']) ? "{$queue['failed']}+?" : $queue['failed'],
+            Text::since($queue['oldestReadyAt']),
+            $queue['workers'],
+            Text::percent($queue['fill']),
+            self::state($queue),
+        ], $queues);
+    }
+
+    /** @param Queue $queue */
+    private static function state(array $queue): ?string
+    {
+        $words = array_keys(array_filter([
+            'full' => (float) $queue['fill'] >= 0.95,
+            'paused' => $queue['paused'],
+            'no worker' => $queue['ready'] > 0 && $queue['workers'] === 0 && !$queue['running'],
+            'volatile' => $queue['durable'] === false,
+        ]));
+        return implode(', ', $words) ?: null;
+    }
+
+    /** @return list<Row> */
+    private function tables(): array
+    {
+        return array_map(static fn (array $table): array => [
+            $table['label'],
+            $table['entries'],
+            Text::percent(Shares::tableFill($table)),
+            Text::bytes($table['size']),
+            $table['evictions'],
+            Text::percent(Shares::hitRate($table)),
+        ], $this->inventory['tables']);
     }
 }

@@ -4,9 +4,16 @@ declare(strict_types=1);
 
 namespace RsIpc\Console;
 
+use RsIpc\Operations\Scope;
+use RsIpc\Operations\Shares;
 use Symfony\Component\Console\Helper\Helper;
 
-/** @internal Users' bytes, and figures, as a terminal shows them. */
+/**
+ * Users' bytes, and figures, as a terminal shows them.
+ *
+ * @internal
+ * @psalm-import-type Storage from Scope
+ */
 final class Text
 {
     /** As printable(), and different bytes stay different. */
@@ -54,8 +61,46 @@ final class Text
         };
     }
 
-    public static function mebibytes(int|float|null $bytes): ?string
+    public static function since(?float $time): ?string
     {
-        return $bytes === null ? null : sprintf('%.1F MiB', $bytes / 2 ** 20);
+        return self::duration($time === null ? null : microtime(true) - $time);
+    }
+
+    public static function bytes(int|float|null $bytes): ?string
+    {
+        return match (true) {
+            $bytes === null => null,
+            $bytes < 2 ** 20 => sprintf('%d KiB', ceil($bytes / 2 ** 10)),
+            $bytes < 2 ** 30 => sprintf('%.1F MiB', $bytes / 2 ** 20),
+            default => sprintf('%.1F GiB', $bytes / 2 ** 30),
+        };
+    }
+
+    public static function percent(?float $share): ?string
+    {
+        return $share === null ? null : sprintf('%d%%', round(100 * $share));
+    }
+
+    /** @param Storage $storage */
+    public static function usage(array $storage): string
+    {
+        $used = (string) self::bytes($storage['used']);
+        $fill = self::percent(Shares::storageFill($storage) ?? 1.0);
+        return $storage['limit'] === null ? "$used (no limit)" : "$used of " . self::bytes($storage['limit']) . " ($fill full)";
+    }
+
+    /** Whatever of a stored value JSON can hold. */
+    public static function json(mixed $value): string
+    {
+        $flags = JSON_PARTIAL_OUTPUT_ON_ERROR | JSON_INVALID_UTF8_SUBSTITUTE | JSON_UNESCAPED_SLASHES;
+        return (string) json_encode($value, $flags | JSON_UNESCAPED_UNICODE);
+    }
+
+    /** One word that bash reads back as these bytes. */
+    public static function shellWord(string $bytes): string
+    {
+        return self::printable($bytes) === $bytes
+            ? "'" . str_replace("'", "'\\''", $bytes) . "'"
+            : "$'" . str_replace("'", "\\'", self::escaped($bytes)) . "'";
     }
 }

@@ -19,6 +19,8 @@ use Throwable;
  */
 final class Backend
 {
+    public const INI = "php.ini's rsipc.backend, unless you set RSIPC_BACKEND";
+
     private ?Dsn $opened = null;
 
     /**
@@ -52,7 +54,7 @@ final class Backend
         $setting = match (true) {
             $own !== '' && $own !== $shared => $options->key('backend'),
             $shared !== '' => 'RSIPC_BACKEND',
-            default => "php.ini's rsipc.backend, unless you set RSIPC_BACKEND",
+            default => self::INI,
         };
         $dsn = Dsn::from($own ?: $shared);
         // A lock gets the very key that Laravel's Redis store would give it, so the two exclude each other.
@@ -60,6 +62,18 @@ final class Backend
             $dsn = $dsn->withOption('lock_prefix', (string) $config->get('database.redis.options.prefix'));
         }
         return new self($dsn, $setting, $chosenBy, new Installation($app), $driver, $prefix);
+    }
+
+    /** As dsn(), but it claims no prefix, and so creates nothing. */
+    public function forOperators(): Dsn
+    {
+        try {
+            $dsn = Owner::delegate($this->configured, $this->installation->storage);
+            rsipc_namespace($dsn->reveal());
+            return $dsn;
+        } catch (Throwable $error) {
+            throw (new Blame($this->setting))->annotate($error);
+        }
     }
 
     public function dsn(): Dsn

@@ -6,6 +6,7 @@ namespace RsIpc\Laravel;
 
 use Illuminate\Cache\CacheManager;
 use Illuminate\Cache\RateLimiter;
+use Illuminate\Console\Application as Artisan;
 use Illuminate\Console\Events\ScheduledTaskFinished;
 use Illuminate\Console\Scheduling\EventMutex;
 use Illuminate\Console\Scheduling\SchedulingMutex;
@@ -20,8 +21,10 @@ use Illuminate\Session\SessionManager;
 use Illuminate\Support\Env;
 use Illuminate\Support\ServiceProvider;
 use ReflectionProperty;
+use RsIpc\Console\ScopedCommand;
 use RsIpc\Laravel\Cache\Repository;
 use RsIpc\Laravel\Cache\StoreFactory;
+use RsIpc\Laravel\Operations\ApplicationScopes;
 use RsIpc\Laravel\Queue\Connector;
 use RsIpc\Laravel\Queue\DispatchLock;
 use RsIpc\Laravel\Queue\Queue;
@@ -57,12 +60,19 @@ final class RsIpcServiceProvider extends ServiceProvider
         $this->callAfterResolving('queue', $this->extendQueue(...));
         $this->app->bindIf(EventMutex::class, OverlapMutex::class);
         $this->app->bindIf(SchedulingMutex::class, OneServerMutex::class);
+        Artisan::starting(self::addCommands(...));
 
         $events = Services::get($this->app, Dispatcher::class);
         // For a task in the background, this event means only that it has begun.
         $events->listen(ScheduledTaskFinished::class, self::taskStarted(...));
         $events->listen(JobQueued::class, static fn (JobQueued $event) => DispatchLock::of($event->job)?->confirm());
         $events->listen(self::OCTANE_ENDINGS, self::endRequest(...));
+    }
+
+    private static function addCommands(Artisan $artisan): void
+    {
+        $scopes = new ApplicationScopes($artisan->getLaravel());
+        $artisan->addCommands(array_map(static fn (string $class) => new $class($scopes), ScopedCommand::ALL));
     }
 
     /** Laravel has a setting for the limiter's store, but not all versions, and its default is the cache. */

@@ -55,6 +55,12 @@ final class Dsn
         return preg_match("/[?&]\\s*$name\\s*=/i", $this->reveal()) === 1;
     }
 
+    public function option(string $name): ?string
+    {
+        $match = [];
+        return preg_match("/[?&]\\s*$name\\s*=([^&]*)/i", $this->reveal(), $match) ? rawurldecode(trim($match[1])) : null;
+    }
+
     public function withOption(string $name, string $value): self
     {
         $text = $this->reveal();

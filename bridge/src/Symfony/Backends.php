@@ -18,10 +18,12 @@ final class Backends
     private const OURS = '#^\s*(rsipc\b|(local|shm|sysv|memory|gearman|(redis|valkey)s?\+\w+):)#i';
 
     private readonly Dsn $default;
+    private readonly bool $hasOwnDefault;
 
     public function __construct(#[SensitiveParameter] ?string $default, private readonly string $projectDir)
     {
         $this->default = Dsn::from(self::unprefixed($default ?? ''));
+        $this->hasOwnDefault = trim($default ?? '') !== '';
     }
 
     public static function isOurs(#[SensitiveParameter] mixed $connection): bool
@@ -57,6 +59,12 @@ final class Backends
         return preg_match('#^\s*rsipc(://(default/?)?)?\s*$#i', $dsn) === 1
             ? new Backend($this->default, "$setting (through rsipc.backend)", $folders)
             : new Backend(Dsn::from(self::unprefixed($dsn)), $setting, $folders);
+    }
+
+    /** Whether its DSN is that of the INI setting rsipc.backend. */
+    public function followsIni(Backend $backend): bool
+    {
+        return $backend->dsn === $this->default && !$this->hasOwnDefault;
     }
 
     private static function unprefixed(#[SensitiveParameter] string $dsn): string

@@ -6,6 +6,7 @@ namespace RsIpc\Symfony;
 
 use RsIpc\Symfony\DependencyInjection\CachePass;
 use RsIpc\Symfony\DependencyInjection\MessengerPass;
+use RsIpc\Symfony\DependencyInjection\OperationsPass;
 use RsIpc\Symfony\DependencyInjection\RsIpcExtension;
 use RsIpc\Symfony\DependencyInjection\StorePass;
 use Symfony\Component\DependencyInjection\Compiler\PassConfig;
@@ -21,7 +22,7 @@ final class RsIpcBundle extends Bundle
 
     public function build(ContainerBuilder $container): void
     {
-        foreach ([new StorePass(), new CachePass(), new MessengerPass()] as $pass) {
+        foreach ([new StorePass(), new CachePass(), new MessengerPass(), new OperationsPass()] as $pass) {
             $container->addCompilerPass($pass, PassConfig::TYPE_BEFORE_OPTIMIZATION, self::PRIORITY);
         }
     }

@@ -4,47 +4,35 @@ declare(strict_types=1);
 
 namespace RsIpc\Console\Commands;
 
-use RsIpc\Console\Answer;
-use RsIpc\Console\Arguments;
-use RsIpc\Console\Command;
-use RsIpc\Console\Existing;
-use RsIpc\Console\Text;
-use SensitiveParameter;
-use Symfony\Component\Console\Input\InputArgument;
-use Symfony\Component\Console\Input\InputOption;
-use ValueError;
+use RsIpc\Console\JobsCommand;
+use RsIpc\Operations\Jobs;
 
 /** @internal */
-final class Requeue extends Command
+final class Requeue extends JobsCommand
 {
     protected function configure(): void
     {
-        $this->setName('requeue')
-            ->setDescription('Put failed jobs back in their queue')
-            ->addArgument('queue', InputArgument::REQUIRED, "The queue's name")
-            ->addArgument('ids', InputArgument::IS_ARRAY, 'The jobs, as `rsipc failed` lists them')
-            ->addOption('all', 'a', InputOption::VALUE_NONE, 'Every job that has failed');
+        $this->setName('requeue')->setDescription('Put failed jobs back in their queue');
+        parent::configure();
     }
 
-    protected function handle(Arguments $arguments, Answer $answer, #[SensitiveParameter] string $backend): int
+    protected function outcome(): string
     {
-        $ids = array_unique($arguments->words('ids'));
-        if ($arguments->flag('all') === ($ids !== [])) {
-            throw new ValueError('Give either the ids of jobs or --all');
-        }
-        $queue = Existing::queue($arguments->word('queue'), $backend);
-        $requeued = array_values(array_filter($ids, $queue->requeue(...)));
-        // In batches, for the payloads' sake, and no more than there were, since jobs may fail again.
-        $left = $ids === [] ? $queue->counts()['failed'] : 0;
-        while ($left > 0 && ($batch = array_map(strval(...), array_keys($queue->failed(min($left, 20))))) !== []) {
-            array_push($requeued, ...array_filter($batch, $queue->requeue(...)));
-            $left -= count($batch);
-        }
+        return 'requeued';
+    }
 
-        $unknown = array_values(array_diff($ids, $requeued));
-        $complain = static fn (string $id): string => 'No failed job is "' . Text::escaped($id) . '".';
-        $text = implode("\n", ['Requeued: ' . count($requeued), ...array_map($complain, $unknown)]);
-        $answer->give(['requeued' => $requeued, 'unknown' => $unknown], $text);
-        return $unknown === [] ? self::SUCCESS : self::FAILURE;
+    protected function usualStates(): array
+    {
+        return ['failed'];
+    }
+
+    protected function complaint(string $id): string
+    {
+        return "No failed job is \"$id\".";
+    }
+
+    protected function apply(Jobs $jobs, string $id): bool
+    {
+        return $jobs->requeue($id);
     }
 }

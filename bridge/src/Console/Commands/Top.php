@@ -6,15 +6,15 @@ namespace RsIpc\Console\Commands;
 
 use RsIpc\Console\Answer;
 use RsIpc\Console\Arguments;
-use RsIpc\Console\Command;
 use RsIpc\Console\Overview;
+use RsIpc\Console\ScopedCommand;
 use RsIpc\WorkerPool\Clock;
-use SensitiveParameter;
+use Symfony\Component\Console\Input\InputArgument;
 use Symfony\Component\Console\Input\InputOption;
 use Symfony\Component\Console\Terminal;
 
 /** @internal */
-final class Top extends Command
+final class Top extends ScopedCommand
 {
     /** Long lines are cut off, not wrapped, while this is written. */
     private const SCREEN = "\e[H\e[J\e[?7l%s\e[?7h";
@@ -23,11 +23,15 @@ final class Top extends Command
     {
         $this->setName('top')
             ->setDescription('Show the status again and again, until Ctrl-C')
+            ->addArgument('filter', InputArgument::OPTIONAL, 'Only names that contain this text', '')
+            ->addOption('limit', 'l', InputOption::VALUE_REQUIRED, 'List at most this many of each kind')
+            ->addOption('all', 'a', InputOption::VALUE_NONE, 'List everything')
             ->addOption('interval', 'i', InputOption::VALUE_REQUIRED, 'Seconds between two looks', '1')
-            ->addOption('count', 'c', InputOption::VALUE_REQUIRED, 'Stop after this many; 0 never stops', '0');
+            ->addOption('count', 'c', InputOption::VALUE_REQUIRED, 'Stop after this many; 0 never stops', '0')
+            ->addQueueOption();
     }
 
-    protected function handle(Arguments $arguments, Answer $answer, #[SensitiveParameter] string $backend): int
+    protected function work(Arguments $arguments, Answer $answer, array $scopes): int
     {
         $interval = $arguments->seconds('interval', 0.01);
         $left = $arguments->integer('count', 0);
@@ -36,9 +40,9 @@ final class Top extends Command
             pcntl_signal(SIGPIPE, SIG_DFL);
         }
         while (true) {
-            $overview = Overview::of($backend);
-            $text = 'rsipc at ' . date('H:i:s') . "\n\n$overview->text";
-            $answer->give($overview->inventory, $answer->isTerminal() ? self::screen($text) : "$text\n");
+            $overview = Overview::of($scopes[0], $arguments, $answer);
+            $text = 'rsipc at ' . date('H:i:s') . "\n" . ($answer->isJson ? '' : $overview->text());
+            $answer->give($overview->data(), $answer->isTerminal() ? self::screen($text) : "$text\n");
             if (--$left === 0) {
                 return self::SUCCESS;
             }

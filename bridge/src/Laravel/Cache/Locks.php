@@ -28,7 +28,7 @@ final class Locks
         'Illuminate\Console\CacheCommandMutex',
     ];
 
-    private readonly string $prefix;
+    public readonly string $prefix;
 
     /** @param list<string> $boundPrefixes */
     public function __construct(

@@ -8,6 +8,7 @@ use Illuminate\Contracts\Config\Repository as Config;
 use Illuminate\Contracts\Container\Container;
 use Illuminate\Queue\Connectors\ConnectorInterface;
 use RsIpc\Laravel\Backend;
+use RsIpc\Laravel\Operations\Conventions;
 use RsIpc\Laravel\Options;
 use RsIpc\Laravel\Services;
 use SensitiveParameter;
@@ -31,7 +32,7 @@ final class Connector implements ConnectorInterface
         $backend = Backend::from($this->app, $options, 'queue', $prefix, $options->key('driver'));
 
         return new Queue(
-            new Queues($backend, "laravel-queue:$prefix:", $options->size('size'), $options->key('size')),
+            new Queues($backend, Conventions::QUEUE . "$prefix:", $options->size('size'), $options->key('size')),
             $options->string('queue') ?: 'default',
             $options->seconds('block_for'),
             $options->flag('after_commit'),

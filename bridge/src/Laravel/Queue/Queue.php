@@ -34,12 +34,18 @@ final class Queue extends BaseQueue implements QueueContract, ClearableQueue
     /** @internal */
     public function __construct(
         Queues $queues,
-        private readonly string $default,
+        public readonly string $default,
         private readonly ?float $blockFor,
         bool $afterCommit,
     ) {
         $this->queues = $queues;
         $this->dispatchAfterCommit = $afterCommit;
+    }
+
+    /** @internal */
+    public function queues(): Queues
+    {
+        return $this->queues;
     }
 
     public function push(mixed $job, mixed $data = '', mixed $queue = null): mixed

@@ -2,7 +2,7 @@
 
 declare(strict_types=1);
 
-namespace RsIpc\Console\Doctor;
+namespace RsIpc\Operations\Doctor;
 
 use RsIpc\Console\Text;
 use SensitiveParameter;
@@ -84,7 +84,7 @@ final class Machine
         $folder = rawurldecode(trim($match[1] ?? self::DATA_FOLDER));
         $existing = self::nearestExisting($folder);
         if (is_dir($existing) && is_writable($existing)) {
-            $free = Text::mebibytes((float) disk_free_space($existing));
+            $free = Text::bytes((float) disk_free_space($existing));
             return new Finding('data folder', "$free are free for queues in $folder");
         }
         $fix = $folder === self::DATA_FOLDER
@@ -97,7 +97,7 @@ final class Machine
     {
         $free = (float) disk_free_space($folder);
         $fix = 'Enlarge it: mount -o remount,size=256M on its mount point, or --shm-size=256m in Docker';
-        $found = sprintf('%s are free for %s', Text::mebibytes($free), $folder);
+        $found = sprintf('%s are free for %s', Text::bytes($free), $folder);
         return new Finding('room', $found, $free < self::LEAST_ROOM ? $fix : null);
     }
 

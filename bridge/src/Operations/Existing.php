@@ -2,7 +2,7 @@
 
 declare(strict_types=1);
 
-namespace RsIpc\Console;
+namespace RsIpc\Operations;
 
 use RsAtomic;
 use RsQueue;
@@ -11,7 +11,12 @@ use RsSharedTable;
 use RuntimeException;
 use SensitiveParameter;
 
-/** @internal Opens what an operator names, without creating a misspelt one or growing a small one. */
+/**
+ * Opens what an operator names, without creating a misspelt one or growing a small one. The application's classes
+ * may not be here, and their code must not run as the operator.
+ *
+ * @internal
+ */
 final class Existing
 {
     private const SMALLEST_SIZE = 65536;
@@ -26,14 +31,19 @@ final class Existing
     public static function table(string $name, #[SensitiveParameter] string $backend): RsSharedTable
     {
         self::expect('table', $name, $backend);
-        return new RsSharedTable($name, self::SMALLEST_SIZE, backend: $backend);
+        return new RsSharedTable($name, self::SMALLEST_SIZE, allowedClasses: false, backend: $backend);
     }
 
-    /** The application's classes are not here, and their code must not run as the operator. */
     public static function queue(string $name, #[SensitiveParameter] string $backend): RsQueue
     {
         self::expect('queue', $name, $backend);
-        return new RsQueue($name, size: self::SMALLEST_SIZE, allowedClasses: false, backend: $backend);
+        return self::anyQueue($name, $backend);
+    }
+
+    /** Only a push or a pause would create it. */
+    public static function anyQueue(string $name, #[SensitiveParameter] string $backend): RsQueue
+    {
+        return new RsQueue($name, allowedClasses: false, backend: $backend);
     }
 
     /** The rate belongs to each object, and is not stored. */
@@ -43,10 +53,15 @@ final class Existing
         return new RsRateLimiter($name, 1, 1.0, backend: $backend);
     }
 
-    /** @param 'limiter'|'atomic'|'table'|'queue' $kind */
-    private static function expect(string $kind, string $name, #[SensitiveParameter] string $backend): void
+    /**
+     * @param 'limiter'|'atomic'|'table'|'queue' $kind
+     * @throws RuntimeException when it is there, but unreadable
+     */
+    public static function has(string $kind, string $name, #[SensitiveParameter] string $backend): bool
     {
-        $inventory = rsipc_inspect($backend);
+        // A name that is shown cut keeps at least this much.
+        $filter = substr($name, 0, 40);
+        $inventory = rsipc_inspect($backend, false, $filter, queues: $kind === 'queue' ? [$name] : null);
         $entries = match ($kind) {
             'atomic' => $inventory['atomics'],
             'limiter' => $inventory['limiters'],
@@ -55,7 +70,7 @@ final class Existing
         };
         foreach ($entries as ['name' => $shown]) {
             if (self::isShownAs($name, $shown)) {
-                return;
+                return true;
             }
         }
         foreach ($inventory['unreadable'] as $it) {
@@ -63,7 +78,20 @@ final class Existing
                 throw new RuntimeException($it['error']);
             }
         }
-        throw new RuntimeException("There is no $kind \"$name\". `rsipc status` lists them.");
+        return false;
+    }
+
+    public static function missing(string $kind, string $name, string $status = 'rsipc status'): RuntimeException
+    {
+        return new RuntimeException("There is no $kind \"$name\". `$status` lists them.");
+    }
+
+    /** @param 'limiter'|'atomic'|'table'|'queue' $kind */
+    private static function expect(string $kind, string $name, #[SensitiveParameter] string $backend): void
+    {
+        if (!self::has($kind, $name, $backend)) {
+            throw self::missing($kind, $name);
+        }
     }
 
     private static function isShownAs(string $name, string $shown): bool

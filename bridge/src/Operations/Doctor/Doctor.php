@@ -1,0 +1,54 @@
+<?php
+
+declare(strict_types=1);
+
+namespace RsIpc\Operations\Doctor;
+
+use RsBackendException;
+use RsIpc\Operations\Scope;
+
+/** @internal Every check of one namespace. It creates and changes nothing. */
+final class Doctor
+{
+    public const CHECKS = [
+        'access', 'unreadable', 'room', 'eviction', 'workers', 'paused', 'volatile', 'detached', 'stopped', 'fpm',
+        'permissions', 'data folder', 'RemoveIPC',
+    ];
+    public const OLD = 3600.0;
+
+    /** Of the locks, the most awaited and the oldest are examined. */
+    private const MOST_HOLDS = 5000;
+
+    /**
+     * @param float $old the seconds after which a detached hold is suspect
+     * @param list<string> $fpm configuration files, in place of those of the FPMs that are running
+     * @return list<Finding>
+     */
+    public static function examine(Scope $scope, float $old = self::OLD, array $fpm = []): array
+    {
+        return [
+            ...self::contents($scope, $old),
+            ...Fpm::check($scope, $fpm),
+            ...Machine::check($scope->dsn()->reveal()),
+        ];
+    }
+
+    /** @return list<Finding> */
+    private static function contents(Scope $scope, float $old): array
+    {
+        try {
+            $inventory = $scope->inspect(limit: self::MOST_HOLDS, everyLock: true);
+        } catch (RsBackendException $refusal) {
+            // The extension's messages put the remedy, where there is one, after the first sentence.
+            $parts = preg_split('/\. (?=[A-Z])/', $refusal->getMessage(), 2) ?: [];
+            $fix = $parts[1] ?? 'Check the DSN, and that what it names is there and lets this user in';
+            return [new Finding('access', $parts[0] ?? '', $fix)];
+        }
+        return [
+            new Finding('access', "this user can read {$scope->name()}"),
+            ...Storage::check($inventory),
+            ...Queues::check($scope, $inventory['queues']),
+            ...Holds::check($scope, $inventory, $old),
+        ];
+    }
+}
