@@ -156,7 +156,8 @@ $handOver = static function (Child $holder, Child $waiter, float $seconds, bool 
     return ['delay' => $heldAt - $freedAt, 'cpu' => $cpu];
 };
 
-$waiting = static function (string $backend, string $dsn, float $wakeUp) use ($contender, $handOver): Generator {
+$waiting = static function (string $backend, float $wakeUp, float $cpu) use ($contender, $handOver): Generator {
+    $dsn = $backend === 'shm' ? shmDsn() : flockDsn();
     // Of random length, so that the samples do not fall in step with a waiter's timer.
     $pause = static fn (): float => random_int(20, 60) / 1e3;
     $afterRelease = static function (string $where) use ($contender, $handOver, $pause): Closure {
@@ -182,10 +183,10 @@ $waiting = static function (string $backend, string $dsn, float $wakeUp) use ($c
         $afterKill($dsn),
         'blocking flock()',
         $afterKill(tempPath()),
-        Target::atMost(0.010),
+        Target::withinTimes(1.5),
         samples: 21,
     );
-    yield new Row("a waiter's use of one core, $backend", Unit::Percent, $cpuPercent($dsn), Target::atMost(1));
+    yield new Row("a waiter's use of one core, $backend", Unit::Percent, $cpuPercent($dsn), Target::atMost($cpu));
 };
 
 $memory = static function (): Generator {
@@ -219,7 +220,7 @@ $memory = static function (): Generator {
 return static function () use ($uncontended, $growth, $waiting, $memory): Generator {
     yield from $uncontended();
     yield from $growth();
-    yield from $waiting('shm', shmDsn(), 0.0003);
-    yield from $waiting('flock', flockDsn(), 0.005);
+    yield from $waiting('shm', wakeUp: 0.0003, cpu: 1);
+    yield from $waiting('flock', wakeUp: 0.0005, cpu: 0.2);
     yield from $memory();
 };

@@ -75,8 +75,7 @@ $crowded = static function () use ($open, $cycles, $counts, $payload): Generator
     $empty->destroy();
 };
 
-$idle = static function (): Row {
-    $dsn = shmDsn();
+$idle = static function (string $backend, string $dsn): Row {
     (new RsQueue('jobs', backend: $dsn))->push('later', 3600);
     $sleep = static function () use ($dsn): void {
         $queue = new RsQueue('jobs', backend: $dsn);
@@ -84,7 +83,7 @@ $idle = static function (): Row {
         say('ready');
         hear();
         $before = cpuTime();
-        $queue->pop(5);
+        $queue->pop(20);
         say(cpuTime() - $before);
         hear();
     };
@@ -93,12 +92,13 @@ $idle = static function (): Row {
     array_map(static fn (Child $worker): Child => $worker->send(), $workers);
     $seconds = array_sum(array_map(static fn (Child $worker): float => $worker->number(), $workers));
     array_map(static fn (Child $worker): mixed => $worker->kill(), $workers);
-    return new Row('100 idle workers on shm, of one core', Unit::Percent, 100 * $seconds / 5, Target::atMost(1));
+    return new Row("100 idle workers on $backend, of one core", Unit::Percent, 100 * $seconds / 20, Target::atMost(1));
 };
 
 return static function () use ($drained, $growing, $crowded, $idle): Generator {
     yield from $drained();
     yield $growing();
     yield from $crowded();
-    yield $idle();
+    yield $idle('shm', shmDsn());
+    yield $idle('disk', localDsn());
 };
