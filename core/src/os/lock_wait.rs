@@ -66,11 +66,14 @@ impl LockWait {
     }
 
     /// For the end of an exclusive lock on a byte. It takes a shared one, and at once closes `file`.
+    ///
+    /// That is a POSIX lock, which waits for an OFD lock just as well, even one of this process. Valgrind
+    /// 3.19 does not know that `F_OFD_SETLKW` blocks, and would stop every thread for as long.
     pub fn for_byte(file: PrivateFd, byte: u32, waker: Waker) -> io::Result<Self> {
         let range =
             Box::new(byte_lock::request(byte.into()..u64::from(byte) + 1, ByteLock::Shared));
         let address = (&raw const *range).expose_provenance() as c_long;
-        let call = Call::new(libc::SYS_fcntl, Arc::new(file), [libc::F_OFD_SETLKW.into(), address]);
+        let call = Call::new(libc::SYS_fcntl, Arc::new(file), [libc::F_SETLKW.into(), address]);
         Self::start(Call { range: Some(range), waker: Some(waker), ..call })
     }
 
