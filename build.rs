@@ -34,7 +34,10 @@ const BINDINGS: &[&str] = &[
     "zend_is_(unwind|graceful)_exit",
     // Values
     "GC_(STRING|INFO_MASK|NOT_COLLECTABLE)",
-    "HASH_FLAG_PACKED",
+    "HASH_FLAG_(PACKED|STATIC_KEYS)",
+    "IS_STR_VALID_UTF8",
+    "ZEND_COMPILE_PRELOAD",
+    "zend_string_hash_func",
     "zend_hash_real_init_packed",
     "smart_str",
     "php_(un)?serialize_data(_t)?",

@@ -6,6 +6,7 @@ namespace RsIpc\Bench;
 
 use Closure;
 use Generator;
+use LimitIterator;
 use RsFullException;
 use RsSharedTable;
 
@@ -94,7 +95,13 @@ return static function () use ($besideApcu, $instructionsOfPair, $entriesThatFit
     yield from $besideApcu('100 B', new RsSharedTable('strings', backend: $dsn), 8192, $string);
     yield from $besideApcu('a row of three fields', new RsSharedTable('rows', backend: $dsn), 8192, $row);
     yield from $besideApcu('100 B, ten times the keys', new RsSharedTable('many', backend: $dsn), 81_920, $string);
-    yield from $besideApcu('16 kB', new RsSharedTable('pages', backend: $dsn), 16, str_repeat('x', 16_384), 0.9, 6);
+    yield from $besideApcu('16 kB', new RsSharedTable('pages', backend: $dsn), 16, str_repeat('x', 16_384), 1, 6);
+    $list = array_map(static fn (int $id): array => ['id' => $id, 'name' => "User $id"] + $row, range(1, 200));
+    $rows = new RsSharedTable('lists', backend: $dsn);
+    yield from $besideApcu('an array of 200 rows', $rows, 1, $list, 30, 1);
+    ini_set('rsipc.read_cache_size', '0');
+    yield from new LimitIterator($besideApcu('200 rows, without the read cache', $rows, 1, $list), 0, 1);
+    ini_restore('rsipc.read_cache_size');
     $growth = 100 * ($instructionsOfPair(81_920) / $instructionsOfPair(8192) - 1);
     yield new Row('  growth in instructions', Unit::Percent, $growth, Target::atMost(5));
 

@@ -27,6 +27,7 @@ final class RsSharedTable implements Countable, IteratorAggregate
     ) {
     }
 
+    /** A long array or string is decoded only a few times while it is unchanged: see rsipc.read_cache_size. */
     public function get(string $key, mixed $default = null): mixed
     {
     }
@@ -98,7 +99,8 @@ final class RsSharedTable implements Countable, IteratorAggregate
 
     /**
      * Stores and gives $callback($current ?? null), with no lost update. It may run more than once.
-     * A $ttl restarts the expiry; null leaves it.
+     * A $ttl restarts the expiry; null leaves it. In shared memory, writers that keep overtaking it
+     * are made to wait, each for up to a second.
      *
      * @template T
      * @param callable(mixed): T $callback

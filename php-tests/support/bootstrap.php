@@ -21,6 +21,7 @@ require_once __DIR__ . '/locks.php';
 require_once __DIR__ . '/processes.php';
 require_once __DIR__ . '/queues.php';
 require_once __DIR__ . '/RabbitMq.php';
+require_once __DIR__ . '/read-cache.php';
 require_once __DIR__ . '/redis.php';
 require_once __DIR__ . '/redis-work.php';
 require_once __DIR__ . '/RedisCluster.php';

@@ -5,12 +5,16 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use rsipc_core::name::Name;
-use rsipc_core::table::{Expiry, Lifetime, LongString, Peeked, Remembered, Table, TableStats};
-use rsipc_core::value::{ArrayKey, Number, identical};
+use rsipc_core::table::{
+    Expiry, LONG_ARRAY, Lifetime, LongValue, Peeked, Remembered, Table, TableStats, Version,
+};
+use rsipc_core::value::{ArrayKey, Number, identical, is_array};
 use rsipc_core::{Error, Result, time};
 
 use super::table_iterator::TableIterator;
-use crate::engine::values::{AllowedClasses, Scratch, decode, decode_scratch, encode, entries};
+use crate::engine::values::{
+    AllowedClasses, LongRead, Scratch, decode, decode_scratch, encode, entries,
+};
 use crate::engine::{
     Array, ArrayOrBool, Callable, Class, Function, Instance, Interface, Output, Registration, Size,
     ZendHashTable, Zval, argument_type_error, filled_string, functions, open_backend, record,
@@ -102,46 +106,82 @@ impl RsSharedTable {
 
     #[inline]
     fn get(&self, key: &[u8], default: Option<&Zval>) -> Result<Zval> {
+        Ok(self.read(key, decode_scratch)?.unwrap_or_else(|| or_null(default)))
+    }
+
+    /// Through the read cache. `decode` is for a value that is short, or has objects.
+    #[inline(always)]
+    fn read(
+        &self,
+        key: &[u8],
+        decode: impl FnOnce(&Scratch, &AllowedClasses) -> Result<Zval>,
+    ) -> Result<Option<Zval>> {
         let mut stored = Scratch::take();
         match self.table.peek(key, &mut stored)? {
-            Peeked::Whole => decode_scratch(&stored, &self.allowed),
-            Peeked::Absent => Ok(or_null(default)),
-            Peeked::String(string) => self.get_string(key, &string, default),
+            Peeked::Whole if is_long_array(&stored) => self.decode_long(key, &stored).map(Some),
+            Peeked::Whole => decode(&stored, &self.allowed).map(Some),
+            Peeked::Absent => Ok(None),
+            Peeked::Long(value) => self.read_long(key, &value, &mut stored),
         }
     }
 
-    /// One copy, from the table into PHP's string, unless a write comes between.
+    /// A string is copied once, from the table into PHP's.
     #[inline(never)]
-    fn get_string(&self, key: &[u8], string: &LongString, default: Option<&Zval>) -> Result<Zval> {
-        match filled_string(string.length, |text| self.table.read_string(key, string, text))? {
-            Some(string) => Ok(string),
-            None => self.read_or(default, |stored| self.table.get(key, stored)),
+    fn read_long(
+        &self,
+        key: &[u8],
+        value: &LongValue,
+        stored: &mut Scratch,
+    ) -> Result<Option<Zval>> {
+        let LongValue { version, length, is_string, .. } = *value;
+        let read = LongRead { version, proof: &[], length, is_string };
+        let found = read.kept_or(|| match is_string {
+            true => filled_string(length, |text| self.table.read_string(value, text)),
+            false if self.table.read_array(value, stored) => {
+                decode(stored, &self.allowed).map(Some)
+            }
+            false => Ok(None),
+        })?;
+        match found {
+            // A write came between.
+            None if self.table.get(key, stored)? => decode(stored, &self.allowed).map(Some),
+            found => Ok(found),
         }
+    }
+
+    /// For an array from a back end without versions, where the bytes tell whether it is unchanged.
+    #[inline(never)]
+    fn decode_long(&self, key: &[u8], stored: &[u8]) -> Result<Zval> {
+        let version = Version::guess(self.table.name(), key, stored);
+        let read = LongRead { version, proof: stored, length: stored.len(), is_string: false };
+        read.kept_or(|| decode(stored, &self.allowed).map(Some)).map(Output::into_zval)
     }
 
     fn pull(&self, key: &[u8], default: Option<&Zval>) -> Result<Zval> {
-        self.read_or(default, |stored| self.table.pull(key, stored))
-    }
-
-    #[inline]
-    fn read_or(
-        &self,
-        default: Option<&Zval>,
-        read: impl FnOnce(&mut Vec<u8>) -> Result<bool>,
-    ) -> Result<Zval> {
         let mut stored = Scratch::take();
-        match read(&mut stored)? {
+        match self.table.pull(key, &mut stored)? {
             true => decode_scratch(&stored, &self.allowed),
             false => Ok(or_null(default)),
         }
     }
 
     fn get_many(&self, keys: &ZendHashTable) -> Result<Array> {
-        let keys = distinct_keys(keys)?;
+        let (keys, mut found) = (distinct_keys(keys)?, Array::new());
+        if self.table.has_versions() {
+            for key in &keys {
+                if let Some(value) = self.read(key, |stored, allowed| decode(stored, allowed))? {
+                    found.insert(ArrayKey::of(key), value)?;
+                }
+            }
+            return Ok(found);
+        }
         let keys: Vec<&[u8]> = keys.iter().map(Vec::as_slice).collect();
-        let mut found = Array::new();
         self.table.get_many(&keys, &mut |key, stored| {
-            found.insert(ArrayKey::of(key), decode(stored, &self.allowed)?)
+            let value = match is_long_array(stored) {
+                true => self.decode_long(key, stored)?,
+                false => decode(stored, &self.allowed)?,
+            };
+            found.insert(ArrayKey::of(key), value)
         })?;
         Ok(found)
     }
@@ -202,12 +242,15 @@ impl RsSharedTable {
         timeout: Option<f64>,
     ) -> Result<Zval> {
         let (ttl, timeout) = (lifespan(ttl)?, time::span("timeout", timeout)?);
+        if let Some(found) = self.read(key, decode_scratch)? {
+            return Ok(found);
+        }
         let mut stored = Scratch::take();
         let compute = |next: &mut Vec<u8>| {
             let result = callback.call(&mut [])?;
             encode(&result, RESULT, next).map(|()| result)
         };
-        match self.table.remember(key, ttl, timeout, &mut stored, compute)? {
+        match self.table.compute_once(key, ttl, timeout, &mut stored, compute)? {
             Remembered::Found => decode_scratch(&stored, &self.allowed),
             Remembered::Computed(result) => Ok(result),
         }
@@ -233,6 +276,11 @@ pub fn describe(stats: TableStats) -> [(&'static str, Zval); 8] {
         ("hits", stats.hits.into_zval()),
         ("misses", stats.misses.into_zval()),
     ]
+}
+
+#[inline]
+fn is_long_array(stored: &[u8]) -> bool {
+    stored.len() >= LONG_ARRAY && is_array(stored)
 }
 
 #[inline]

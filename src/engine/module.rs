@@ -64,6 +64,8 @@ extern "C" fn module_shutdown(_: c_int, module_number: c_int) -> c_int {
 
 extern "C" fn request_startup(_: c_int, _: c_int) -> c_int {
     host::note_main_stack();
+    // SAFETY: a request starts.
+    unsafe { values::start_request() };
     SUCCESS
 }
 

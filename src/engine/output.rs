@@ -68,7 +68,7 @@ fn unfilled_string(length: usize) -> (*mut ffi::zend_string, *mut u8) {
 /// A string whose bytes `fill` writes in place. `None` unless it says that it wrote them all.
 pub fn filled_string(
     length: usize,
-    fill: impl FnOnce(&mut [MaybeUninit<u8>]) -> rsipc_core::Result<bool>,
+    fill: impl FnOnce(&mut [MaybeUninit<u8>]) -> bool,
 ) -> rsipc_core::Result<Option<Zval>> {
     if length > super::memory::CHECK_INTERVAL {
         super::memory::check_memory_limit(length)?;
@@ -77,7 +77,7 @@ pub fn filled_string(
     // SAFETY: the new string's one reference goes to the zval, and nothing else can reach its bytes.
     let (string, text) =
         unsafe { (owned_string(string), std::slice::from_raw_parts_mut(text.cast(), length)) };
-    Ok(fill(text)?.then_some(string))
+    Ok(fill(text).then_some(string))
 }
 
 /// # Safety

@@ -1,4 +1,4 @@
-//! The INI settings that hold a DSN: `rsipc.backend`, and `session.save_path`.
+//! The INI settings: `rsipc.backend` and `session.save_path`, which hold a DSN, and the read cache's size.
 
 use std::cell::RefCell;
 use std::ffi::{c_int, c_void};
@@ -9,9 +9,9 @@ use ext_php_rs::zend::IniEntryDef;
 use rsipc_core::backend::Backend;
 use rsipc_core::dsn::Dsn;
 use rsipc_core::factory::{self, DEFAULT_DSN};
-use rsipc_core::{Error, ErrorKind, Result};
+use rsipc_core::{Error, ErrorKind, Result, size};
 
-use super::ffi;
+use super::{ffi, values};
 
 pub(super) const NAME: &str = "rsipc.backend";
 
@@ -25,9 +25,40 @@ thread_local! {
 
 pub(super) fn register(module_number: c_int) {
     let [name, default] = [NAME, DEFAULT_DSN].map(|text| &*Box::leak(ffi::c_string(text).into()));
-    let mut setting = IniEntryDef::new(name, default, IniEntryPermission::All);
-    setting.on_modify = Some(store_setting);
-    IniEntryDef::register(vec![setting, IniEntryDef::end()].leak(), module_number);
+    let mut backend = IniEntryDef::new(name, default, IniEntryPermission::All);
+    backend.on_modify = Some(store_setting);
+    let mut read_cache =
+        IniEntryDef::new(c"rsipc.read_cache_size", c"16M", IniEntryPermission::All);
+    read_cache.on_modify = Some(store_read_cache_size);
+    IniEntryDef::register(vec![backend, read_cache, IniEntryDef::end()].leak(), module_number);
+}
+
+unsafe extern "C" fn store_read_cache_size(
+    _: *mut ffi::zend_ini_entry,
+    value: *mut ffi::zend_string,
+    _: *mut c_void,
+    _: *mut c_void,
+    _: *mut c_void,
+    _: c_int,
+) -> c_int {
+    // SAFETY: PHP passes a live string or none.
+    let given = if value.is_null() { &[] } else { unsafe { ffi::bytes_of(value) } };
+    // PHP's INI parser makes an empty string of `off`.
+    let size = match str::from_utf8(given) {
+        Ok("") => Some(0),
+        text => text.ok().and_then(size::parse).filter(|size| size <= size::LIMITS.end()),
+    };
+    let Some(size) = size else {
+        let message =
+            c"rsipc.read_cache_size must be a size of up to 64G, such as 16M, or 0 for none";
+        // SAFETY: the message has no placeholders, and nothing here needs dropping after a bailout.
+        unsafe {
+            ffi::php_error_docref(std::ptr::null(), ffi::E_WARNING as c_int, message.as_ptr())
+        };
+        return ffi::ZEND_RESULT_CODE_FAILURE;
+    };
+    values::set_read_cache_size(size as usize);
+    ffi::SUCCESS
 }
 
 /// Accepts anything: to refuse a misspelt DSN here would silently leave the default in force.

@@ -3,17 +3,19 @@
 mod optimistic;
 mod raw;
 mod remember;
+mod version;
 
 use std::mem::MaybeUninit;
 use std::rc::Rc;
 use std::time::Duration;
 
-pub use optimistic::increment_by_replacing;
+pub use optimistic::{Intent, increment_by_replacing};
 pub use raw::{
-    Entries, Entry, Expiry, KeyExpiry, Keys, Lifetime, LongString, Peeked, RawTable,
-    ReadModifyWrite, TableAdmin, TableProvider, TableSpec, TableStats, ValueVisitor,
+    Entries, Entry, Expiry, KeyExpiry, Keys, Lifetime, RawTable, ReadModifyWrite, TableAdmin,
+    TableProvider, TableSpec, TableStats, ValueVisitor,
 };
 pub use remember::Remembered;
+pub use version::{LONG_ARRAY, LongValue, Peeked, Version};
 
 use crate::name::{Name, check_length};
 use crate::sync::LockFactory;
@@ -74,13 +76,19 @@ impl Table {
 
     /// As in [`RawTable::read_string`].
     #[inline]
-    pub fn read_string(
-        &self,
-        key: &[u8],
-        string: &LongString,
-        text: &mut [MaybeUninit<u8>],
-    ) -> Result<bool> {
-        self.raw.read_string(key, string, text)
+    pub fn read_string(&self, string: &LongValue, text: &mut [MaybeUninit<u8>]) -> bool {
+        self.raw.read_string(string, text)
+    }
+
+    /// As in [`RawTable::read_array`].
+    #[inline]
+    pub fn read_array(&self, array: &LongValue, value: &mut Vec<u8>) -> bool {
+        self.raw.read_array(array, value)
+    }
+
+    /// As in [`RawTable::has_versions`].
+    pub fn has_versions(&self) -> bool {
+        self.raw.has_versions()
     }
 
     /// Visits the keys that are present, in their order.

@@ -1,7 +1,8 @@
 //! Optimistic read-modify-write: read, compute, replace if unchanged, and start again after a conflict.
 //!
-//! Plain writes never wait, so they can overtake a slow computation every time. The retries
-//! therefore have an end.
+//! Plain writes can overtake a slow computation every time. An update that keeps losing therefore
+//! marks its intent, to which they yield for a moment. Not every back end has such marks, and the
+//! computation may write the key itself, so the retries have an end.
 
 use std::time::Duration;
 
@@ -18,6 +19,24 @@ use crate::{Error, ErrorKind, Result};
 const EAGER_TRIES: u32 = 4;
 /// How many others that are as slow as itself an update waits for, beyond the timeout.
 const TURNS_AWAITED: u32 = 100;
+/// An intent lasts for twice the slowest try, and this much for a wait for the processor.
+const INTENT_SLACK: Duration = Duration::from_millis(20);
+
+/// To change a key. Its mark is cleared however an update ends.
+pub struct Intent<'a>(&'a dyn RawTable, &'a [u8]);
+
+impl Intent<'_> {
+    /// As in [`super::ReadModifyWrite::mark_intent`].
+    pub fn mark(&self, span: Duration) {
+        self.0.mark_intent(self.1, span);
+    }
+}
+
+impl Drop for Intent<'_> {
+    fn drop(&mut self) {
+        self.0.clear_intent(self.1);
+    }
+}
 
 impl Table {
     /// Replaces a present value that `is_expected`, which may be asked again if others write
@@ -58,7 +77,7 @@ impl Table {
         })
     }
 
-    /// `change` gets the current value and an empty buffer for the next. It keeps no writer out, and
+    /// `change` gets the current value and an empty buffer for the next. It holds no lock at first, and
     /// runs again whenever another write came first.
     pub fn update<T>(
         &self,
@@ -102,15 +121,35 @@ impl Table {
             let _guard = CrashGuard(&lock);
             synchronized(&lock, LockMode::Exclusive, Some(longest_wait), || {
                 was_admitted = true;
-                retry(key, timeout, &mut *attempt)
+                self.insist(key, one_try, attempt)
             })
         });
         match outcome {
             Err(error) if !was_admitted && error.kind() != ErrorKind::Interrupted => {
-                retry(key, timeout, attempt)
+                self.insist(key, one_try, attempt)
             }
             outcome => outcome.map(|scoped| scoped.value),
         }
+    }
+
+    pub fn intent<'a>(&'a self, key: &'a [u8]) -> Intent<'a> {
+        Intent(&*self.raw, key)
+    }
+
+    /// The mark stays from one try to the next, so that only writes which were under way when it was
+    /// set can spoil one.
+    fn insist<T>(
+        &self,
+        key: &[u8],
+        mut slowest: Duration,
+        attempt: &mut dyn FnMut() -> Result<Option<T>>,
+    ) -> Result<T> {
+        let intent = self.intent(key);
+        retry(key, self.timeout, || {
+            let start = Moment::now();
+            intent.mark(2 * slowest + INTENT_SLACK);
+            attempt().inspect(|_| slowest = slowest.max(Moment::now().since(start)))
+        })
     }
 }
 

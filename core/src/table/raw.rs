@@ -4,6 +4,7 @@ use std::mem::MaybeUninit;
 use std::rc::Rc;
 use std::time::Duration;
 
+use super::{LongValue, Peeked};
 use crate::Result;
 use crate::name::Name;
 use crate::value::Number;
@@ -31,20 +32,25 @@ pub trait RawTable: ReadModifyWrite + KeyExpiry + TableAdmin {
     /// Replaces the contents of `value`. False when the key is absent.
     fn get(&self, key: &[u8], value: &mut Vec<u8>) -> Result<bool>;
 
-    /// As `get`, but may leave a long string where it is, for [`Self::read_string`] to copy straight
-    /// to where it is wanted.
+    /// Whether [`Self::peek`] ever gives a long value's version in place of its bytes.
+    fn has_versions(&self) -> bool {
+        false
+    }
+
+    /// As `get`, but may leave a long value where it is: the caller may have it already, or else has
+    /// one of the next two copy it straight to where it is wanted.
     fn peek(&self, key: &[u8], value: &mut Vec<u8>) -> Result<Peeked> {
         Ok(if self.get(key, value)? { Peeked::Whole } else { Peeked::Absent })
     }
 
-    /// Fills all of `text`, which has the string's length. False when the key has been written since.
-    fn read_string(
-        &self,
-        _key: &[u8],
-        _string: &LongString,
-        _text: &mut [MaybeUninit<u8>],
-    ) -> Result<bool> {
-        Ok(false)
+    /// Fills all of `text`, which has the string's length. False when it has gone since.
+    fn read_string(&self, _string: &LongValue, _text: &mut [MaybeUninit<u8>]) -> bool {
+        false
+    }
+
+    /// Replaces the contents of `value`. False when the array has gone since.
+    fn read_array(&self, _array: &LongValue, _value: &mut Vec<u8>) -> bool {
+        false
     }
 
     /// Visits the keys that are present, in their order, with a few megabytes in memory at most
@@ -78,6 +84,12 @@ pub trait ReadModifyWrite {
         value: &[u8],
         expiry: Expiry,
     ) -> Result<bool>;
+
+    /// Asks other processes to put off their writes to the key, for `span` or until
+    /// [`Self::clear_intent`]. Only a hint: nothing may rest on it.
+    fn mark_intent(&self, _key: &[u8], _span: Duration) {}
+
+    fn clear_intent(&self, _key: &[u8]) {}
 
     /// Deletes only if the key's value is `expected`, byte for byte.
     fn delete_if_equal(&self, key: &[u8], expected: &[u8]) -> Result<bool>;
@@ -123,21 +135,6 @@ pub trait TableAdmin {
 
     /// Open objects go on with a new, empty table.
     fn destroy(&self) -> Result<()>;
-}
-
-pub enum Peeked {
-    Absent,
-    /// The buffer has the value.
-    Whole,
-    String(LongString),
-}
-
-#[derive(Clone, Copy)]
-pub struct LongString {
-    /// Differs for every write.
-    pub version: [u64; 2],
-    /// Of the text, which ends the value.
-    pub length: usize,
 }
 
 /// Takes a key and its value.

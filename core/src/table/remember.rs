@@ -22,10 +22,10 @@ pub enum Remembered<T> {
 }
 
 impl Table {
-    /// Reads the key into `value`, or has `compute` fill that empty buffer and stores it. One process
-    /// computes while the others wait; if it fails or dies, the next takes over.
-    #[inline]
-    pub fn remember<T>(
+    /// For a key that the caller found absent. Has `compute` fill the emptied `value` and stores that,
+    /// or reads what another has stored by then. One process computes while the others wait; if it
+    /// fails or dies, the next takes over.
+    pub fn compute_once<T>(
         &self,
         key: &[u8],
         ttl: Option<Duration>,
@@ -33,9 +33,6 @@ impl Table {
         value: &mut Vec<u8>,
         compute: impl FnOnce(&mut Vec<u8>) -> Result<T>,
     ) -> Result<Remembered<T>> {
-        if self.get(key, value)? {
-            return Ok(Remembered::Found);
-        }
         let lock = self.lock_for_key("remember", key, None)?;
         let _guard = CrashGuard(&lock);
         let mut was_admitted = false;

@@ -57,6 +57,12 @@ pub fn is_too_new(value: &[u8]) -> bool {
     value.first().is_some_and(|&version| version > VERSION)
 }
 
+/// Whether the value is an array in the compact form, and so has no objects.
+#[inline]
+pub fn is_array(value: &[u8]) -> bool {
+    matches!(value, [VERSION, tag::LIST | tag::MAP, ..])
+}
+
 #[cold]
 pub fn too_large(argument: &'static str) -> Error {
     Error::invalid(argument, format!("is too large: a value takes at most {MAX_SIZE} bytes"))

@@ -33,8 +33,8 @@ fn namespace_on(scheme: &str) -> Namespace {
     }
     match scheme {
         "local" => local(),
-        "shm" => in_folder(scheme, TempDir::new_in("/dev/shm").unwrap(), "?timeout=60"),
-        "flock" => in_folder(scheme, TempDir::new().unwrap(), ""),
+        "shm" => in_folder(scheme, TempDir::new_in("/dev/shm").unwrap()),
+        "flock" => in_folder(scheme, TempDir::new().unwrap()),
         "sysv" => sysv(),
         "memory" => memory(),
         "redis" => redis(),
@@ -93,7 +93,7 @@ fn local() -> Namespace {
 
 /// It lasts while a thread has it open, as the test's own does from here on.
 fn memory() -> Namespace {
-    let dsn = format!("memory://test-{}?timeout=60", fastrand::u64(..));
+    let dsn = format!("memory://test-{}", fastrand::u64(..));
     let namespace = Namespace { dsn, _resources: Box::new(()) };
     namespace.backend();
     namespace
@@ -128,8 +128,8 @@ fn gearman() -> Namespace {
     Namespace { dsn: server.dsn(), _resources: Box::new(server) }
 }
 
-fn in_folder(scheme: &str, parent: TempDir, options: &str) -> Namespace {
-    let dsn = format!("{scheme}://{}/namespace{options}", parent.path().display());
+fn in_folder(scheme: &str, parent: TempDir) -> Namespace {
+    let dsn = format!("{scheme}://{}/namespace", parent.path().display());
     Namespace { dsn, _resources: Box::new(parent) }
 }
 

@@ -7,11 +7,12 @@ mod version_1;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::rc::Rc;
+use std::time::Duration;
 
 use fastrand::Rng;
 use rsipc_core::backend::Backend;
 use rsipc_core::name::Name;
-use rsipc_core::table::{Entry, Table};
+use rsipc_core::table::{Entry, Peeked, Table, Version};
 use rsipc_core::value::{Item, Number, ValueReader, ValueWriter};
 use rsipc_core::{ErrorKind, Result};
 
@@ -21,7 +22,7 @@ use crate::simulation::{self, TTL};
 
 pub type Key = u8;
 
-/// The one key that holds an integer. Those below it hold strings.
+/// The one key that holds an integer. Those below it hold a list of one string.
 pub const COUNTER: Key = 3;
 
 const SIZE: u64 = *rsipc_core::size::LIMITS.start();
@@ -34,12 +35,15 @@ const OLD_ENTRIES: [(Key, Value, bool); 3] = [(0, 12, false), (1, 20, false), (2
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Op {
+    /// As the read cache does: a long value that has a known version is not read again.
     Get(Key),
     Set(Key, Value),
     SetTimed(Key, Value),
     Add(Key, Value),
     CompareAndSet(Key, Value, Value),
     Pull(Key),
+    /// Marks an intent to change the key, and then clears the mark or leaves it to end.
+    Intend(Key, bool),
     Increment,
     /// Gives the key a ttl, or takes it away.
     Touch(Key, bool),
@@ -76,12 +80,15 @@ pub struct Keys {
     backend: Rc<Backend>,
     table: Option<Table>,
     folder: PathBuf,
+    kept: Vec<(Version, Vec<u8>)>,
 }
 
 fn encode(value: Value, length: usize) -> Vec<u8> {
     let mut bytes = Vec::new();
     let text = [&value.to_le_bytes()[..], &pattern(value, length)].concat();
-    ValueWriter::new(&mut bytes).item(Item::String(&text));
+    let mut writer = ValueWriter::new(&mut bytes);
+    writer.item(Item::List(1));
+    writer.item(Item::String(&text));
     bytes
 }
 
@@ -90,7 +97,9 @@ fn bytes_of(value: Value) -> Vec<u8> {
 }
 
 fn decode(bytes: &[u8]) -> Result<Reply> {
-    Ok(match ValueReader::new(bytes)?.item()? {
+    let mut reader = ValueReader::new(bytes)?;
+    let first = reader.item()?;
+    Ok(match if first == Item::List(1) { reader.item()? } else { first } {
         Item::Int(number) => Reply::Number(number),
         Item::String(&[a, b, c, d, ..]) => {
             let value = Value::from_le_bytes([a, b, c, d]);
@@ -110,6 +119,24 @@ impl Keys {
         let value = encode(0, table.stats()?.max_value_size as usize * 2 / 3);
         (0..4).try_for_each(|number| table.set(&[b'f', number], &value, None))
     }
+}
+
+fn get(table: &Table, key: Key, kept: &mut Vec<(Version, Vec<u8>)>) -> Result<Reply> {
+    let mut bytes = Vec::new();
+    let long = match table.peek(&[key], &mut bytes)? {
+        Peeked::Absent => return Ok(Reply::Absent),
+        Peeked::Whole => return decode(&bytes),
+        Peeked::Long(long) => long,
+    };
+    if let Some((_, bytes)) = kept.iter().find(|(version, _)| *version == long.version) {
+        return decode(bytes);
+    }
+    if table.read_array(&long, &mut bytes) {
+        kept.push((long.version, bytes.clone()));
+    } else if !table.get(&[key], &mut bytes)? {
+        return Ok(Reply::Absent);
+    }
+    decode(&bytes)
 }
 
 /// Each followed key, then its value.
@@ -154,7 +181,7 @@ impl Subject for Keys {
     type State = model::State;
 
     fn new(backend: Rc<Backend>) -> Self {
-        Self { backend, table: None, folder: PathBuf::new() }
+        Self { backend, table: None, folder: PathBuf::new(), kept: Vec::new() }
     }
 
     fn in_folder(self, folder: PathBuf) -> Self {
@@ -181,9 +208,18 @@ impl Subject for Keys {
         let table = self.table.as_ref().expect("it was just opened");
         let (done, mut bytes) = (|()| Reply::Done, Vec::new());
         match *op {
-            Op::Get(key) if table.get(&[key], &mut bytes)? => decode(&bytes),
+            Op::Get(key) => get(table, key, &mut self.kept),
             Op::Pull(key) if table.pull(&[key], &mut bytes)? => decode(&bytes),
-            Op::Get(_) | Op::Pull(_) => Ok(Reply::Absent),
+            Op::Pull(_) => Ok(Reply::Absent),
+            Op::Intend(key, clears) => {
+                let key = [key];
+                let intent = table.intent(&key);
+                intent.mark(Duration::from_millis(5));
+                if !clears {
+                    std::mem::forget(intent);
+                }
+                Ok(Reply::Done)
+            }
             Op::Set(key, value) => table.set(&[key], &bytes_of(value), None).map(done),
             Op::SetTimed(key, value) => table.set(&[key], &bytes_of(value), Some(TTL)).map(done),
             Op::Add(key, value) => table.add(&[key], &bytes_of(value), None).map(Reply::Flag),

@@ -100,6 +100,7 @@ impl State {
                 self.entries = self.entries.map(|entry| entry.filter(|entry| !entry.expires));
             }
             Op::Grow
+            | Op::Intend(..)
             | Op::Crowd(_)
             | Op::Flood
             | Op::Ballast(_)
@@ -162,5 +163,6 @@ fn may_change(op: &Op, key: Key) -> bool {
         Op::Clear | Op::Destroy | Op::Flood | Op::FillUp | Op::Lapse => true,
         Op::Get(_) | Op::Scan | Op::Count | Op::Grow | Op::Crowd(_) | Op::Tally => false,
         Op::Ballast(_) | Op::Pack | Op::Unload | Op::Churn | Op::Stats | Op::Inherit => false,
+        Op::Intend(..) => false,
     }
 }

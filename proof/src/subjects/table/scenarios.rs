@@ -19,6 +19,13 @@ pub fn all() -> Vec<Scenario<Op>> {
             .meanwhile(&[Crowd(12)])
             .meanwhile(&[Clear, Set(1, 42), Set(0, 52)])
             .meanwhile(&[Destroy, Set(0, 52)]),
+        Scenario::new("reading again", &[Get(0), Get(0), Get(0)])
+            .before(&[Set(0, 13)])
+            .meanwhile(&[Set(0, 23), Set(0, 33)])
+            .meanwhile(&[Clear, Set(0, 23)]),
+        Scenario::new("yielding", &[Intend(0, true), Intend(0, false), Lapse, Set(0, 42)])
+            .before(&[Set(0, 12)])
+            .meanwhile(&[Set(0, 52), Get(0)]),
         Scenario::new("counting reads", &[Get(0), Get(1), Stats])
             .before(&[Set(0, 12)])
             .meanwhile(&[Get(0), Stats])

@@ -95,10 +95,9 @@ impl<'a> BlobCursor<'a> {
         self.advance(length, |_, _| ())
     }
 
-    /// Tells the blob from every other, in any heap.
     #[inline]
-    pub fn version(&self) -> [u64; 2] {
-        [self.heap.seed(), self.extent.stamp()]
+    pub fn heap(&self) -> &'a Heap {
+        self.heap
     }
 
     #[inline(always)]

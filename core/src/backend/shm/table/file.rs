@@ -20,10 +20,12 @@ use crate::{Error, Result, value};
 const READS_PER_FLUSH: u32 = 256;
 
 shared_struct! {
-    pub struct TableRoot: 128 bytes {
+    pub struct TableRoot: 640 bytes {
         /// The largest `$size` that an object has had.
         pub largest_size: Word64,
         pub counters: TableCounters,
+        /// See [`super::intent`]. A key's hash chooses one.
+        pub intents: [Word64; 64],
     }
 }
 

@@ -8,8 +8,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::collector::EntryCollector;
 use super::entry::EntryReader;
 use super::file::{TableFile, max_value_size};
-use super::version_1;
 use super::writer::{HashedKey, TableWriter, back_off};
+use super::{intent, version_1};
 use crate::backend::file_name;
 use crate::backend::shm::segment::cache::Cache;
 use crate::backend::shm::segment::{Format, Priority, Segment, SegmentDir};
@@ -157,6 +157,12 @@ impl ShmTable {
         shortcut(file.as_deref().filter(|file| file.heap.segment.is_current_this_second())?)
     }
 
+    /// Whether `read` succeeds in the file of the last call, which may no longer be the table's.
+    #[inline(always)]
+    pub fn in_last_file(&self, read: impl FnOnce(&TableFile) -> Checked<()>) -> bool {
+        self.file.borrow().as_deref().is_some_and(|file| read(file).is_ok())
+    }
+
     /// As [`TableFile::read_live`].
     #[inline(never)]
     pub fn look_up<T>(
@@ -191,6 +197,7 @@ impl ShmTable {
             let limit = self.limit(Some(&file))?;
             self.check_length(length, limit)?;
             let key = HashedKey { bytes: key, hash: file.heap.hash(key) };
+            intent::yield_to_mark(&file, key.hash);
             let collector = EntryCollector { file: &file, spared_hash: Some(key.hash) };
             let mut writer = TableWriter::new(&collector, limit, self.spec.evict);
             let outcome = writer.storage().do_upkeep().and_then(|()| write(&mut writer, key));

@@ -2,12 +2,14 @@
 //!
 //! A write builds a new entry and commits by swapping it into the index ([`writer`]). A read copies,
 //! then confirms that the entry's memory was not reused meanwhile. Neither takes a latch, so a process
-//! that is stopped holds up nobody, unless it has the last of the room. Clearing replaces the whole file.
+//! that is stopped holds up nobody, unless it has the last of the room or an [`intent`] mark. Clearing
+//! replaces the whole file.
 
 mod collector;
 mod entry;
 mod file;
 mod handle;
+mod intent;
 mod quick;
 mod scan;
 mod version_1;
@@ -17,54 +19,53 @@ use std::mem::MaybeUninit;
 use std::rc::Rc;
 use std::time::Duration;
 
-use self::entry::{LONG_VALUE, expiry_after};
+use self::entry::expiry_after;
 pub use self::file::TableFile;
 use self::file::empty_stats;
 pub use self::handle::{IfMissing, Role, ShmTable, TABLE};
 use self::scan::KeyScan;
 use super::segment::Segment;
-use super::storage::{Limit, NEVER};
+use super::storage::{BlobCursor, Limit, NEVER};
 use super::survey::Survey;
 use crate::Result;
 use crate::inventory::TableReport;
 use crate::os::clock::Moment;
 use crate::table::{
-    Entries, Entry, Expiry, KeyExpiry, Keys, Lifetime, LongString, Peeked, RawTable,
+    Entries, Entry, Expiry, KeyExpiry, Keys, Lifetime, LongValue, Peeked, RawTable,
     ReadModifyWrite, TableAdmin, TableStats,
 };
 use crate::value::{self, Number};
 
 impl RawTable for ShmTable {
     fn get(&self, key: &[u8], value: &mut Vec<u8>) -> Result<bool> {
-        if let Some(is_found) = self.quickly(|file| quick::get(file, key, usize::MAX, value)) {
-            return Ok(is_found);
+        if let Some(found) = self.quickly(|file| quick::get(file, key, false, value)) {
+            return Ok(matches!(found, Peeked::Whole));
         }
         Ok(self.look_up(key, true, |entry| entry.read_value(value))?.is_some())
     }
 
+    fn has_versions(&self) -> bool {
+        true
+    }
+
     fn peek(&self, key: &[u8], value: &mut Vec<u8>) -> Result<Peeked> {
-        if let Some(is_found) = self.quickly(|file| quick::get(file, key, LONG_VALUE, value)) {
-            return Ok(if is_found { Peeked::Whole } else { Peeked::Absent });
+        if let Some(peeked) = self.quickly(|file| quick::get(file, key, true, value)) {
+            return Ok(peeked);
         }
-        let peeked = self.look_up(
-            key,
-            true,
-            #[inline(always)]
-            |entry| match entry.long_string(value)? {
-                Some(string) => Ok(Peeked::String(string)),
-                None => entry.read_value(value).map(|()| Peeked::Whole),
-            },
-        );
+        let peeked = self.look_up(key, true, |entry| match entry.long_value(value)? {
+            Some(long) => Ok(Peeked::Long(long)),
+            None => entry.read_value(value).map(|()| Peeked::Whole),
+        });
         Ok(peeked?.unwrap_or(Peeked::Absent))
     }
 
-    fn read_string(
-        &self,
-        key: &[u8],
-        string: &LongString,
-        text: &mut [MaybeUninit<u8>],
-    ) -> Result<bool> {
-        Ok(self.look_up(key, false, |entry| entry.read_string(string, text))? == Some(true))
+    fn read_string(&self, string: &LongValue, text: &mut [MaybeUninit<u8>]) -> bool {
+        self.in_last_file(|file| entry::read_long(&file.heap, string, |cursor| cursor.fill(text)))
+    }
+
+    fn read_array(&self, array: &LongValue, value: &mut Vec<u8>) -> bool {
+        let copy = |cursor: &mut BlobCursor<'_>| cursor.read(array.length, value);
+        self.in_last_file(|file| entry::read_long(&file.heap, array, copy))
     }
 
     fn set(&self, key: &[u8], value: &[u8], ttl: Option<Duration>) -> Result<()> {
@@ -87,6 +88,9 @@ impl RawTable for ShmTable {
             self.check_length(longest, self.present_limit()?)?;
             return entries.iter().try_for_each(|(key, value)| self.set(key, value, ttl));
         }
+        self.hint(|file| {
+            entries.iter().for_each(|(key, _)| intent::yield_to_mark(file, file.heap.hash(key)));
+        });
         let mut left = entries;
         let outcome = self.write(IfMissing::Create, b"", longest, |writer, _| {
             let expiry = expiry_after(ttl);
@@ -137,6 +141,14 @@ impl ReadModifyWrite for ShmTable {
             })
         });
         Ok(is_stored? == Some(true))
+    }
+
+    fn mark_intent(&self, key: &[u8], span: Duration) {
+        self.hint(|file| intent::mark(file, file.heap.hash(key), span));
+    }
+
+    fn clear_intent(&self, key: &[u8]) {
+        self.hint(|file| intent::clear(file, file.heap.hash(key)));
     }
 
     fn delete_if_equal(&self, key: &[u8], expected: &[u8]) -> Result<bool> {
@@ -245,6 +257,14 @@ impl TableAdmin for ShmTable {
 impl ShmTable {
     fn present_limit(&self) -> Result<Limit> {
         self.read(|file| Ok(self.limit(Some(file))))?.unwrap_or_else(|| self.limit(None))
+    }
+
+    /// For what may be left undone. The call that follows meets any error again.
+    fn hint(&self, act: impl Fn(&TableFile)) {
+        let _ = self.read(|file| {
+            act(file);
+            Ok(())
+        });
     }
 
     /// Removes a live entry that `is_wanted`, and one that has expired.

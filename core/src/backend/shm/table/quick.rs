@@ -3,47 +3,69 @@
 
 use super::entry::{EntryFields, is_live};
 use super::file::TableFile;
+use super::intent;
 use crate::backend::shm::storage::{Index, Occupied};
 use crate::os::shared::{Byte, copy_in, copy_out, equals};
+use crate::table::{LONG_ARRAY, LongValue, Peeked};
 
 /// What was read from it counts only once its blob is confirmed.
-struct WholeEntry<'a> {
+struct Found<'a> {
     place: Occupied<'a>,
+    fields: &'a EntryFields,
     expiry: u64,
-    value: &'a [Byte],
+    value_length: usize,
+    /// What follows the key in the first extent.
+    rest: &'a [Byte],
 }
 
 /// The inner `None` is an absent key.
 #[inline(always)]
-fn find<'a>(file: &'a TableFile, key: &[u8], hash: u32) -> Option<Option<WholeEntry<'a>>> {
+fn find<'a>(file: &'a TableFile, key: &[u8], hash: u32) -> Option<Option<Found<'a>>> {
     let Some(place) = Index(&file.heap).first_candidate(hash)? else { return Some(None) };
     let (fields, rest) = EntryFields::split(place.blob.content(&file.heap).ok()?)?;
     let (expiry, key_length, value_length) = fields.load();
     let (found, rest) = rest.split_at_checked(key_length)?;
-    let value = rest.get(..value_length)?;
-    equals(found, key).then_some(Some(WholeEntry { place, expiry, value }))
+    equals(found, key).then_some(Some(Found { place, fields, expiry, value_length, rest }))
 }
 
-/// For a value shorter than `longest`. False when the key is absent.
+/// A long value is left where it is if the caller `may_leave` it. It may then have any extents.
 #[inline(always)]
-pub fn get(file: &TableFile, key: &[u8], longest: usize, value: &mut Vec<u8>) -> Option<bool> {
-    let entry = find(file, key, file.heap.hash(key))?;
-    if let Some(entry) = &entry {
-        (entry.value.len() < longest && is_live(entry.expiry)).then_some(())?;
+pub fn get(file: &TableFile, key: &[u8], may_leave: bool, value: &mut Vec<u8>) -> Option<Peeked> {
+    let Some(entry) = find(file, key, file.heap.hash(key))? else {
+        return end_read(file, None).map(|()| Peeked::Absent);
+    };
+    is_live(entry.expiry).then_some(())?;
+    let (blob, length) = (entry.place.blob, entry.value_length);
+    if may_leave && length >= LONG_ARRAY {
         value.clear();
-        copy_out(entry.value, value);
-        entry.place.blob.confirm().ok()?;
-        entry.place.note_use();
+        copy_out(entry.rest.get(..LongValue::START)?, value);
+        if let Some(long) = entry.fields.long_value(&file.heap, blob, value, length) {
+            return end_read(file, Some(&entry.place)).map(|()| Peeked::Long(long));
+        }
+    }
+    value.clear();
+    copy_out(entry.rest.get(..length)?, value);
+    end_read(file, Some(&entry.place)).map(|()| Peeked::Whole)
+}
+
+/// Confirms what was read, and counts it.
+#[inline(always)]
+fn end_read(file: &TableFile, place: Option<&Occupied<'_>>) -> Option<()> {
+    if let Some(place) = place {
+        place.blob.confirm().ok()?;
+        place.note_use();
     }
     file.heap.confirm().ok()?;
-    file.count_read(entry.is_some());
-    Some(entry.is_some())
+    file.count_read(place.is_some());
+    Some(())
 }
 
 #[inline(always)]
 pub fn set(file: &TableFile, key: &[u8], value: &[u8], expiry: u64) -> Option<()> {
     let hash = file.heap.hash(key);
+    (!intent::may_be_marked(file, hash)).then_some(())?;
     let entry = find(file, key, hash)??;
+    (entry.value_length <= entry.rest.len()).then_some(())?;
     entry
         .place
         .blob
@@ -51,7 +73,7 @@ pub fn set(file: &TableFile, key: &[u8], value: &[u8], expiry: u64) -> Option<()
         .then_some(())?;
     let fill = |content: &[Byte]| {
         let (fields, rest) = EntryFields::split(content)?;
-        fields.store(expiry, key.len(), value.len());
+        fields.store(&file.heap, expiry, key.len(), value.len());
         copy_in(rest, key);
         copy_in(&rest[key.len()..], value);
         Some(())

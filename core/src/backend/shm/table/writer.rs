@@ -3,8 +3,11 @@
 //! The index's compare-and-swap commits. Before it a survivor finds the old entry, and after it the
 //! new. If the key has changed since it was looked up, the write starts again.
 
+use std::time::Duration;
+
 use super::collector::EntryCollector;
 use super::entry::{self, EntryFields, EntryReader};
+use super::intent;
 use crate::backend::shm::storage::{
     BlobRequest, Checked, Demand, Heap, HeapWriter, IndexLookup, Limit, Pending, Pool, Waiting,
     WriteError, WriteResult,
@@ -12,9 +15,10 @@ use crate::backend::shm::storage::{
 use crate::os::clock;
 use crate::runtime::wait::Deadline;
 
-/// Conflicts after which a write naps between its tries, and starts to watch the clock.
+/// Conflicts after which a write marks its intent, naps between its tries and watches the clock.
 const EAGER_TRIES: u32 = 64;
-const NAP: std::time::Duration = std::time::Duration::from_micros(50);
+const NAP: Duration = Duration::from_micros(50);
+const INTENT_SPAN: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Copy)]
 pub struct HashedKey<'k> {
@@ -104,10 +108,16 @@ impl<'a> TableWriter<'a> {
         let (mut tries, mut deadline) = (0, None);
         loop {
             if let Some(outcome) = attempt(self)? {
+                if let (EAGER_TRIES.., Some(hash)) = (tries, self.collector.spared_hash) {
+                    intent::clear(self.collector.file, hash);
+                }
                 return Ok(outcome);
             }
             tries += 1;
             if tries >= EAGER_TRIES {
+                if let Some(hash) = self.collector.spared_hash {
+                    intent::mark(self.collector.file, hash, INTENT_SPAN);
+                }
                 back_off(self.writer.heap(), &mut deadline)?;
             }
         }
