@@ -22,7 +22,7 @@ use ValueError;
 final class CacheAdapter extends AbstractAdapter
 {
     private readonly Backend $backend;
-    private readonly MarshallerInterface $marshaller;
+    private readonly CacheEncoding $encoding;
     private ?RsSharedTable $table = null;
 
     /**
@@ -39,7 +39,7 @@ final class CacheAdapter extends AbstractAdapter
         private readonly bool $evict = true,
     ) {
         $this->backend = Backend::of($backend, self::class);
-        $this->marshaller = $marshaller ?? new DefaultMarshaller();
+        $this->encoding = new CacheEncoding($marshaller ?? new DefaultMarshaller());
         $this->maxIdLength = Names::MAX_KEY;
         parent::__construct($namespace, $defaultLifetime);
     }
@@ -51,7 +51,7 @@ final class CacheAdapter extends AbstractAdapter
     protected function doFetch(array $ids): iterable
     {
         /** @var array<string> $ids */
-        return $this->unmarshall($this->onTable(static fn (RsSharedTable $table): array => $table->getMany($ids)));
+        return $this->decode($this->onTable(static fn (RsSharedTable $table): array => $table->getMany($ids)));
     }
 
     protected function doHave(string $id): bool
@@ -79,20 +79,19 @@ final class CacheAdapter extends AbstractAdapter
      */
     protected function doSave(array $values, int $lifetime): array
     {
-        $failed = [];
-        $values = $this->marshaller->marshall($values, $failed);
+        [$values, $failed] = $this->encoding->encode($values);
         $this->onTable(static fn (RsSharedTable $table) => $table->setMany($values, $lifetime > 0 ? $lifetime : null));
-        return $failed ?? [];
+        return $failed;
     }
 
     /**
      * @param array<array-key, mixed> $values
      * @return Generator<string, mixed>
      */
-    private function unmarshall(array $values): Generator
+    private function decode(array $values): Generator
     {
         foreach ($values as $id => $value) {
-            yield (string) $id => $this->marshaller->unmarshall((string) $value);
+            yield (string) $id => $this->encoding->decode($value);
         }
     }
 
