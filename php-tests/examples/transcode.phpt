@@ -7,7 +7,6 @@ use RsIpc\Tests\Browser;
 use RsIpc\Tests\Child;
 
 require __DIR__ . '/../support/bootstrap.php';
-require __DIR__ . '/Browser.php';
 
 $folder = tempFolder();
 // Harmless as text. As HTML or in a shell it would leave a mark.

@@ -27,6 +27,8 @@ foreach ($repositories as $type => $url) {
     $classes = runCommand([PHP_BINARY, '-n', '-r', $script, 'RsIpc\WorkerPool', 'RsLock'], $application);
     assertSame('[true,false]', $classes, 'classes without the extension');
     assertContains('Nothing is held', runCommand(["$application/vendor/bin/rsipc", 'status', '-b', shmDsn()]));
+    $dashboard = new RsIpc\Tests\Child(["$application/vendor/bin/rsipc", 'dashboard', '--json', '-b', shmDsn()]);
+    assertContains('function render()', file_get_contents(json_decode($dashboard->line())->url));
     assertSame(filesIn("$root/bridge/stubs"), filesIn("$application/vendor/rsipc/bridge/stubs"));
 }
 echo "ok\n";

@@ -25,6 +25,7 @@ final class Application extends BaseApplication
         $this->addCommands([
             ...array_map(static fn (string $class): Command => new $class(), array_values(ScopedCommand::ALL)),
             new Commands\Top(),
+            new Commands\Dashboard(),
             new Commands\Destroy(),
             new Commands\Move(),
             new Commands\Run(),

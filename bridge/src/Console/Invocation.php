@@ -12,6 +12,8 @@ final class Invocation
 {
     /** @var ?array<string, string> */
     private static ?array $environment = null;
+    /** @var ?list<string> */
+    private static ?array $phpOptions = null;
 
     /**
      * Not from getenv(), which drops names such as `a.b` and has what symfony/console has added.
@@ -32,6 +34,16 @@ final class Invocation
         return self::$environment;
     }
 
+    /** @return list<string> what stands between `php` and the script, such as `-d extension=rsipc` */
+    public static function phpOptions(): array
+    {
+        if (self::$phpOptions === null) {
+            $words = array_slice(self::wordsOf('cmdline'), 1, -(int) ($_SERVER['argc'] ?? 1));
+            self::$phpOptions = array_values(array_diff($words, ['-f']));
+        }
+        return self::$phpOptions;
+    }
+
     /** Takes passwords out of what `ps` shows. */
     public static function hidePasswords(): void
     {
@@ -40,6 +52,7 @@ final class Invocation
         if ($shown !== $words) {
             // The title overwrites the kernel's copy.
             self::environment();
+            self::phpOptions();
             Quietly::call(static fn (): bool => cli_set_process_title(implode(' ', $shown)));
         }
     }

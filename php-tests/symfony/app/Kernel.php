@@ -16,14 +16,18 @@ use Symfony\Component\HttpKernel\Log\Logger;
 
 final class Kernel extends BaseKernel implements CompilerPassInterface
 {
-    public function __construct(private readonly string $folder)
-    {
-        parent::__construct('test', false);
+    /** @param list<object> $moreBundles */
+    public function __construct(
+        private readonly string $folder,
+        string $environment = 'test',
+        private readonly array $moreBundles = [],
+    ) {
+        parent::__construct($environment, false);
     }
 
     public function registerBundles(): iterable
     {
-        return [new FrameworkBundle(), new RsIpcBundle()];
+        return [new FrameworkBundle(), new RsIpcBundle(), ...$this->moreBundles];
     }
 
     public function getProjectDir(): string

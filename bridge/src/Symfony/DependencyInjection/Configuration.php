@@ -23,6 +23,8 @@ final class Configuration implements ConfigurationInterface
             ->info("The limit of all cache pools together, such as 256M. By default a quarter of the DSN's max_size.");
         $settings->booleanNode('end_requests')->defaultNull()
             ->info("Whether kernel.terminate ends the request's holds. By default, under a worker runtime.");
+        $settings->scalarNode('dashboard_role')->defaultNull()
+            ->info('The role that may use the dashboard. By default it is open only on your own machine, in dev.');
         return $tree;
     }
 }

@@ -6,6 +6,7 @@ namespace RsIpc\Symfony\DependencyInjection;
 
 use RsIpc\Symfony\Backends;
 use RsIpc\Symfony\CacheAdapter;
+use RsIpc\Symfony\DashboardController;
 use RsIpc\Symfony\RequestListener;
 use RsIpc\Symfony\StoreFactory;
 use Symfony\Component\DependencyInjection\ContainerBuilder;
@@ -24,7 +25,7 @@ final class RsIpcExtension extends Extension
     /** @param array<array-key, mixed> $configs */
     public function load(array $configs, ContainerBuilder $container): void
     {
-        /** @var array{backend: ?string, cache_size: int|string|null, end_requests: ?bool} $config */
+        /** @var array{backend: ?string, cache_size: int|string|null, end_requests: ?bool, dashboard_role: ?string} */
         $config = $this->processConfiguration(new Configuration(), $configs);
 
         $container->register('rsipc.backends', Backends::class)
@@ -38,6 +39,15 @@ final class RsIpcExtension extends Extension
 
         $optional = static fn (string $id): Reference
             => new Reference($id, ContainerInterface::IGNORE_ON_INVALID_REFERENCE);
+        $container->register('rsipc.dashboard', DashboardController::class)
+            ->setPublic(true)
+            ->setArguments([
+                new Reference('rsipc.scopes'),
+                '%kernel.environment%',
+                $config['dashboard_role'],
+                $optional('security.authorization_checker'),
+            ]);
+
         $provider = CachePass::provider($container, 'rsipc://', CachePass::ADAPTER);
         $container->register(CachePass::ADAPTER, CacheAdapter::class)
             ->setAbstract(true)

@@ -7,6 +7,9 @@ namespace RsIpc\Tests;
 /** One tab of a headless Chromium, driven through its DevTools pipe. It ends when the pipe closes. */
 final class Browser
 {
+    /** @var list<string> uncaught exceptions, and what a page's security policy has refused */
+    public array $errors = [];
+
     /** @var array<int, resource> */
     private array $pipes = [];
     private string $log;
@@ -39,6 +42,8 @@ final class Browser
         $target = $this->call('Target.createTarget', ['url' => 'about:blank']);
         $this->session = $this->call('Target.attachToTarget', $target + ['flatten' => true])['sessionId'];
         $this->call('Page.enable');
+        $this->call('Runtime.enable');
+        $this->call('Log.enable');
     }
 
     /** Returns once the page has loaded. */
@@ -67,10 +72,64 @@ final class Browser
         $this->call('DOM.setFileInputFiles', ['objectId' => $input['objectId'], 'files' => [$path]]);
     }
 
-    public function screenshot(string $path, int $width, int $height): void
+    /** Waits until the text in sight, within the element that $selector finds, has this in it. */
+    public function awaitText(string $text, string $selector = 'body'): void
+    {
+        $script = 'document.querySelector(' . json_encode($selector) . ')?.innerText ?? ""';
+        for ($end = now() + PATIENCE; !str_contains($shown = $this->evaluate($script), $text); usleep(20_000)) {
+            if (now() > $end || $this->errors !== []) {
+                fail("no '$text' in $selector, which has: $shown\n" . implode("\n", $this->errors));
+            }
+        }
+    }
+
+    /** Clicks with the mouse on the link or button whose label starts so, once there is one. */
+    public function click(string $label): void
+    {
+        $script = sprintf('{
+            const within = [...document.querySelectorAll("dialog[open]")].at(-1) ?? document;
+            const control = [...within.querySelectorAll("a, button")]
+                .find(it => it.checkVisibility() && (it.ariaLabel ?? it.innerText).startsWith(%s));
+            control?.scrollIntoView({block: "center"});
+            const box = control?.getClientRects()[0];
+            box && {x: box.x + box.width / 2, y: box.y + box.height / 2};
+        }', json_encode($label));
+        $mouse = eventually(fn () => $this->evaluate($script), "a control '$label'") + ['button' => 'left'];
+        foreach (['mousePressed', 'mouseReleased'] as $type) {
+            $this->call('Input.dispatchMouseEvent', ['type' => $type, 'clickCount' => 1] + $mouse);
+        }
+    }
+
+    /** @param 'Tab'|'Enter'|'Escape' $key */
+    public function press(string $key): void
+    {
+        $code = ['Tab' => 9, 'Enter' => 13, 'Escape' => 27][$key];
+        $event = ['key' => $key, 'windowsVirtualKeyCode' => $code, 'text' => $key === 'Enter' ? "\r" : ''];
+        $this->call('Input.dispatchKeyEvent', ['type' => 'keyDown'] + $event);
+        $this->call('Input.dispatchKeyEvent', ['type' => 'keyUp'] + $event);
+    }
+
+    public function type(string $text): void
+    {
+        $this->call('Input.insertText', ['text' => $text]);
+    }
+
+    public function resize(int $width, int $height): void
     {
         $screen = ['width' => $width, 'height' => $height, 'deviceScaleFactor' => 1, 'mobile' => false];
         $this->call('Emulation.setDeviceMetricsOverride', $screen);
+    }
+
+    /** @param 'light'|'dark' $scheme */
+    public function prefer(string $scheme): void
+    {
+        $feature = ['name' => 'prefers-color-scheme', 'value' => $scheme];
+        $this->call('Emulation.setEmulatedMedia', ['features' => [$feature]]);
+    }
+
+    public function screenshot(string $path, int $width, int $height): void
+    {
+        $this->resize($width, $height);
         file_put_contents($path, base64_decode($this->call('Page.captureScreenshot')['data']));
     }
 
@@ -104,6 +163,13 @@ final class Browser
     private function receive(): array
     {
         $message = stream_get_line($this->pipes[4], 1 << 26, "\0");
-        return json_decode($message ?: fail('Chromium fell silent: ' . file_get_contents($this->log)), true);
+        $event = json_decode($message ?: fail('Chromium fell silent: ' . file_get_contents($this->log)), true);
+        if (
+            ($event['method'] ?? null) === 'Runtime.exceptionThrown'
+            || ($event['params']['entry']['source'] ?? null) === 'security'
+        ) {
+            $this->errors[] = $message;
+        }
+        return $event;
     }
 }
