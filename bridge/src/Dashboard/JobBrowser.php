@@ -43,7 +43,7 @@ final class JobBrowser
     public function running(): array
     {
         $jobs = [];
-        foreach ($this->scope->inspect(holds: false)['queues'] as $queue) {
+        foreach ($this->scope->inspect(holds: false, estimate: true)['queues'] as $queue) {
             if ($queue['running']) {
                 $page = $this->page($queue['name'], 'running', null, self::MOST_RUNNING - count($jobs));
                 foreach ($page['jobs'] as $job) {

@@ -47,7 +47,7 @@ final class Overview
     public function findings(): array
     {
         $problems = [];
-        foreach (Doctor::examine($this->scope) as $finding) {
+        foreach (Doctor::examine($this->scope, estimate: true) as $finding) {
             if ($finding->fix !== null) {
                 $problems[] = Display::fields(get_object_vars($finding));
             }
