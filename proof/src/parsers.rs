@@ -1,12 +1,12 @@
 //! Bytes that may be anything must give an answer or an error: never a panic, and never an endless
-//! loop. cargo-fuzz drives [`value`], [`segment`] and [`amqp`], and [`check`] does with seeded random
-//! inputs.
+//! loop. cargo-fuzz drives the public functions here, and [`check`] does with seeded random inputs.
 
 use std::os::unix::fs::FileExt;
 use std::panic::catch_unwind;
 
 use fastrand::Rng;
 use rsipc_core::Result;
+use rsipc_core::gearman_parsers::read_replies;
 use rsipc_core::value::{self, ArrayKey, Item, Number, ValueReader, ValueWriter};
 
 use crate::history::Reply;
@@ -33,7 +33,39 @@ pub fn check(effort: &Effort) -> Verdict {
     let damage = |chance: &mut Rng| pattern(chance.u32(..), chance.usize(6..40));
     let segments = run("segment", segment, damage, effort.pick(1_000, 50_000))?;
     let frames = run("amqp", amqp, damaged_delivery, effort.pick(20_000, 2_000_000))?;
-    Ok(format!("{values} values, {segments} damaged segments, {frames} AMQP deliveries"))
+    let replies = run("gearman", gearman, damaged_replies, effort.pick(50_000, 2_000_000))?;
+    Ok(format!("{values} values, {segments} damaged segments, {frames} AMQP deliveries, {replies} Gearman replies"))
+}
+
+/// The input as all that a server sent, and again as a job's handle, function, unique id and data.
+pub fn gearman(input: &[u8]) {
+    read_replies(input);
+    read_replies(&gearman_packet(31, input));
+}
+
+fn gearman_packet(kind: u32, body: &[u8]) -> Vec<u8> {
+    [b"\0RES", &kind.to_be_bytes(), &(body.len() as u32).to_be_bytes(), body].concat()
+}
+
+fn damaged_replies(chance: &mut Rng) -> Vec<u8> {
+    let replies = [
+        gearman_packet(31, b"H:1\0jobs\0rs1:00beef:-1,2,1,3:0.5,60:a%20b\0payload"),
+        gearman_packet(31, b"H:2\0jobs\0rs1:00\x001,0,0,:1e9:id\n1700000000 2\nnopayload"),
+        gearman_packet(42, b"unique\x001\x001\x000\x000\x002"),
+        gearman_packet(19, b"CODE\0text"),
+        b"rsipc:taken:2:H:1\t0\t0\t1\nrs1:00:tag:1700000000\n.\n".to_vec(),
+    ];
+    let mut bytes = [(); 2].map(|()| &*replies[chance.usize(..replies.len())]).concat();
+    assert!(read_replies(&bytes) >= 2, "they are valid before the damage");
+    for _ in 0..chance.u8(1..4) {
+        let place = chance.usize(..bytes.len());
+        match chance.u8(..3) {
+            0 => bytes.truncate(place + 1),
+            1 => bytes[place] = b"\0\n\t:,-%e9."[chance.usize(..10)],
+            _ => bytes[place] = chance.u8(..),
+        }
+    }
+    bytes
 }
 
 /// What is valid must also survive being copied, and being added to.

@@ -18,14 +18,15 @@ impl GearmanQueue {
         let mut removed = 0;
         self.gearman.servers.each(|_, connection| {
             let tally = self.functions.tally(connection, |_| {})?;
-            if tally.delayed > tally.cleared {
+            if tally.delayed > 0 {
                 self.cancel_delayed(connection)?;
-                removed += tally.delayed - tally.cleared;
+                removed += tally.delayed.saturating_sub(tally.cleared);
             }
             // A due job that was moved meanwhile is ready now.
             let tally = self.functions.tally(connection, |_| {})?;
             removed += self.drain(connection, Part::Ready, tally.ready)?;
             self.drain(connection, Part::Failed, tally.failed)?;
+            // A grab makes gearmand free the cancelled jobs that are due.
             self.drain(connection, Part::Delayed, tally.delayed.min(1))?;
             self.drain(connection, Part::Cleared, tally.cleared.min(1))?;
             connection.send(Request::ResetAbilities, &[]);

@@ -65,11 +65,11 @@ impl Connection {
             unwanted: 0,
             is_late: false,
         };
-        connection.send(Request::Echo, &[b"rsipc"]);
-        match connection.reply()? {
-            Reply::Echo => Ok(connection),
-            other => Err(connection.unexpected(&other)),
-        }
+        connection.confirm().map(|()| connection)
+    }
+
+    pub fn deadline(&self) -> Instant {
+        self.transport.socket().deadline
     }
 
     pub fn set_deadline(&mut self, deadline: Instant) {
@@ -255,7 +255,7 @@ impl Connection {
     }
 
     fn read(&mut self) -> Result<()> {
-        let is_late = Instant::now() > self.transport.socket().deadline;
+        let is_late = Instant::now() > self.deadline();
         if std::mem::replace(&mut self.is_late, is_late) {
             return Err(self.broken(&io::ErrorKind::TimedOut.into()));
         }

@@ -152,11 +152,9 @@ impl RawQueue for GearmanQueue {
 
 impl QueueAdmin for GearmanQueue {
     fn counts(&self) -> Result<JobCounts> {
-        let servers = &self.gearman.servers;
-        let deadline = Instant::now() + servers.timeout / 2;
-        servers.all.iter().for_each(|server| server.settle(deadline));
         let mut counts = JobCounts::default();
-        servers.each(|_, connection| {
+        self.gearman.servers.each(|server, connection| {
+            server.settle(connection.deadline());
             let mut tally = self.functions.tally(connection, |_| {})?;
             if tally.delayed + tally.cleared > 0 {
                 self.promote_for_others(connection)?;
