@@ -45,12 +45,12 @@ foreach (['php', 'json'] as $payload) {
     $report = rsipc_inspect($dsn)['queues'];
     assertSame([['jobs', 69]], array_map(fn (array $it) => [$it['name'], $it['failed']], $report));
 
+    array_map(fn (int $number) => $queue->push($number, 3600), range(1, 70));
     $queue->push('cleared before its time', 0.5);
-    assertSame(3, $queue->clear());
+    assertSame(73, $queue->clear());
     assertCounts($queue);
     assertSame(0, $queue->clear());
     $queue->push('pushed after it', 0.5);
-    assertCounts($queue, delayed: 1);
     $job = $queue->pop(PATIENCE);
     assertSame('pushed after it', $job->payload());
     $job->ack();

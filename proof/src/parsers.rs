@@ -34,7 +34,9 @@ pub fn check(effort: &Effort) -> Verdict {
     let segments = run("segment", segment, damage, effort.pick(1_000, 50_000))?;
     let frames = run("amqp", amqp, damaged_delivery, effort.pick(20_000, 2_000_000))?;
     let replies = run("gearman", gearman, damaged_replies, effort.pick(50_000, 2_000_000))?;
-    Ok(format!("{values} values, {segments} damaged segments, {frames} AMQP deliveries, {replies} Gearman replies"))
+    Ok(format!(
+        "{values} values, {segments} damaged segments, {frames} AMQP deliveries, {replies} Gearman replies"
+    ))
 }
 
 /// The input as all that a server sent, and again as a job's handle, function, unique id and data.

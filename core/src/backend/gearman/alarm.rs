@@ -35,7 +35,7 @@ impl State {
         let is_due = self.due.is_some_and(|due| due <= Instant::now());
         if let Some(socket) = self.socket.take_if(|_| is_due) {
             // Each fails only if the connection has ended anyway.
-            let _ = send(&socket, &self.last_words, SendFlags::NOSIGNAL);
+            let _ = send(&socket, &self.last_words, SendFlags::NOSIGNAL | SendFlags::DONTWAIT);
             let _ = shutdown(&socket, Shutdown::Both);
         }
     }

@@ -64,11 +64,18 @@ impl GearmanQueue {
         connection.each_line(|unique| {
             jobs.extend(delayed::due_of(unique, &tag).map(|due| (unique.to_vec(), due)));
         })?;
-        for (unique, due) in jobs {
+        for batch in Vec::from_iter(jobs).chunks(BATCH as usize) {
             connection.renew_deadline();
-            for part in [Part::Delayed, Part::Cleared] {
-                // To submit a unique id that gearmand has gives the handle of that job.
-                let handle = self.submit_at(connection, part, &unique, due, b"")?;
+            // To submit a unique id that gearmand has gives the handle of that job.
+            for (unique, due) in batch {
+                connection.send_job(&self.at(*due, Part::Delayed, unique, b""));
+                connection.send_job(&self.at(*due, Part::Cleared, unique, b""));
+            }
+            let created = (0..2 * batch.len()).map(|_| {
+                connection.renew_deadline();
+                connection.created()
+            });
+            for handle in created.collect::<Result<Vec<_>>>()? {
                 connection.send_line(&[b"cancel job", &handle]);
                 connection.ignore_reply();
             }

@@ -16,12 +16,13 @@ use super::take::Grabbed;
 use super::wire::{Request, number, split};
 use crate::Result;
 use crate::os::clock::wall_micros;
+use crate::os::deadline::Deadline;
 
 const SECOND: u64 = 1_000_000;
 /// gearmand reads a coarse clock, whose seconds begin up to this many microseconds late.
 const LAG: u64 = 15_000;
 /// Bounds one call.
-const MOST_PROMOTED: usize = 200;
+const LONGEST_PROMOTION: Duration = Duration::from_millis(100);
 
 /// The second that gearmand's clock has surely reached.
 pub fn second() -> u64 {
@@ -56,19 +57,19 @@ impl GearmanQueue {
             self.promoted_in.set(0);
         }
         let unique = format!("{}:{}:{due}", record::new_unique(), self.tag());
-        self.submit_at(to, Part::Delayed, unique.as_bytes(), due, &record.before(payload)).map(drop)
+        to.submit(&self.at(due, Part::Delayed, unique.as_bytes(), &record.before(payload)))
+            .map(drop)
     }
 
-    pub fn submit_at(
-        &self,
-        to: &mut Connection,
-        part: Part,
-        unique: &[u8],
+    pub fn at<'a>(
+        &'a self,
         due: u64,
-        data: &[u8],
-    ) -> Result<Vec<u8>> {
+        part: Part,
+        unique: &'a [u8],
+        data: &'a [u8],
+    ) -> Submission<'a> {
         let (request, function) = (Request::SubmitAt, self.functions.name(part));
-        to.submit(&Submission { request, function, unique, due: Some(due), data })
+        Submission { request, function, unique, due: Some(due), data }
     }
 
     /// gearmand lists unique ids without their functions.
@@ -79,7 +80,8 @@ impl GearmanQueue {
     /// Makes the jobs ready that are due.
     pub fn promote(&self, connection: &mut Connection) -> Result<Promotion> {
         let functions = [Part::Delayed, Part::Cleared].map(|part| self.functions.name(part));
-        for _ in 0..MOST_PROMOTED {
+        let end = Deadline::after(Some(LONGEST_PROMOTION));
+        while !end.has_passed() {
             connection.renew_deadline();
             connection.send_grab(&functions);
             let Some(job) = connection.assignment()? else { return Ok(Promotion::Done) };

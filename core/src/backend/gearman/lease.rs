@@ -8,6 +8,7 @@ use super::connection::Connection;
 use super::functions;
 use super::marks::Marks;
 use super::queue::GearmanQueue;
+use super::record::LONGEST_UNIQUE;
 use super::take::Grabbed;
 use super::wire::{self, Reply, Request, split};
 use crate::Result;
@@ -45,10 +46,7 @@ impl Held {
     }
 
     pub fn deliver(mut self, queue: Rc<GearmanQueue>, ttl: Option<Duration>) -> Result<Delivery> {
-        let mut alarm = None;
-        if let Some(ttl) = ttl {
-            alarm = Some((Alarm::new(&self.connection)?, ttl));
-        }
+        let alarm = ttl.map(|_| Alarm::new(&self.connection)).transpose()?.zip(ttl);
         self.marks.add(&mut self.connection)?;
         let record = &mut self.job.record;
         record.attempts.made = record.attempts.made.saturating_add(1);
@@ -114,7 +112,7 @@ impl Held {
     fn has_client(&mut self) -> Result<bool> {
         let (connection, handle) = (&mut self.connection, &self.job.handle);
         let Some(unique) = &self.job.foreign_unique else { return Ok(false) };
-        if (1..=super::record::LONGEST_UNIQUE).contains(&unique.len()) {
+        if (1..=LONGEST_UNIQUE).contains(&unique.len()) {
             connection.send(Request::GetUniqueStatus, &[unique]);
             match connection.reply()? {
                 Reply::UniqueStatus { is_running: true, clients } => return Ok(clients > 0),

@@ -15,7 +15,7 @@ use super::wire::Assignment;
 use crate::Result;
 use crate::broker::PayloadFormat;
 use crate::os::random;
-use crate::queue::{Delivery, JobId, TakeResult};
+use crate::queue::{JobId, TakeResult};
 
 /// Jobs in a row from one server, before the next is asked first.
 const STREAK: usize = 8;
@@ -57,8 +57,8 @@ impl GearmanQueue {
                 let wait = if is_behind { Duration::ZERO } else { delayed::until_next_second() };
                 return Ok(TakeResult::Nothing { retry_in: Some(wait) });
             };
-            if let Some(delivery) = self.deliver(held, ttl)? {
-                return Ok(TakeResult::Job(delivery));
+            if let Some(held) = held.count_losses(self)? {
+                return held.deliver(self.clone(), ttl).map(TakeResult::Job);
             }
         }
     }
@@ -120,10 +120,5 @@ impl GearmanQueue {
         let given = JobId::new(&unique).ok().filter(|_| unique != b"-");
         let id = given.or_else(|| JobId::new(&handle).ok()).unwrap_or_else(JobId::random);
         Grabbed { handle, foreign_unique: Some(unique), record: self.default_record(id), payload }
-    }
-
-    /// `None` if its earlier deliveries have failed or delayed the job.
-    fn deliver(self: &Rc<Self>, held: Held, ttl: Option<Duration>) -> Result<Option<Delivery>> {
-        held.count_losses(self)?.map(|held| held.deliver(self.clone(), ttl)).transpose()
     }
 }
