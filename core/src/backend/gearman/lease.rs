@@ -86,11 +86,14 @@ impl Held {
                 connection.send(Request::WorkFail, &[handle]);
             }
         }
-        self.marks.remove(connection);
-        // Gearman has no reply to a result. If one is lost on the way, the job runs again.
-        match verdict {
-            Verdict::Done { .. } => connection.flush()?,
-            _ => connection.confirm()?,
+        if let Verdict::Done { .. } = verdict {
+            // Gearman has no reply to a result. If one is lost on the way, the job runs again.
+            connection.flush()?;
+            // This goes with the next request. Until then the marks do no harm: their handle is gone.
+            self.marks.remove(connection);
+        } else {
+            self.marks.remove(connection);
+            connection.confirm()?;
         }
         queue.gearman.servers.all[self.server].keep(self.connection);
         Ok(())

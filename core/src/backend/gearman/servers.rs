@@ -50,7 +50,7 @@ impl Server {
         Connection::open(self.address.clone(), self.timeout, deadline)
     }
 
-    /// It must hold no job, and have nothing left to send.
+    /// It must hold no job.
     pub fn keep(&self, connection: Connection) {
         let mut idle = self.idle.borrow_mut();
         if idle.len() < MOST_IDLE {
