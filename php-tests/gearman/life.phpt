@@ -67,8 +67,11 @@ $job->ack();
 $plain = new RsQueue('long', backend: $server->dsn(['payload' => 'raw']), backoff: $backoff);
 assertThrows(RsUnsupportedException::class, fn () => $plain->push('job'), 'backoff', 'payload=php');
 assertThrows(RsUnsupportedException::class, fn () => $queue->push('job', priority: 2), '-1, 0 or 1');
-foreach (["a\tb", "a\0b", 'rsipc:failed:jobs', str_repeat('n', 241)] as $name) {
-    assertThrows(ValueError::class, fn () => new RsQueue($name, backend: $server->dsn()), '$name', 'gearman://');
+assertThrows(ValueError::class, fn () => new RsQueue(str_repeat('n', 241), backend: $server->dsn()), '$name', '240');
+foreach (["a\t\n.\nb", "a\0b", 'a%00b', 'rsipc:failed:a%00b', 'rsipc:named:a%00b'] as $name) {
+    ($odd = new RsQueue($name, backend: $server->dsn()))->push('job');
+    assertCounts($odd, ready: 1);
+    assertSame(1, array_column(rsipc_inspect($server->dsn())['queues'], 'ready', 'name')[$name]);
 }
 $host = "127.0.0.1:$server->port";
 foreach (["$host/shop" => 'prefix=', "$host,$host" => 'twice', "me:pw@$host" => 'before an @'] as $rest => $hint) {

@@ -1,6 +1,11 @@
 //! The Gearman functions that make up a queue, and what gearmand's `status` says of them.
 
+use std::borrow::Cow;
+
+use percent_encoding::{percent_decode, percent_encode};
+
 use super::connection::Connection;
+use super::record::ESCAPED;
 use super::wire::number;
 use crate::name::Name;
 use crate::queue::JobCounts;
@@ -8,6 +13,8 @@ use crate::{Error, Result};
 
 /// Starts the name of every function that is not a queue itself.
 pub const OURS: &str = "rsipc:";
+/// Starts the function of a queue whose name would break a packet or a line, or pass for one of ours.
+const ENCODED: &str = "rsipc:named:";
 /// With the longest start below, it fits the 255 bytes that gearmand's persistent queues store.
 const LONGEST_NAME: usize = 240;
 
@@ -37,7 +44,7 @@ impl Part {
 
     /// What a function is, and of which queue.
     pub fn of(function: &[u8]) -> Option<(Self, &[u8])> {
-        if !function.starts_with(OURS.as_bytes()) {
+        if !function.starts_with(OURS.as_bytes()) || function.starts_with(ENCODED.as_bytes()) {
             return Some((Self::Ready, function));
         }
         Self::ALL[1..].iter().find_map(|&part| Some((part, function.strip_prefix(part.start())?)))
@@ -48,8 +55,15 @@ pub struct Functions([Vec<u8>; 5]);
 
 impl Functions {
     pub fn new(prefix: &str, name: &Name) -> Result<Self> {
-        let name = [prefix.as_bytes(), name.as_bytes()].concat();
-        check(&name).map_err(|problem| Error::invalid("name", problem))?;
+        let mut name = [prefix.as_bytes(), name.as_bytes()].concat();
+        if name.starts_with(OURS.as_bytes()) || name.iter().any(u8::is_ascii_control) {
+            name = format!("{ENCODED}{}", percent_encode(&name, ESCAPED)).into_bytes();
+        }
+        if name.len() > LONGEST_NAME {
+            let limit =
+                format!("must take at most {LONGEST_NAME} bytes on gearman://, with any prefix");
+            return Err(Error::invalid("name", limit));
+        }
         Ok(Self(Part::ALL.map(|part| [part.start(), &name].concat())))
     }
 
@@ -71,17 +85,10 @@ impl Functions {
     }
 }
 
-/// An error continues the name of the argument.
-pub fn check(name: &[u8]) -> std::result::Result<(), String> {
-    let problem = match () {
-        () if name.len() > LONGEST_NAME => {
-            format!("be at most {LONGEST_NAME} bytes long, with the DSN's prefix,")
-        }
-        () if name.iter().any(u8::is_ascii_control) => "have no control character".to_owned(),
-        () if name.starts_with(OURS.as_bytes()) => format!("not start with {OURS:?}"),
-        () => return Ok(()),
-    };
-    Err(format!("must {problem} on gearman://"))
+/// The name of the queue that is this function, with the DSN's prefix.
+pub fn queue_of(function: &[u8]) -> Cow<'_, [u8]> {
+    let encoded = function.strip_prefix(ENCODED.as_bytes());
+    encoded.map_or(function.into(), |name| percent_decode(name).into())
 }
 
 /// A line of `status`.

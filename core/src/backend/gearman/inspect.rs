@@ -55,7 +55,7 @@ impl Gearman {
         let mut tallies = BTreeMap::<Vec<u8>, Tally>::new();
         functions::list(&mut connection, |row| {
             if let Some((part, queue)) = Part::of(row.function)
-                && let Some(name) = queue.strip_prefix(self.prefix.as_bytes())
+                && let Some(name) = functions::queue_of(queue).strip_prefix(self.prefix.as_bytes())
                 && !name.is_empty()
             {
                 tallies.entry(name.to_vec()).or_default().add(part, row);

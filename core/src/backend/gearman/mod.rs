@@ -77,8 +77,6 @@ pub fn open(dsn: &mut Dsn, payload: PayloadFormat) -> Result<Rc<dyn Broker>> {
     }
     let mut addresses = Address::parse_list(&dsn.authority, SCHEMES[0], DEFAULT_PORT)?;
     let prefix = dsn.take("prefix").unwrap_or_default();
-    functions::check(prefix.as_bytes())
-        .map_err(|problem| malformed(format!("the option prefix {problem}")))?;
     let servers = Servers::new(&addresses, dsn.take_timeout()?);
     addresses.sort();
     if addresses.windows(2).any(|pair| pair[0] == pair[1]) {
