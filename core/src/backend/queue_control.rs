@@ -11,7 +11,8 @@ use crate::Result;
 use crate::name::Name;
 use crate::os::access::Access;
 use crate::os::clock::Moment;
-use crate::os::shared::Word64;
+use crate::os::mapping::View;
+use crate::os::shared::{Word32, Word64};
 use crate::queue::{JobId, JobStatus};
 
 pub trait ControlProvider {
@@ -33,6 +34,9 @@ pub trait ControlProvider {
 
     /// For [`Events::jobs`] in any queue.
     fn listen_to_all(&self) -> Result<Box<dyn Listener>>;
+
+    /// For the [`super::idle::IdlePace`] of a worker that waits for these queues.
+    fn peer_word(&self, queues: &[&Name]) -> Result<View<Word32>>;
 }
 
 pub enum Found {
@@ -112,12 +116,9 @@ impl Events {
 
 pub trait Listener {
     /// Returns at once if the event has come since this was made.
-    fn sleep(&self, at_most: Duration);
+    fn sleep(&self, peers: Option<&Word32>, at_most: Duration);
 
     fn was_notified(&self) -> bool;
-
-    /// How many sleep on the same event, up to `most`.
-    fn sleepers(&self, most: u32) -> u32;
 }
 
 /// A queue in shared memory, in format version 1.

@@ -180,6 +180,7 @@ pub(super) fn without_forks<T>(work: impl FnOnce() -> T) -> T {
 }
 
 extern "C" fn before_fork() {
+    super::lock_wait::join_retired();
     let _ = FORKING.try_with(|forking| forking.replace(Some(registry())));
 }
 

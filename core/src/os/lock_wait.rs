@@ -58,6 +58,12 @@ thread_local! {
     static RETIRED: RefCell<Vec<Joinable>> = const { RefCell::new(Vec::new()) };
 }
 
+/// Also before a fork. A cancelled thread unwinds, which before GCC 12 takes a lock of the dynamic
+/// loader's that a child would inherit locked.
+pub(super) fn join_retired() {
+    let _ = RETIRED.try_with(RefCell::take);
+}
+
 impl LockWait {
     /// For `flock`. Once granted, the lock is that of `file`.
     pub fn for_file(file: Arc<PrivateFd>, exclusive: bool) -> io::Result<Self> {
@@ -83,7 +89,7 @@ impl LockWait {
         if super::probe::ask(|probe| probe.now()).is_some() {
             return Err(io::ErrorKind::Unsupported.into());
         }
-        let _ = RETIRED.try_with(RefCell::take);
+        join_retired();
         let (outcome, call) = (call.outcome.clone(), Box::into_raw(Box::new(call)));
         let (mut id, mut attributes) = (MaybeUninit::uninit(), MaybeUninit::uninit());
         // SAFETY: `attributes` is initialised before its use, and `id` by a call that succeeds. The
@@ -219,5 +225,24 @@ mod tests {
         flock(&holder, FlockOperation::Unlock).unwrap();
         wait.sleep(Duration::from_secs(60));
         assert!(wait.finish() && !try_flock(&holder, true).unwrap());
+    }
+
+    #[test]
+    fn a_fork_waits_for_the_thread_of_a_withdrawn_request() {
+        let holder = tempfile::tempfile().unwrap();
+        let file = Arc::new(PrivateFd::open_again(&holder).unwrap());
+        assert!(try_flock(&holder, true).unwrap());
+        for _ in 0..20 {
+            drop(LockWait::for_file(file.clone(), true).unwrap());
+            let mut status = 0;
+            // SAFETY: the child only loads a counter and ends.
+            unsafe {
+                match libc::fork() {
+                    0 => libc::_exit(Arc::strong_count(&file) as i32),
+                    child => libc::waitpid(child, &raw mut status, 0),
+                };
+            }
+            assert_eq!(libc::WEXITSTATUS(status), 1);
+        }
     }
 }

@@ -4,6 +4,7 @@ pub mod access;
 pub mod byte_lock;
 pub mod clock;
 pub mod deadline;
+pub mod exit_wake;
 pub mod folder;
 pub mod fork;
 pub mod growing_mapping;

@@ -112,13 +112,14 @@ impl Word32 {
         let _ = futex::wait(&self.0, futex::Flags::empty(), expected, Some(&limit));
     }
 
-    /// As [`Self::sleep_while`], and only while `flag`, a word of this process, is `clear`. The kernel
-    /// compares both as the sleep begins, and again when `SA_RESTART` resumes it, so a signal handler
-    /// that sets the flag is never missed. False where there is no `futex_waitv`, as before Linux 5.16.
-    pub fn sleep_while_both(
+    /// As [`Self::sleep_while`], and only while `flag`, a word of this process, is `clear` and `other` is 0.
+    /// The kernel compares them as the sleep begins, and again when `SA_RESTART` resumes it, so a signal
+    /// handler that sets the flag is never missed. False where there is no `futex_waitv`, as before Linux 5.16.
+    pub fn sleep_while_all(
         &self,
         expected: u32,
         (flag, clear): (&std::sync::atomic::AtomicU32, u32),
+        other: Option<&Self>,
         at_most: Duration,
     ) -> bool {
         let wait = |word: *mut u32, value: u32, scope| {
@@ -130,10 +131,12 @@ impl Word32 {
         let waits = [
             wait(self.0.as_ptr(), expected, futex::WaitFlags::empty()),
             wait(flag.as_ptr(), clear, futex::WaitFlags::PRIVATE),
+            wait(other.unwrap_or(self).0.as_ptr(), 0, futex::WaitFlags::empty()),
         ];
+        let waits = &waits[..2 + usize::from(other.is_some())];
         let clock = ClockId::Monotonic;
         let end = clock_gettime(clock) + super::clock::timespec(at_most);
-        let outcome = futex::waitv(&waits, futex::WaitvFlags::empty(), Some(&end), clock);
+        let outcome = futex::waitv(waits, futex::WaitvFlags::empty(), Some(&end), clock);
         matches!(outcome, Ok(_) | Err(Errno::AGAIN | Errno::TIMEDOUT | Errno::INTR))
     }
 
@@ -299,7 +302,8 @@ mod tests {
         extern "C" fn set_flag(_: i32) {
             FLAG.store(1, Relaxed);
         }
-        let (start, sleep) = (Instant::now(), || WORD.sleep_while_both(0, (&FLAG, 0), PATIENCE));
+        let (start, sleep) =
+            (Instant::now(), || WORD.sleep_while_all(0, (&FLAG, 0), None, PATIENCE));
         let sleeper = std::thread::spawn(sleep);
         let is_asleep = || Ok((WORD.sleepers(9) == 1 || sleeper.is_finished()).then_some(()));
         poll_until(PATIENCE, is_asleep).unwrap().unwrap();

@@ -25,7 +25,7 @@ pub trait Host: Sync {
         false
     }
 
-    /// A word of this thread that changes when `has_interrupt` becomes true. `None` if it never does.
+    /// A word of this thread that changes when `has_interrupt` becomes true. Without one, sleeps are short.
     fn interrupt_word(&self) -> Option<&AtomicU32> {
         None
     }

@@ -73,16 +73,17 @@ pub fn until_with_long_sleeps<T>(
     }
 }
 
-/// Sleeps while a shared word is `expected`. However long `at_most` is, a signal that came just before
-/// waits no longer than [`LONGEST_SLEEP`].
-pub fn sleep_on(word: &Word32, expected: u32, at_most: Duration) {
-    let Some(flag) = host().interrupt_word().filter(|_| at_most > LONGEST_SLEEP) else {
-        return word.sleep_while(expected, at_most);
-    };
-    let clear = flag.load(SeqCst);
-    if !host().has_interrupt() && !word.sleep_while_both(expected, (flag, clear), at_most) {
-        word.sleep_while(expected, LONGEST_SLEEP);
+/// Sleeps while a shared word is `expected`, and `other` is 0. However long `at_most` is, a signal that
+/// came just before waits no longer than [`LONGEST_SLEEP`].
+pub fn sleep_on(word: &Word32, expected: u32, other: Option<&Word32>, at_most: Duration) {
+    let is_plain = other.is_none() && at_most <= LONGEST_SLEEP;
+    if let Some(flag) = host().interrupt_word().filter(|_| !is_plain) {
+        let clear = flag.load(SeqCst);
+        if host().has_interrupt() || word.sleep_while_all(expected, (flag, clear), other, at_most) {
+            return;
+        }
     }
+    word.sleep_while(expected, at_most.min(LONGEST_SLEEP));
 }
 
 /// A `sleep` for [`until`] where no event tells when to try again: exponential back-off with jitter.

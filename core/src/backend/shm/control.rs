@@ -26,7 +26,7 @@ use crate::os::access::Access;
 use crate::os::clock::Moment;
 use crate::os::deadline::Deadline;
 use crate::os::mapping::View;
-use crate::os::shared::{Word64, shared_struct};
+use crate::os::shared::{Word32, Word64, shared_struct};
 use crate::queue::JobId;
 use crate::runtime::wait::{WaitMode, until};
 use crate::{Error, Result};
@@ -145,6 +145,10 @@ impl ControlProvider for Shm {
     fn listen_to_all(&self) -> Result<Box<dyn Listener>> {
         let any = self.any_job()?;
         Ok(listen(any, |any| &any.event))
+    }
+
+    fn peer_word(&self, queues: &[&Name]) -> Result<View<Word32>> {
+        self.peer_words.of(&self.dir, queues)
     }
 }
 
@@ -293,12 +297,8 @@ fn listen<T: 'static>(
 }
 
 impl<T, F: Fn(&T) -> &EventCount> Listener for Listening<T, F> {
-    fn sleep(&self, at_most: Duration) {
-        (self.event)(&self.owner).wait(self.key, at_most);
-    }
-
-    fn sleepers(&self, most: u32) -> u32 {
-        (self.event)(&self.owner).sleepers(most)
+    fn sleep(&self, peers: Option<&Word32>, at_most: Duration) {
+        (self.event)(&self.owner).wait_beside(peers, self.key, at_most);
     }
 
     fn was_notified(&self) -> bool {

@@ -6,6 +6,7 @@ mod handover;
 mod limiter;
 mod locks;
 mod old_queue;
+mod peers;
 mod queue;
 mod segment;
 mod storage;
@@ -19,6 +20,7 @@ use std::time::Duration;
 use self::atomic::{AtomicSegment, ShmAtomic};
 use self::limiter::ShmLimiter;
 use self::locks::{LockTables, ShmLock};
+use self::peers::PeerWords;
 use self::queue::{QueueFile, ShmQueue};
 use self::segment::SegmentDir;
 use self::segment::cache::Cache;
@@ -86,6 +88,7 @@ pub struct Shm {
     /// Where `local://` of this name keeps its queues, unless it is told otherwise.
     data_folder: PathBuf,
     queues: Cache<QueueFile>,
+    peer_words: PeerWords,
     roster: Roster,
 }
 
@@ -131,6 +134,7 @@ impl Shm {
             any_job_on_disk: Default::default(),
             data_folder: super::data_folder::default_for(dsn),
             queues: Cache::default(),
+            peer_words: PeerWords::default(),
         })
     }
 }
@@ -180,6 +184,7 @@ impl Inspector for Shm {
         inventory.limiters = limiter::report(&mut survey)?;
         inventory.atomics = atomic::report(&mut survey)?;
         control::report(&mut survey)?;
+        peers::report(&mut survey)?;
         inventory.queues = queue::inspect(&mut survey)?;
         inventory.storage.push(self.dir.usage()?);
         Ok(Inventory { unreadable: survey.unreadable, ..inventory })

@@ -106,8 +106,11 @@ impl QueueWatch for DiskWatch {
         for queue in &mut self.watched {
             is_watching |= queue.renew_promise();
         }
-        let span = self.pace.next_sleep(is_watching, |most| self.listener.sleepers(most));
-        self.listener.sleep(at_most.min(span));
+        let (span, peers) = self.pace.next_sleep(is_watching, || {
+            let names = Vec::from_iter(self.watched.iter().map(|it| &it.queue.spec.name));
+            self.queue.disk.controls.peer_word(&names)
+        });
+        self.listener.sleep(peers, at_most.min(span));
         let last = std::mem::replace(&mut self.listener, listen(&self.queue, &self.interest)?);
         self.is_quiet = !last.was_notified() && self.retry_in() != Some(Duration::ZERO);
         self.next_change.take_if(|_| !self.is_quiet);

@@ -88,8 +88,12 @@ impl QueueWatch for JobWatch {
             JobEvent::OfQueue(file, key) => (&file.root.job_event, *key),
             JobEvent::OfNamespace(shared, key) => (&*shared.event, *key),
         };
-        event
-            .wait(key, at_most.min(self.pace.next_sleep(is_watching, |most| event.sleepers(most))));
+        let (span, peers) = self.pace.next_sleep(is_watching, || {
+            let shm = &self.queues[0].handle.shm;
+            let names = Vec::from_iter(self.queues.iter().map(|it| &it.handle.spec.name));
+            shm.peer_words.of(&shm.dir, &names)
+        });
+        event.wait_beside(peers, key, at_most.min(span));
         self.event = prepare_wait(&mut self.queues)?;
         Ok(())
     }

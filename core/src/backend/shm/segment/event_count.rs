@@ -36,12 +36,12 @@ impl EventCount {
 
     /// May return early for any reason.
     pub fn wait(&self, key: WaitKey, at_most: Duration) {
-        wait::sleep_on(&self.word, key.0, at_most);
+        self.wait_beside(None, key, at_most);
     }
 
-    /// How many are asleep in `wait`, up to `most`. Costs a system call.
-    pub fn sleepers(&self, most: u32) -> u32 {
-        self.word.sleepers(most)
+    /// As `wait`, and also asleep on `other`, a word that is 0.
+    pub fn wait_beside(&self, other: Option<&Word32>, key: WaitKey, at_most: Duration) {
+        wait::sleep_on(&self.word, key.0, other, at_most);
     }
 
     /// It is no notification: it reaches only those who are asleep already.
