@@ -4,10 +4,13 @@
 //! Threads stand in for processes here. Kills, forks and signals are tested in `php-tests/`.
 
 /// Names the capabilities that a module needs, and its functions that are tests. Each is given a new
-/// [`namespace::Namespace`] on each back end.
+/// [`namespace::Namespace`] on each back end. A module with several suites names each.
 macro_rules! suite {
     ($needs:tt: $($test:ident),+ $(,)?) => {
-        mod on_each_backend {
+        suite!(on_each_backend $needs: $($test),+);
+    };
+    ($name:ident $needs:tt: $($test:ident),+ $(,)?) => {
+        mod $name {
             use rsipc_core::capability::Capability::*;
 
             $(#[test]
@@ -23,6 +26,7 @@ mod atomics;
 mod gearman_server;
 mod locks;
 mod namespace;
+mod queue_basics;
 mod queue_load;
 mod queue_model;
 mod queues;

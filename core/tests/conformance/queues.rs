@@ -14,10 +14,10 @@ use crate::namespace::{Namespace, ONCE, PATIENTLY, together};
 
 suite!([Queues, JobLookup, DeadLetters, Progress, QueueStats, Delays, Revocation, ExactCounts, ExactOrder]:
     follows_a_model,
-    gives_each_job_to_one_worker,
     orders_delayed_jobs_by_their_time,
     shows_readers_only_whole_jobs,
 );
+suite!(results [Queues, JobLookup]: gives_each_job_to_one_worker);
 
 pub const NOW: Duration = Duration::ZERO;
 pub const HOUR: Duration = Duration::from_secs(3600);
@@ -64,7 +64,7 @@ pub fn id(number: usize) -> JobId {
     JobId::new(format!("{number:0width$}", width = number * 7 % 250).as_bytes()).unwrap()
 }
 
-fn failed_jobs(queue: &Queue, limit: usize) -> Vec<rsipc_core::queue::FailedJob> {
+pub fn failed_jobs(queue: &Queue, limit: usize) -> Vec<rsipc_core::queue::FailedJob> {
     let mut jobs = Vec::new();
     let mut keep = |job| {
         jobs.push(job);
@@ -200,7 +200,7 @@ pub fn follows_a_model(namespace: &Namespace) {
 pub fn gives_each_job_to_one_worker(namespace: &Namespace) {
     const EACH: usize = 200;
     let taken = together(8, |thread| {
-        let queue = open(namespace);
+        let queue = open_with(namespace, None);
         let take = |_| {
             let job = queue.pop(PATIENTLY, None).unwrap().unwrap();
             job.answer(Answer::Done { result: job.payload() }).unwrap();
