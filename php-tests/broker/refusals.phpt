@@ -53,7 +53,7 @@ onEachBackend('broker lookup', function (string $dsn) {
         assertThrows(ValueError::class, $open("$broker&status=$absent"), '%40'),
     ];
     assertFalse($failures[0]->mayHaveRun());
-    $info = spawn(fn () => phpinfo(INFO_MODULES), ['rsipc.backend' => '"' . withStatus($broker, $absent) . '"']);
+    $info = spawn(fn () => (new ReflectionExtension('rsipc'))->info(), ['rsipc.backend' => withStatus($broker, $absent)]);
     $shown = implode($failures) . $info->output();
     assertContains('status=redis+unix://:***@/', $shown);
     assertFalse(str_contains($shown, 'top-secret'), 'a password');

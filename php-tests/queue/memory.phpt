@@ -16,7 +16,7 @@ onEachBackend('queue lookup', function (string $dsn, string $backend) {
         }
         return [privateMemory(), openDescriptors()];
     };
-    awaitRenewals($dsn);
+    backendHas('lock') && awaitRenewals($dsn);
     [$memory, $descriptors] = $work(1000);
     [$memoryAfter, $descriptorsAfter] = $work($backend === 'shm' ? 20_000 : 5000);
     assertBetween(-INF, 128 << 10, $memoryAfter - $memory, 'growth in bytes');

@@ -35,6 +35,7 @@ onEachBackend('broker delay', function (string $dsn) {
     assertContains('handling print', $app->run('messenger:failed:retry --force', ['PLAN' => 'succeed']));
     assertSame(0, $failed->getMessageCount());
 
+    ini_set('error_log', tempPath());
     $raw = new RsQueue('async', backend: "$dsn&payload=raw");
     $bodies = [serialize('no envelope}') => MessageDecodingFailedException::class, '{}' => TransportException::class];
     foreach ($bodies as $body => $exception) {

@@ -16,6 +16,7 @@ mod presence;
 mod queue;
 mod record;
 mod store;
+mod take;
 
 use std::rc::Rc;
 

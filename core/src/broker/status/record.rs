@@ -14,10 +14,10 @@
 
 use std::time::Duration;
 
-use crate::broker::Attempts;
+use crate::broker::{Attempts, Verdict};
 use crate::os::clock::wall_micros;
 use crate::os::random;
-use crate::queue::{JobId, JobState};
+use crate::queue::{Answer, JobId, JobState};
 
 /// How long after its due time a stray is still recognised.
 const STRAYS_LAST: Duration = Duration::from_secs(7 * 86_400);
@@ -108,6 +108,24 @@ impl Job {
 
     pub fn is_past_its_time(&self) -> bool {
         self.time != 0 && self.time <= wall_micros()
+    }
+
+    pub fn conclude(&mut self, answer: Answer) {
+        match answer {
+            Answer::Retry { error, trace, .. } => self.set_error(error, trace),
+            Answer::Fail { reason } | Answer::Lost { reason } => self.set_error(reason, b""),
+            Answer::Done { .. } => (self.error, self.trace) = (None, None),
+            Answer::Release { .. } => {}
+        }
+        (self.state, self.time) = match self.attempts.after(answer) {
+            Verdict::Done { result } => {
+                (self.progress, self.result) = (1.0, Some(result.to_vec()));
+                (JobState::Done, self.keep.map_or(0, time_in))
+            }
+            Verdict::Return { delay } if delay.is_zero() => (JobState::Ready, 0),
+            Verdict::Return { delay } => (JobState::Ready, time_in(delay)),
+            Verdict::Fail { .. } => (JobState::Failed, 0),
+        };
     }
 
     pub fn set_error(&mut self, error: &[u8], trace: &[u8]) {
