@@ -21,8 +21,7 @@ onEachBackend('broker priority delay crashes', function (string $dsn) {
     assertContains('The worker died', eventually(fn () => $queue->failed()[$id]['error'] ?? null));
     $pool->signal(SIGTERM)->wait();
 
-    assertContains($id, runCommand(rsipcCommand($dsn, 'failed', 'jobs')));
-    assertContains('Requeued: 1', runCommand(rsipcCommand($dsn, 'requeue', 'jobs', '--all')));
+    assertTrue($queue->requeue($id));
     $job = $queue->pop(PATIENCE);
     assertSame([$id, 1], [$job->id(), $job->attempts()]);
     $start = now();

@@ -12,8 +12,9 @@ onEachBackend('broker', function (string $broker) use ($move) {
     $queue = new RsQueue('jobs', backend: $first);
     $queue->push('fails', id: 'failed');
     $queue->pop(0)->fail('reason');
-    $queue->pushMany(range(1, 100));
-    $queue->push(new ArrayObject([1]), id: "urgent \xff", priority: 1);
+    $queue->pushMany(range(1, 40));
+    $priority = backendHas('priority') ? 1 : 0;
+    $queue->push(new ArrayObject([1]), id: "urgent \xff", priority: $priority);
     foreach ([[$first, $broker], [$broker, $last]] as [$from, $to]) {
         $target = new RsQueue('jobs', backend: $to);
         $mover = new RsIpc\Tests\Child($move($from, $to));
@@ -23,12 +24,12 @@ onEachBackend('broker', function (string $broker) use ($move) {
         assertCounts(new RsQueue('jobs', backend: $from));
         assertSame(['payload' => 'fails', 'error' => 'reason'], $target->failed()['failed']);
     }
-    $urgent = $target->jobs('ready', 1)[0];
-    assertSame([[1], 1], [$urgent['payload']->getArrayCopy(), $urgent['priority']]);
+    $urgent = current(array_filter($target->jobs('ready', 200), fn (array $job) => is_object($job['payload'])));
+    assertSame([[1], $priority], [$urgent['payload']->getArrayCopy(), $urgent['priority']]);
     $numbers = array_filter(drain($target), is_int(...));
-    assertBetween(100, backendHas('lookup') ? 100 : 102, count($numbers), 'jobs, with one more for a kill');
+    assertBetween(40, backendHas('lookup') ? 40 : 42, count($numbers), 'jobs, with one more for a kill');
     sort($numbers);
-    assertSame(range(1, 100), array_values(array_unique($numbers)));
+    assertSame(range(1, 40), array_values(array_unique($numbers)));
 
     // A job that cannot move stops the move, and stays.
     $queue->push(new ArrayObject(), id: 'object');

@@ -66,6 +66,19 @@ onEachBackend('broker lookup', function (string $dsn) {
     assertSame(2, $queue->consume(fn (RsJob $job) => $job->payload(), maxJobs: 2));
     assertSame(['ours', 'theirs'], [$queue->await('é 1', 0), $queue->await($theirs, 0)]);
 
+    // A full table refuses pushes, and workers still empty it.
+    $cramped = withStatus(strstr($dsn, '&status=', true), shmDsn() . '?max_size=1M');
+    $queue = new RsQueue('jobs', keep: 0, backend: $cramped);
+    for ($pushed = 0; $pushed < 10; $pushed++) {
+        $queue->push($pushed);
+    }
+    $ballast = new RsSharedTable('rsipc-status:jobs', backend: rawurldecode(explode('&status=', $cramped)[1]));
+    $fill = fn () => array_map(fn (int $key) => $ballast->set("$key", str_repeat('b', 90)), range(1, 20_000));
+    assertThrows(RsFullException::class, $fill);
+    assertThrows(RsFullException::class, fn () => $queue->push('refused'), 'status=');
+    assertSame(10, $queue->consume(fn () => str_repeat('r', 100_000), idleTimeout: 0));
+    assertCounts($queue);
+
     // On Redis, a dead worker's lock lasts for a lease. The job does not wait for that.
     $dsn = withStatus(strstr($dsn, '&status=', true), redisDsn());
     $queue = new RsQueue('jobs', backend: $dsn);

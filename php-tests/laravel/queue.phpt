@@ -16,7 +16,7 @@ use RsIpc\Tests\Laravel\UniqueJob;
 
 onEachBackend('queue', function (string $dsn) {
     $app = new App($dsn, ['queue.connections.rsipc.block_for' => 600]);
-    spawn(function () use ($app) {
+    spawn(function () use ($app, $dsn) {
         $app->boot();
         App::createFailedJobsTable();
         $work = static fn (string ...$options) => $app->worker('--queue=high,default', ...$options);
@@ -43,7 +43,9 @@ onEachBackend('queue', function (string $dsn) {
         TalkingJob::dispatch('delayed')->delay(2);
         assertSame([0, 1], [Queue::pendingSize(), Queue::delayedSize()]);
         $worker->expect('delayed 1');
-        assertTrue(time() >= $start + 2 && Queue::reservedSize() === 1);
+        assertTrue(time() >= $start + 2);
+        // RabbitMQ does not tell.
+        assertSame(str_starts_with($dsn, 'amqp') ? null : 1, Queue::reservedSize());
         $worker->send('release')->expect('delayed 2')->send('throw');
         $failure = eventually(static fn () => DB::table('failed_jobs')->first(), 'the failure');
         assertContains('told to', $failure->exception);

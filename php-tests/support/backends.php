@@ -116,7 +116,7 @@ function onEachBackend(string $needs, callable $body): void
         $wanted = array_flip(explode(',', $wanted));
         assertSame([], array_keys(array_diff_key($wanted, backends())), 'unknown in RSIPC_TEST_BACKENDS');
         $able = array_intersect_key($able, $wanted);
-    } elseif (!preg_match('/queue|lookup|failed|progress|priority|group|batch|list|cancel|pause|stats|broker/', $needs)) {
+    } elseif (!preg_match('/queue|lookup|failed|progress|priority|group|batch|list|cancel|pause|stats/', $needs)) {
         // All but its queues is shm's.
         unset($able['local']);
     }

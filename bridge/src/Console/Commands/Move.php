@@ -24,7 +24,7 @@ final class Move extends Command
             ->setDescription("Move a queue's jobs to another back end")
             ->addArgument('queue', InputArgument::REQUIRED, "The queue's name")
             ->addOption('to', null, InputOption::VALUE_REQUIRED, 'The DSN that is to have them')
-            ->addOption('timeout', 't', InputOption::VALUE_REQUIRED, 'Seconds to wait for running jobs', '60');
+            ->addOption('timeout', 't', InputOption::VALUE_REQUIRED, 'Seconds to wait for jobs that are held', '60');
     }
 
     protected function handle(Arguments $arguments, Answer $answer, #[SensitiveParameter] string $backend): int
@@ -33,9 +33,7 @@ final class Move extends Command
         $name = $arguments->word('queue');
         $to = $arguments->option('to') ?: throw new ValueError('Say where to, as in --to=local://');
         $moved = rsipc_move_queue($name, $backend, $to, $arguments->seconds('timeout'));
-        $isThere = static fn (): bool
-            => in_array($name, array_column(rsipc_inspect($to, holds: false)['queues'], 'name'), true);
-        if ($moved === 0 && !$isThere()) {
+        if ($moved === 0 && !Existing::has('queue', $name, $to)) {
             Existing::queue($name, $backend);
         }
         $text = sprintf('Moved %d %s of "%s".', $moved, $moved === 1 ? 'job' : 'jobs', Text::escaped($name));
