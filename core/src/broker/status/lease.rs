@@ -9,7 +9,7 @@ use std::time::Duration;
 use super::message_id::Key;
 use super::presence::Presence;
 use super::queue::StatusQueue;
-use super::record::{Job, Tag, time_in};
+use super::record::{Job, Record, Tag, time_in};
 use crate::broker::{Attempts, Verdict};
 use crate::queue::{Answer, JobLease, JobState, JobTerms, ProgressReport, WORKER_STALLED};
 use crate::runtime::wait::Deadline;
@@ -44,40 +44,40 @@ enum Claim {
 
 impl StatusLease {
     /// Applies `change` if the job is still this delivery's.
-    fn write(&self, change: impl Fn(&mut Job)) -> Result<Claim> {
-        self.queue.store.update(self.key.as_bytes(), |record| {
-            let was_drawn = record.has_drawn(self.tag);
-            match record.job_with(self.tag) {
-                Some(job) if job.delivery == self.presence.delivery => {
-                    if job.state != JobState::Done {
-                        change(job);
-                    }
-                    match job.state {
-                        JobState::Done if job.is_past_its_time() => Claim::Mine,
-                        JobState::Done | JobState::Failed => Claim::Ended(job.state),
-                        _ => Claim::Mine,
-                    }
+    fn apply(&self, record: &mut Record, change: impl Fn(&mut Job)) -> Claim {
+        let was_drawn = record.has_drawn(self.tag);
+        match record.job_with(self.tag) {
+            Some(job) if job.delivery == self.presence.delivery => {
+                if job.state != JobState::Done {
+                    change(job);
                 }
-                Some(_) if matches!(self.tag, Tag::Serial(_)) => Claim::Superseded,
-                None if was_drawn => Claim::Superseded,
-                _ => Claim::Unrecorded,
+                match job.state {
+                    JobState::Done if job.is_past_its_time() => Claim::Mine,
+                    JobState::Done | JobState::Failed => Claim::Ended(job.state),
+                    _ => Claim::Mine,
+                }
             }
-        })
+            Some(_) if matches!(self.tag, Tag::Serial(_)) => Claim::Superseded,
+            None if was_drawn => Claim::Superseded,
+            _ => Claim::Unrecorded,
+        }
     }
 
     fn record(&self, answer: Answer) -> Result<Claim> {
-        let write = |keeps_texts: bool| {
-            self.write(|job| {
-                job.attempts = self.attempts;
-                job.conclude(answer);
-                if !keeps_texts {
-                    job.result.take_if(|result| !result.is_empty());
-                    (job.message, job.error, job.trace) = (None, None, None);
-                }
-            })
+        let (store, key) = (&self.queue.store, self.key.as_bytes());
+        let whole = |job: &mut Job| {
+            job.attempts = self.attempts;
+            job.conclude(answer);
         };
-        write(true).or_else(|error| match error.kind() {
-            ErrorKind::Full | ErrorKind::Invalid(_) => write(false),
+        let without_texts = |job: &mut Job| {
+            whole(job);
+            job.result.take_if(|result| !result.is_empty());
+            (job.message, job.error, job.trace) = (None, None, None);
+        };
+        store.update(key, |record| self.apply(record, whole)).or_else(|error| match error.kind() {
+            ErrorKind::Full | ErrorKind::Invalid(_) => {
+                store.update_even_if_full(key, |record| self.apply(record, without_texts))
+            }
             _ => Err(error),
         })
     }
@@ -133,13 +133,13 @@ impl ProgressReport for StatusLease {
             return Ok(false);
         }
         self.stalls_at = restarted;
-        let claim = self.write(|job| {
+        let report = |job: &mut Job| {
             if job.state == JobState::Running {
                 (job.progress, job.message) = (fraction, message.map(Vec::from));
                 job.time = ttl_ends;
             }
-        });
-        match claim {
+        };
+        match self.queue.store.update(self.key.as_bytes(), |record| self.apply(record, report)) {
             Err(error) if error.kind() == ErrorKind::Full => Ok(true),
             claim => Ok(claim? != Claim::Superseded),
         }

@@ -5,12 +5,12 @@
 use std::rc::Rc;
 
 use super::store::blame;
-use crate::Result;
 use crate::name::{Name, Owner};
 use crate::os::fork::Epoch;
 use crate::os::random;
 use crate::runtime::wait::WaitMode;
 use crate::sync::{LockKind, LockMode, LockProvider, LockSpec, RawLock, ReleaseKind};
+use crate::{ErrorKind, Result};
 
 pub struct Presences(pub Rc<dyn LockProvider>);
 
@@ -24,12 +24,12 @@ pub struct Presence {
 
 impl Presences {
     pub fn begin(&self) -> Result<Presence> {
-        loop {
-            let delivery = random::token()[0];
-            let (mut lock, spec) = self.open(delivery)?;
-            if lock.try_acquire(&spec, &LockMode::Exclusive, WaitMode::Try).map_err(blame)? {
-                return Ok(Presence { delivery, lock, spec, epoch: Epoch::current() });
-            }
+        let delivery = random::token()[0];
+        let (mut lock, spec) = self.open(delivery)?;
+        match lock.try_acquire(&spec, &LockMode::Exclusive, WaitMode::Try) {
+            Err(error) if error.kind() != ErrorKind::Full => Err(blame(error)),
+            // Where there is no room for the lock, the job still has to run.
+            _ => Ok(Presence { delivery, lock, spec, epoch: Epoch::current() }),
         }
     }
 

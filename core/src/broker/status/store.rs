@@ -28,13 +28,52 @@ impl Store {
     }
 
     /// Calls `change` again for as long as other writes come between.
-    pub fn update<T>(&self, key: &[u8], mut change: impl FnMut(&mut Record) -> T) -> Result<T> {
+    pub fn update<T>(&self, key: &[u8], change: impl FnMut(&mut Record) -> T) -> Result<T> {
+        self.change(key, change, false)
+    }
+
+    /// For a worker, which a full table must not stop: only workers make room in it. The record gives
+    /// up its own room first, and is lost if that is not enough.
+    pub fn update_even_if_full<T>(
+        &self,
+        key: &[u8],
+        change: impl FnMut(&mut Record) -> T,
+    ) -> Result<T> {
+        self.change(key, change, true)
+    }
+
+    fn change<T>(
+        &self,
+        key: &[u8],
+        mut change: impl FnMut(&mut Record) -> T,
+        must: bool,
+    ) -> Result<T> {
         loop {
             let (mut record, stored) = self.load(key)?;
             let outcome = change(&mut record);
-            if self.replace(key, stored.as_deref(), &record).map_err(blame)? {
+            let written = match self.replace(key, stored.as_deref(), &record) {
+                Err(error) if must && error.kind() == ErrorKind::Full => {
+                    stored.map_or(Ok(true), |stored| self.squeeze(key, &stored, &record))
+                }
+                written => written,
+            };
+            if written.map_err(blame)? {
                 return Ok(outcome);
             }
+        }
+    }
+
+    fn squeeze(&self, key: &[u8], stored: &[u8], record: &Record) -> Result<bool> {
+        // A count of strays is not worth the risk.
+        if decode(stored).is_ok_and(|old| old.job == record.job) {
+            return Ok(true);
+        }
+        if !self.0.delete_if_equal(key, stored)? {
+            return Ok(false);
+        }
+        match self.replace(key, None, record) {
+            Err(error) if error.kind() == ErrorKind::Full => Ok(true),
+            written => written,
         }
     }
 
@@ -75,6 +114,11 @@ impl Store {
 pub fn blame(error: Error) -> Error {
     match error.kind() {
         ErrorKind::Invalid(_) | ErrorKind::Interrupted => error,
+        ErrorKind::Full => error.reworded(|_| {
+            "The back end that status= names is full. Raise its max_size or maxmemory, shorten $keep, \
+             or run more workers"
+                .to_owned()
+        }),
         _ => error.reworded(|message| format!("In the back end that status= names: {message}")),
     }
 }

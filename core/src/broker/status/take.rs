@@ -98,7 +98,7 @@ impl StatusQueue {
         let mut unknown = Job::new(tag, terms);
         unknown.attempts.made = message.attempts.saturating_sub(1);
         let has_twin = self.is_twin_running(key, tag)?;
-        let admission = self.store.update(key.as_bytes(), |record| {
+        let admission = self.store.update_even_if_full(key.as_bytes(), |record| {
             let id = match tag {
                 Tag::Serial(_) => record.id.clone().unwrap_or_else(|| key.id()),
                 Tag::Foreign(_) => message.id.clone(),
