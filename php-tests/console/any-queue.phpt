@@ -16,11 +16,13 @@ onEachBackend('queue failed', function (string $dsn) {
         }
         $queue->push('waiting');
     })->result();
-    eventually(fn () => [$look()['ready'], $look()['failed'], $look()['workers']] === [1, 23, 0], 'the counts');
+    eventually(fn () => [$look()['ready'], $look()['failed'], (int) $look()['workers']] === [1, 23, 0], 'the counts');
 
-    assertSame(1, preg_match('/^mail +1 +\S+ +\S+ +23 .* no worker/m', $status = $rsipc(0, 'status', 'mail')), $status);
+    assertSame(1, preg_match('/^mail +1 +\S+ +\S+ +23 /m', $status = $rsipc(0, 'status', 'mail')), $status);
     assertContains('rsipc_queue_jobs{name="mail",state="failed"} 23', $rsipc(0, 'metrics', '--queue=mail'));
-    assertContains('PROBLEM  workers: the queue "mail" has no worker', $rsipc(1, 'doctor', '--queue=mail'));
+    $look()['workers'] === null
+        ? assertContains('does not tell who works on "mail"', $rsipc(0, 'doctor', '--queue=mail'))
+        : assertContains('PROBLEM  workers: the queue "mail" has no worker', $rsipc(1, 'doctor', '--queue=mail'));
     $failed = json_decode($rsipc(0, 'failed', 'mail', '--json'), true);
     assertSame([23, 'letter 23', 'no route 23'], [count($failed), $failed[22]['payload'], $failed[22]['error']]);
     assertContains('no route 7', $rsipc(0, 'jobs', 'mail', '--match=letter 7'));

@@ -35,9 +35,14 @@ final class Queues
         )));
         $isKnown = !in_array(null, array_column($queues, 'durable'), true);
         $durable = $isKnown ? 'jobs outlast a restart' : 'no queue is known to lose its jobs at a restart';
+        $isUnsure = static fn (array $queue): bool => $queue['ready'] > 0 && $queue['workers'] === null;
+        $unsure = array_column(array_filter($queues, $isUnsure), 'label');
+        $attended = $unsure === []
+            ? 'no ready job lacks a worker'
+            : 'not checked: the back end does not tell who works on "' . implode('", "', $unsure) . '"';
         return [
             ...Finding::summary('room', $problems(self::room(...)), 'no queue is near a limit of its own'),
-            ...Finding::summary('workers', $problems(self::workers(...)), 'no ready job lacks a worker'),
+            ...Finding::summary('workers', $problems(self::workers(...)), $attended),
             ...Finding::summary('paused', $problems(self::pause(...)), 'no ready job is held up by a pause'),
             ...Finding::summary('volatile', $problems(self::volatility(...)), $durable),
         ];

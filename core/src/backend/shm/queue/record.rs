@@ -152,6 +152,7 @@ impl<'a> NewRecord<'a> {
         now: Moment,
     ) -> WriteResult<Self> {
         let (heap, demand, length) = (writer.heap(), Demand::NewData, length_of(new));
+        writer.records_limit = true;
         let payload = NewText::store(writer, hash, demand, new.payload, &[])?;
         let (pool, contiguous) = (Pool::Records, length);
         let blob = writer.allocate(&BlobRequest {

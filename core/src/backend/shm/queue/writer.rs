@@ -33,7 +33,10 @@ pub enum LatchWait {
 impl<'a> QueueWriter<'a> {
     #[inline(always)]
     pub fn new(file: &'a QueueFile, limit: Limit, now: Moment, wait: LatchWait) -> Self {
-        Self { file, storage: HeapWriter::new(&file.heap, file, limit), now, wait }
+        let mut storage = HeapWriter::new(&file.heap, file, limit);
+        // Until it pushes: a worker's object need not have the limit of the producers'.
+        storage.records_limit = false;
+        Self { file, storage, now, wait }
     }
 
     /// Runs `change` under the latch and commits. After an error nothing has changed.

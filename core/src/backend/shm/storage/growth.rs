@@ -95,7 +95,7 @@ impl Heap {
         Ok(usage)
     }
 
-    /// That of the writer which last grew it for data of its own.
+    /// That of the writer which grew it last, of those that record theirs.
     pub fn last_limit(&self) -> Limit {
         Limit(self.hints.limit.load(Relaxed))
     }
@@ -154,8 +154,7 @@ pub fn grow<'a>(
         return Err(error);
     }
 
-    // A queue's workers write too, and need not share the limit of those who push.
-    if !matches!(demand, Demand::Essential | Demand::Optional) || heap.last_limit() == Limit(0) {
+    if writer.records_limit || heap.last_limit() == Limit(0) {
         heap.hints.limit.store(limit.0, Relaxed);
     }
     if pool.is_index() && is_upkeep {

@@ -86,6 +86,8 @@ pub struct HeapWriter<'a> {
     /// Set while a sweep has called the [`Collector`].
     pub(super) is_collecting: bool,
     pub waiting: Waiting,
+    /// Whether operators are to measure the heap against this writer's limit.
+    pub records_limit: bool,
 }
 
 /// What a writer does that has locked some chunks, and needs room in those of another.
@@ -104,7 +106,17 @@ impl<'a> HeapWriter<'a> {
     pub fn new(heap: &'a Heap, collector: &'a dyn Collector, limit: Limit) -> Self {
         let (locks, pending) = (ShortList::new(), ShortList::new());
         let (stamp_before, waiting) = (heap.last_stamp(), Waiting::Holds);
-        Self { heap, collector, limit, stamp_before, locks, pending, is_collecting: false, waiting }
+        Self {
+            heap,
+            collector,
+            limit,
+            stamp_before,
+            locks,
+            pending,
+            is_collecting: false,
+            waiting,
+            records_limit: true,
+        }
     }
 
     #[inline]
