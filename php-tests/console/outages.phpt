@@ -113,7 +113,8 @@ assertContains('maxmemory', problems($dsn)['room']);
 [$web, $other] = [shmDsn(), shmDsn()];
 $fpm = startFpm(['php_admin_value[rsipc.backend]' => "\"$web\""]);
 [$php, $rsipc] = rsipcCommand($web);
-$under = fn (string $dsn, string ...$words) => problemsOf([$php, "-drsipc.backend=\"$dsn\"", $rsipc, 'doctor', ...$words]);
+$under = fn (string $dsn, string ...$words)
+    => problemsOf([$php, "-drsipc.backend=\"$dsn\"", $rsipc, 'doctor', ...$words]);
 assertSame($web, $fpm->request(fn () => ini_get('rsipc.backend'))->result());
 assertContains("has the rsipc.backend $other, but FPM's pool test has $web", $under($other, "-b$web")['fpm']);
 assertContains("pool test has $web", $under("$web?max_size=8M")['fpm']);

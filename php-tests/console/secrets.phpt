@@ -25,7 +25,8 @@ $top = new Child(rsipcCommand($dsn, 'top', '--json'));
 $top->line();
 $assertHidden(file_get_contents("/proc/$top->pid/cmdline"));
 
-foreach ([['failed', 'a', $dsn], [$dsn], ['metrics', '-vvv', 'redis+sentinel://h/m?sentinel_password=hunter2']] as $words) {
+$sentinel = 'redis+sentinel://h/m?sentinel_password=hunter2';
+foreach ([['failed', 'a', $dsn], [$dsn], ['metrics', '-vvv', $sentinel]] as $words) {
     $assertHidden(runCommand([$php, $rsipc, ...$words], status: 1));
 }
 $assertHidden(runCommand([$php, $rsipc, 'status', $dsn], status: 2));

@@ -72,7 +72,8 @@ $app = new App($dsn, [
     'cache.stores.far' => ['driver' => 'rsipc', 'backend' => 'redis+unix://:hunter2@' . tempPath()],
 ]);
 $status = artisan($app, 1, 'rsipc:status');
-assertSame([2, true, false], [substr_count($status, 'Namespace'), str_contains($status, 'stores.far'), str_contains($status, 'hunter2')]);
+assertSame([2, false], [substr_count($status, 'Namespace'), str_contains($status, 'hunter2')]);
+assertContains('cache.stores.far', $status);
 assertContains('rsipc_up{settings="cache.stores.far"} 0', artisan($app, 1, 'rsipc:metrics'));
 assertSame([false, false], [file_exists(folderOf($dsn)), file_exists(folderOf($second))]);
 assertContains('--only', artisan($app, 2, 'rsipc:pause', 'default'));

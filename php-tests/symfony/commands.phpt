@@ -35,7 +35,8 @@ $console = function (int $status, string $words) use ($app, $env): string {
 spawn(function () use ($app) {
     $services = $app->boot();
     $services->get('lock.factory')->createLock('import', null, autoRelease: false)->acquire();
-    array_map(fn (string $label) => $services->get('messenger.default_bus')->dispatch(new Message($label, 'throw')), ['a', 'b']);
+    $bus = $services->get('messenger.default_bus');
+    array_map(fn (string $label) => $bus->dispatch(new Message($label, 'throw')), ['a', 'b']);
 }, env: $env)->result();
 assertSame(0, $app->console('messenger:consume async --limit=1 --quiet', $env)->expect('handling a')->wait());
 
@@ -47,7 +48,8 @@ assertSame(2, substr_count($status, 'Namespace'));
 // No worker is meant to take the failed messages.
 $doctor = $console(1, 'rsipc:doctor');
 foreach ([$doctor, runCommand(rsipcCommand($queues, 'doctor'), status: 1)] as $findings) {
-    assertSame([1, true], [substr_count($findings, 'has no worker'), str_contains($findings, '"orders" has no worker')]);
+    assertSame(1, substr_count($findings, 'has no worker'));
+    assertContains('"orders" has no worker', $findings);
 }
 assertContains('out of ink', $console(0, 'rsipc:failed failed'));
 assertContains('messenger:failed:retry', $console(1, 'rsipc:requeue failed --all'));

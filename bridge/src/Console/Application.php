@@ -23,7 +23,7 @@ final class Application extends BaseApplication
             new InputOption('json', null, InputOption::VALUE_NONE, 'Answer in JSON'),
         ]);
         $this->addCommands([
-            ...array_map(static fn (string $class): Command => new $class(), array_values(ScopedCommand::ALL)),
+            ...ScopedCommand::all(),
             new Commands\Top(),
             new Commands\Dashboard(),
             new Commands\Destroy(),

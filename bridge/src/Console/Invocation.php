@@ -60,7 +60,8 @@ final class Invocation
     /** Errs on the side of hiding too much, since a mistyped DSN cannot be parsed. */
     public static function withoutPasswords(#[SensitiveParameter] string $text): string
     {
-        return (string) preg_replace(['#(://).*(@)#s', '/([?&][^=&]*(?:pass|auth|status)[^=&]*=)[^&]*/i'], '$1***$2', $text);
+        $secrets = ['#(://).*(@)#s', '/([?&][^=&]*(?:pass|auth|status)[^=&]*=)[^&]*/i'];
+        return (string) preg_replace($secrets, '$1***$2', $text);
     }
 
     /** @return list<string> */

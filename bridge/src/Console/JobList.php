@@ -21,7 +21,8 @@ final class JobList
     {
         $payload = is_string($job['payload']) ? $job['payload'] : Text::json($job['payload']);
         // In JSON, the backslashes of a class are doubled.
-        return str_contains("{$job['error']}\n$payload", $text) || str_contains($payload, substr(Text::json($text), 1, -1));
+        return str_contains("{$job['error']}\n$payload", $text)
+            || str_contains($payload, substr(Text::json($text), 1, -1));
     }
 
     /** A payload may be recursive or hold NAN, which JSON cannot. */
@@ -36,7 +37,7 @@ final class JobList
         /** @var mixed $fields */
         $fields = is_string($payload) && str_starts_with($payload, '{"uuid"') ? json_decode($payload, true) : null;
         $isNamed = is_array($fields) && is_string($fields['displayName'] ?? null);
-        return self::start($isNamed ? (string) $fields['displayName'] : Text::json($payload));
+        return self::start($isNamed ? $fields['displayName'] : Text::json($payload));
     }
 
     /** Cuts between two characters. */

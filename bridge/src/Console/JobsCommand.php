@@ -36,9 +36,10 @@ abstract class JobsCommand extends ScopedCommand
 
     protected function configure(): void
     {
+        $all = 'Every job that is ' . implode(' or ', $this->usualStates());
         $this->addArgument('queue', InputArgument::REQUIRED, "The queue's name")
             ->addArgument('ids', InputArgument::IS_ARRAY, 'The jobs, as `rsipc jobs` lists them')
-            ->addOption('all', 'a', InputOption::VALUE_NONE, 'Every job that is ' . implode(' or ', $this->usualStates()))
+            ->addOption('all', 'a', InputOption::VALUE_NONE, $all)
             ->addOption('state', 's', InputOption::VALUE_REQUIRED, 'Every job that is in one of these states')
             ->addOption('match', 'm', InputOption::VALUE_REQUIRED, 'Only those whose payload or error has this text')
             ->addOption('dry-run', null, InputOption::VALUE_NONE, 'List their ids, and change nothing');

@@ -67,19 +67,23 @@ final class Overview
             $this->holds('SEMAPHORE', $semaphores, $totals['semaphores']),
             $this->section(['WAITING FOR', 'PID', 'HOST', 'WAITED'], $this->waiters([...$locks, ...$semaphores])),
             $this->section(['TABLE', 'ENTRIES', 'FILL', 'SIZE', 'EVICTIONS', 'HITS'], $this->tables()),
-            $this->section(['ATOMIC', 'VALUE'], array_map(array_values(...), $inventory['atomics'])),
+            $this->section(['ATOMIC', 'VALUE'], array_map(
+                static fn (array $it): array => [$it['name'], $it['value']],
+                $inventory['atomics'],
+            )),
             $this->section(['LIMITER', 'KEYS', 'SIZE'], array_map(
                 static fn (array $it): array => [$it['name'], $it['keys'], Text::bytes($it['size'])],
                 $inventory['limiters'],
             )),
             $this->section(['UNREADABLE', 'KIND', 'CAUSE', 'LOCATION', 'ERROR'], array_map(
-                array_values(...),
+                static fn (array $it): array => [$it['name'], $it['kind'], $it['cause'], $it['location'], $it['error']],
                 $inventory['unreadable'],
             )),
         ]);
         $nothing = $this->filter === '' ? 'Nothing is held or stored.' : 'No name contains that.';
         $summary = new Summary($this->scope, $inventory);
-        return implode("\n\n", array_filter([$summary->text($this->filter), ...$sections ?: [$nothing], $summary->notes()]));
+        $parts = [$summary->text($this->filter), ...($sections ?: [$nothing]), $summary->notes()];
+        return implode("\n\n", array_filter($parts));
     }
 
     /**

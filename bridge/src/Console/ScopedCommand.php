@@ -41,6 +41,17 @@ abstract class ScopedCommand extends Command
         }
     }
 
+    /** @return list<self> */
+    public static function all(?Scopes $ofApplication = null): array
+    {
+        $commands = [];
+        foreach (self::ALL as $class) {
+            // @mago-expect analysis:ambiguous-instantiation-target (they share a final constructor)
+            $commands[] = new $class($ofApplication);
+        }
+        return $commands;
+    }
+
     /** @param non-empty-list<Scope> $scopes */
     abstract protected function work(Arguments $arguments, Answer $answer, array $scopes): int;
 

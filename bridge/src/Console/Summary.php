@@ -49,8 +49,7 @@ final class Summary
     public function notes(): string
     {
         $notes = [];
-        $queues = array_column($this->inventory['queues'], 'name');
-        if (array_filter($queues, fn (string $name): bool => self::hidesFailures($this->scope, $name)) !== []) {
+        if ($this->missesFailures()) {
             $notes[] = 'Laravel records failed jobs elsewhere. `php artisan rsipc:status` counts them.';
         }
         $others = $this->inventory['totals']['locks']['others'];
@@ -66,16 +65,18 @@ final class Summary
         return implode("\n", $notes);
     }
 
+    private function missesFailures(): bool
+    {
+        $hides = fn (string $name): bool => self::hidesFailures($this->scope, $name);
+        return array_filter(array_column($this->inventory['queues'], 'name'), $hides) !== [];
+    }
+
     private function jobs(): string
     {
         $counts = [];
         foreach (['ready', 'delayed', 'running', 'failed'] as $state) {
             $known = array_filter(array_column($this->inventory['queues'], $state), is_int(...));
-            $isPartial = $state === 'failed' && array_filter(
-                $this->inventory['queues'],
-                fn (array $queue): bool => self::hidesFailures($this->scope, $queue['name']),
-            );
-            if ($known !== [] && !$isPartial) {
+            if ($known !== [] && !($state === 'failed' && $this->missesFailures())) {
                 $counts[] = number_format(array_sum($known)) . " $state";
             }
         }
@@ -89,12 +90,13 @@ final class Summary
             return '';
         }
         $about = $totals['estimated'] ? 'about ' : '';
+        $age = Text::duration($totals['oldest']);
         return implode(', ', array_filter([
             $about . number_format($totals['names']) . ' in use',
             number_format($totals['waiters']) . ' waiting',
             $totals['detached'] ? $about . number_format($totals['detached']) . ' detached' : null,
             $totals['withoutTtl'] ? $about . number_format($totals['withoutTtl']) . ' of those without a ttl' : null,
-            $totals['oldest'] === null ? null : 'the oldest ' . ($about ? 'seen ' : '') . Text::duration($totals['oldest']),
+            $age === null ? null : 'the oldest ' . ($totals['estimated'] ? "seen $age" : $age),
         ]));
     }
 }

@@ -84,9 +84,9 @@ final class Text
     /** @param Storage $storage */
     public static function usage(array $storage): string
     {
-        $used = (string) self::bytes($storage['used']);
+        [$used, $limit] = [self::bytes($storage['used']), self::bytes($storage['limit'])];
         $fill = self::percent(Shares::storageFill($storage) ?? 1.0);
-        return $storage['limit'] === null ? "$used (no limit)" : "$used of " . self::bytes($storage['limit']) . " ($fill full)";
+        return $limit === null ? "$used (no limit)" : "$used of $limit ($fill full)";
     }
 
     /** Whatever of a stored value JSON can hold. */

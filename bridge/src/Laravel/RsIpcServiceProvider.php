@@ -71,8 +71,7 @@ final class RsIpcServiceProvider extends ServiceProvider
 
     private static function addCommands(Artisan $artisan): void
     {
-        $scopes = new ApplicationScopes($artisan->getLaravel());
-        $artisan->addCommands(array_map(static fn (string $class) => new $class($scopes), ScopedCommand::ALL));
+        $artisan->addCommands(ScopedCommand::all(new ApplicationScopes($artisan->getLaravel())));
     }
 
     /** Laravel has a setting for the limiter's store, but not all versions, and its default is the cache. */

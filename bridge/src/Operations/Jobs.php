@@ -82,7 +82,7 @@ final class Jobs
         $jobs = $isInStore ? [] : self::marked(self::IN_QUEUE, $this->failedInQueue($limit, $position));
         if (count($jobs) < $limit && $this->store !== null) {
             $more = $this->store->page($this->name, $limit - count($jobs), $isInStore ? $position : null);
-            array_push($jobs, ...self::marked(self::IN_STORE, $more));
+            return [...$jobs, ...self::marked(self::IN_STORE, $more)];
         }
         return $jobs;
     }
@@ -94,6 +94,7 @@ final class Jobs
      */
     public function each(string $state): Generator
     {
+        /** @var int $left */
         $left = $state === 'failed' ? PHP_INT_MAX : $this->queue->counts()[$state] ?? PHP_INT_MAX;
         $limit = self::PAGE;
         for ($after = null; $left > 0 && ($page = $this->page($state, min($limit, $left), $after)) !== [];) {

@@ -26,7 +26,8 @@ final class LockSelection
     {
         $names = [];
         foreach ($scope->inspect($this->prefix)['locks'] as $lock) {
-            $hasPrefix = str_starts_with($lock['label'], $this->prefix) || str_starts_with($lock['name'], $this->prefix);
+            $hasPrefix = str_starts_with($lock['label'], $this->prefix)
+                || str_starts_with($lock['name'], $this->prefix);
             if ($hasPrefix && $this->fit($lock['holders'])) {
                 $names[] = $lock['name'];
             }

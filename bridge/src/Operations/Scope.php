@@ -109,15 +109,15 @@ final class Scope
         bool $everyLock = false,
     ): array {
         $prefixes = $everyLock ? [] : $this->conventions->lockPrefixes();
-        $queues = array_values(array_unique([...$this->conventions->queues, ...$this->moreQueues]));
-        $inventory = rsipc_inspect($this->dsn->reveal(), $holds, $filter, $limit, $prefixes, $queues, $estimate);
+        $named = array_values(array_unique([...$this->conventions->queues, ...$this->moreQueues]));
+        $inventory = rsipc_inspect($this->dsn->reveal(), $holds, $filter, $limit, $prefixes, $named, $estimate);
+        $queues = $inventory['queues'];
         try {
-            $inventory['queues'] = $this->withFailedJobs($inventory['queues'], $filter);
+            $queues = $this->withFailedJobs($queues, $filter);
         } catch (Throwable $error) {
-            $inventory['queues'] = array_map(
-                static fn (array $queue): array => array_replace($queue, ['failed' => null]),
-                $inventory['queues'],
-            );
+            foreach (array_keys($queues) as $position) {
+                $queues[$position]['failed'] = null;
+            }
             $inventory['unreadable'][] = [
                 'name' => $this->label,
                 'kind' => self::FAILED_JOBS,
@@ -131,7 +131,7 @@ final class Scope
             'locks' => $this->labelled('lock', $inventory['locks']),
             'semaphores' => $this->labelled(null, $inventory['semaphores']),
             'tables' => $this->labelled('table', $inventory['tables']),
-            'queues' => $this->labelled('queue', $inventory['queues']),
+            'queues' => $this->labelled('queue', $queues),
         ]);
     }
 

@@ -58,7 +58,8 @@ final class Dsn
     public function option(string $name): ?string
     {
         $match = [];
-        return preg_match("/[?&]\\s*$name\\s*=([^&]*)/i", $this->reveal(), $match) ? rawurldecode(trim($match[1])) : null;
+        preg_match("/[?&]\\s*$name\\s*=([^&]*)/i", $this->reveal(), $match);
+        return isset($match[1]) ? rawurldecode(trim($match[1])) : null;
     }
 
     public function withOption(string $name, string $value): self

@@ -32,7 +32,8 @@ final class Doctor extends ScopedCommand
         $ignored = $arguments->choices('ignore', Checks::CHECKS) ?? [];
         [$old, $data, $texts] = [$arguments->duration('old'), [], []];
         foreach ($scopes as $scope) {
-            $findings = Checks::examine($scope->askingFor($arguments->options('queue')), $old, $arguments->options('fpm'));
+            $scope = $scope->askingFor($arguments->options('queue'));
+            $findings = Checks::examine($scope, $old, $arguments->options('fpm'));
             $lines = $this->isInApplication() ? [Text::printable("{$scope->name()}, for $scope->label")] : [];
             foreach ($findings as $finding) {
                 if (!in_array($finding->check, $ignored, true)) {

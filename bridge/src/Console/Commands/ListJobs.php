@@ -69,8 +69,8 @@ final class ListJobs extends ScopedCommand
     {
         $dueIn = (float) $job['dueAt'] - microtime(true);
         $detail = match ($job['state']) {
-            'running' => rtrim("{$job['worker']} " . Text::percent($job['progress']) . " {$job['message']}"),
-            'delayed' => $dueIn > 0 ? 'due in ' . Text::duration($dueIn) : 'behind its group',
+            'running' => rtrim(implode(' ', [$job['worker'], Text::percent($job['progress']), $job['message']])),
+            'delayed' => $dueIn > 0 ? 'due in ' . (string) Text::duration($dueIn) : 'behind its group',
             'done' => Text::json($job['result']),
             default => $job['error'],
         };

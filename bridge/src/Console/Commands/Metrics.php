@@ -51,7 +51,8 @@ final class Metrics extends ScopedCommand
     {
         $series = [];
         foreach ($samples as ['metric' => $metric, 'labels' => $labels, 'value' => $value]) {
-            $key = $labels === [] ? '' : '{' . implode(',', array_map(self::label(...), array_keys($labels), $labels)) . '}';
+            $pairs = implode(',', array_map(self::label(...), array_keys($labels), $labels));
+            $key = $pairs === '' ? '' : "{{$pairs}}";
             // Long names that are shown cut may look alike, and a series must not come twice.
             $earlier = $series[$metric][$key] ?? 0;
             $isHighest = str_ends_with($metric, '_seconds') || str_ends_with($metric, '_ratio');

@@ -13,7 +13,8 @@ final class Pause extends PauseCommand
 
     protected function configure(): void
     {
-        $this->setName('pause')->setDescription('Give out no more jobs of these queues. Pushes go on, and running jobs finish');
+        $this->setName('pause')
+            ->setDescription('Give out no more jobs of these queues. Pushes go on, and running jobs finish');
         parent::configure();
     }
 }

@@ -39,11 +39,11 @@ final class Unlock extends ScopedCommand
         if ($selects === ($names !== [])) {
             throw new ValueError('Give either the names of locks, or --prefix, --older-than, --detached or --all');
         }
-        $scopes = array_values(array_filter($scopes, static fn (Scope $scope): bool => $scope->has('force'))) ?: $scopes;
+        $scopes = array_values(array_filter($scopes, static fn (Scope $it): bool => $it->has('force'))) ?: $scopes;
         $selection = new LockSelection($prefix ?? '', $age, $arguments->flag('detached'));
         $locks = $selects ? self::selected($scopes, $selection) : self::named($scopes, $names);
         if ($arguments->flag('dry-run')) {
-            $found = array_column($locks, 1);
+            $found = array_column($locks, 'name');
             $lines = ['Would be unlocked: ' . count($found), ...array_map(Text::escaped(...), $found)];
             $answer->give(['matching' => $found], implode("\n", $lines));
             return self::SUCCESS;
@@ -52,8 +52,12 @@ final class Unlock extends ScopedCommand
             $arguments->confirm($answer, count($locks) . ' locks will be unlocked, even if their holders are at work.');
         }
 
-        $unlock = static fn (array $it): bool => $selects ? $selection->unlock(...$it) : $it[0]->unlock($it[1]);
-        $unlocked = array_column(array_filter($locks, $unlock), 1);
+        $unlocked = [];
+        foreach ($locks as ['scope' => $scope, 'name' => $name]) {
+            if ($selects ? $selection->unlock($scope, $name) : $scope->unlock($name)) {
+                $unlocked[] = $name;
+            }
+        }
         if ($selects) {
             $answer->give(['unlocked' => $unlocked, 'unknown' => []], 'Unlocked: ' . count($unlocked));
             return self::SUCCESS;
@@ -63,14 +67,14 @@ final class Unlock extends ScopedCommand
 
     /**
      * @param list<Scope> $scopes
-     * @return list<array{Scope, string}>
+     * @return list<array{scope: Scope, name: string}>
      */
     private static function selected(array $scopes, LockSelection $selection): array
     {
         $locks = [];
         foreach ($scopes as $scope) {
             foreach ($selection->namesIn($scope) as $name) {
-                $locks[] = [$scope, $name];
+                $locks[] = ['scope' => $scope, 'name' => $name];
             }
         }
         return $locks;
@@ -79,7 +83,7 @@ final class Unlock extends ScopedCommand
     /**
      * @param list<Scope> $scopes
      * @param list<string> $names
-     * @return list<array{Scope, string}>
+     * @return list<array{scope: Scope, name: string}>
      */
     private static function named(array $scopes, array $names): array
     {
@@ -89,7 +93,9 @@ final class Unlock extends ScopedCommand
             if (count($having) > 1) {
                 throw self::ambiguous("the lock \"$name\"", $having);
             }
-            array_push($locks, ...array_map(static fn (Scope $scope): array => [$scope, $name], $having));
+            if ($having !== []) {
+                $locks[] = ['scope' => $having[0], 'name' => $name];
+            }
         }
         return $locks;
     }
@@ -110,8 +116,10 @@ final class Unlock extends ScopedCommand
         foreach ($unknown === [] || $answer->isJson ? [] : $scopes as $scope) {
             array_push($lines, ...self::nearMisses($scope, $unknown[0]));
         }
-        $one = ['name' => $names[0] ?? '', 'unlocked' => $unknown === []];
-        $answer->give(count($names) === 1 ? $one : ['unlocked' => $unlocked, 'unknown' => $unknown], implode("\n", $lines));
+        $data = count($names) === 1
+            ? ['name' => $names[0], 'unlocked' => $unknown === []]
+            : ['unlocked' => $unlocked, 'unknown' => $unknown];
+        $answer->give($data, implode("\n", $lines));
         return $unknown === [] ? self::SUCCESS : self::FAILURE;
     }
 

@@ -32,18 +32,17 @@ final class ApplicationScopes implements Scopes
     public function all(): array
     {
         Extension::ensureLoaded('A look at the namespaces');
-        $groups = [];
+        [$groups, $firstAt] = [[], []];
         foreach ($this->drivers() as $driver) {
             $dsn = $driver['backend']->forOperators();
             $location = rsipc_namespace($dsn->reveal())['location'];
             // On Redis, the locks of stores with different lock_prefixes are apart. A queue goes with the first.
-            $part = $driver['user'] instanceof Store
-                ? $dsn->option('lock_prefix')
-                : array_key_first($groups[$location] ?? []);
-            $groups[$location][(string) $part][] = $driver;
+            $key = "$location\0{$dsn->option('lock_prefix')}";
+            $firstAt[$location] ??= $key;
+            $groups[$driver['user'] instanceof Store ? $key : $firstAt[$location]][] = $driver;
         }
         [$used, $spare] = [[], []];
-        foreach (array_merge(...array_map(array_values(...), array_values($groups))) as $drivers) {
+        foreach ($groups as $drivers) {
             $scope = $this->scope($drivers);
             if (in_array(true, array_column($drivers, 'isChosen'), true) || $scope->isInUse()) {
                 $used[] = $scope;
@@ -88,7 +87,8 @@ final class ApplicationScopes implements Scopes
         /** @var mixed $settings */
         foreach (Arr::wrap($config->get($list)) as $name => $settings) {
             if (is_array($settings) && ($settings['driver'] ?? null) === 'rsipc') {
-                yield $name => [$settings, $name !== 'rsipc' || count($settings) > 1 || $config->get($default) === $name];
+                $isOwn = $name !== 'rsipc' || count($settings) > 1;
+                yield $name => [$settings, $isOwn || $config->get($default) === $name];
             }
         }
     }
@@ -96,9 +96,8 @@ final class ApplicationScopes implements Scopes
     /** @param non-empty-list<Driver> $drivers */
     private function scope(array $drivers): Scope
     {
-        [$locks, $cachePrefixes, $connections, $followsIni] = [[], [], [], false];
-        foreach ($drivers as ['user' => $user, 'backend' => $backend]) {
-            $followsIni = $followsIni || $backend->setting === Backend::INI;
+        [$locks, $cachePrefixes, $connections] = [[], [], []];
+        foreach ($drivers as ['user' => $user]) {
             if ($user instanceof Store) {
                 [$locks[], $cachePrefixes[]] = [$user->locks, $user->getPrefix()];
             } else {
@@ -112,6 +111,7 @@ final class ApplicationScopes implements Scopes
             array_map(static fn (Queue $it): string => $it->queues()->prefix . $it->default, $connections),
             $connections === [] ? null : new FailedJobTable($this->app, $connections),
         );
+        $followsIni = in_array(Backend::INI, array_column(array_column($drivers, 'backend'), 'setting'), true);
         $label = implode(', ', array_column($drivers, 'setting'));
         return new Scope($drivers[0]['backend']->forOperators(), $label, $conventions, $followsIni);
     }

@@ -23,7 +23,7 @@ use RuntimeException;
  *
  * @internal
  * @psalm-type Record = array{id: int|string, uuid?: string, connection: string, queue: string, payload: string,
- *     exception: string}
+ *     exception: string, total?: int|string}
  */
 final class FailedJobTable implements FailedJobStore
 {
@@ -39,7 +39,7 @@ final class FailedJobTable implements FailedJobStore
 
     public function counts(): array
     {
-        $groups = $this->table()?->select('connection', 'queue')->selectRaw('count(*) as total')
+        $groups = $this->table()?->select(['connection', 'queue'])->selectRaw('count(*) as total')
             ->whereIn('connection', array_map(strval(...), array_keys($this->connections)))
             ->groupBy('connection', 'queue')->get()->all();
         $counts = [];
@@ -70,9 +70,8 @@ final class FailedJobTable implements FailedJobStore
                 }
             }
         });
-        $isInQueue = fn (array $record): bool => $this->queueOf($record) === $queue;
         $records = $query === null
-            ? array_slice(array_filter(self::records(array_reverse($this->provider()->all())), $isInQueue), (int) $after, $limit)
+            ? array_slice($this->loadAll($queue), (int) $after, $limit)
             : self::records($query->where('id', '>', (int) $after)->orderBy('id')->limit($limit)->get()->all());
 
         $jobs = [];
@@ -97,7 +96,7 @@ final class FailedJobTable implements FailedJobStore
         /** @var mixed $payload */
         $payload = json_decode($record['payload'], true);
         if (is_array($payload) && isset($payload['retryUntil'])) {
-            throw new RuntimeException("Only the job itself can renew its retryUntil. Run: php artisan queue:retry $id");
+            throw new RuntimeException("This job must renew its retryUntil. Run: php artisan queue:retry $id");
         }
         $this->connections[$record['connection']]->pushRaw($record['payload'], $record['queue']);
         $this->provider()->forget($id);
@@ -107,6 +106,18 @@ final class FailedJobTable implements FailedJobStore
     public function forget(string $queue, string $id): bool
     {
         return $this->find($queue, $id) !== null && $this->provider()->forget($id);
+    }
+
+    /** @return list<Record> */
+    private function loadAll(string $queue): array
+    {
+        $records = [];
+        foreach (self::records(array_reverse($this->provider()->all())) as $record) {
+            if ($this->queueOf($record) === $queue) {
+                $records[] = $record;
+            }
+        }
+        return $records;
     }
 
     /** @return ?Record */
@@ -131,8 +142,9 @@ final class FailedJobTable implements FailedJobStore
      */
     private static function records(array $rows): array
     {
+        $fields = static fn (mixed $row): mixed => is_object($row) ? get_object_vars($row) : $row;
         /** @var list<Record> */
-        return array_map(static fn (mixed $row): array => (array) $row, array_values($rows));
+        return array_map($fields, array_values($rows));
     }
 
     private function provider(): FailedJobProviderInterface

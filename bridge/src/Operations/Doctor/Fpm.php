@@ -43,7 +43,7 @@ final class Fpm
         // A machine may have a pool for each of several sites, and the command line can agree with only one.
         foreach ($known as $pool) {
             if (self::agree($own, (string) $pool->backend())) {
-                return [new Finding('fpm', "the command line and FPM's pool $pool->name both have " . self::name($own))];
+                return [new Finding('fpm', "the CLI and FPM's pool $pool->name both have " . self::name($own))];
             }
         }
         if (count($known) < count($pools)) {

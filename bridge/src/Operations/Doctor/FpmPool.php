@@ -47,7 +47,7 @@ final class FpmPool
     /** As PHP reads it. Null when it depends on FPM's environment. */
     public function backend(): ?string
     {
-        $parse = fn (): array|false => parse_ini_string("value = $this->value");
+        $parse = fn (): mixed => parse_ini_string("value = $this->value");
         /** @var array{value?: string}|false|null $parsed */
         $parsed = str_contains($this->value, '${') ? null : Quietly::call($parse);
         return $parsed === null ? null : trim($parsed['value'] ?? '');
@@ -61,9 +61,9 @@ final class FpmPool
     private static function fromIni(string $folder): ?array
     {
         $files = [...glob("$folder/php.ini") ?: [], ...glob("$folder/conf.d/*.ini") ?: []]
-            ?: array_map(trim(...), [(string) php_ini_loaded_file(), ...explode(',', (string) php_ini_scanned_files())]);
+            ?: [(string) php_ini_loaded_file(), ...explode(',', (string) php_ini_scanned_files())];
         [$loaded, $set, $match] = [null, null, []];
-        foreach (array_filter($files) as $file) {
+        foreach (array_filter(array_map(trim(...), $files)) as $file) {
             foreach (self::linesOf($file) as $line) {
                 if (preg_match('/^extension\s*=.*rsipc/', $line)) {
                     $loaded = [$file, self::DEFAULT_BACKEND];
@@ -97,6 +97,6 @@ final class FpmPool
     /** @return list<string> */
     private static function linesOf(string $file): array
     {
-        return array_map(trim(...), is_file($file) && is_readable($file) ? (file($file) ?: []) : []);
+        return array_map(trim(...), array_values(is_file($file) && is_readable($file) ? (file($file) ?: []) : []));
     }
 }

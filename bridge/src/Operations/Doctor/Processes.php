@@ -55,12 +55,12 @@ final class Processes
         // The name before these fields may contain anything.
         $fields = explode(' ', (string) strrchr(self::read("/proc/$pid/stat"), ')'));
         return in_array($fields[1] ?? '', ['T', 't'], true)
-            ? (float) strtok(self::read('/proc/uptime'), ' ') - (int) ($fields[20] ?? 0) / self::TICKS_PER_SECOND
+            ? floatval(self::read('/proc/uptime')) - (int) ($fields[20] ?? 0) / self::TICKS_PER_SECOND
             : null;
     }
 
     private static function read(string $file): string
     {
-        return (string) Quietly::call(static fn (): string|false => file_get_contents($file));
+        return Quietly::call(static fn (): string => (string) file_get_contents($file));
     }
 }

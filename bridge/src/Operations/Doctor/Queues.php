@@ -29,22 +29,29 @@ final class Queues
             $cannotList = $scope->dsn()->hasScheme('amqp');
             return $cannotList ? [new Finding('workers', 'no queue was checked: name them with --queue')] : [];
         }
-        $problems = static fn (callable $check): array => array_values(array_filter(array_map(
-            static fn (array $queue): ?Finding => $check($scope, $queue),
-            $queues,
-        )));
+        [$problems, $unsure] = [[], []];
+        foreach ($queues as $queue) {
+            $problems[] = self::room($scope, $queue);
+            $problems[] = self::workers($scope, $queue);
+            $problems[] = self::pause($scope, $queue);
+            $problems[] = self::volatility($scope, $queue);
+            if ($queue['ready'] > 0 && $queue['workers'] === null) {
+                $unsure[] = $queue['label'];
+            }
+        }
+        $summary = static fn (string $check, string $otherwise): array => Finding::summary($check, array_values(
+            array_filter(array_filter($problems), static fn (Finding $it): bool => $it->check === $check),
+        ), $otherwise);
         $isKnown = !in_array(null, array_column($queues, 'durable'), true);
         $durable = $isKnown ? 'jobs outlast a restart' : 'no queue is known to lose its jobs at a restart';
-        $isUnsure = static fn (array $queue): bool => $queue['ready'] > 0 && $queue['workers'] === null;
-        $unsure = array_column(array_filter($queues, $isUnsure), 'label');
         $attended = $unsure === []
             ? 'no ready job lacks a worker'
             : 'not checked: the back end does not tell who works on "' . implode('", "', $unsure) . '"';
         return [
-            ...Finding::summary('room', $problems(self::room(...)), 'no queue is near a limit of its own'),
-            ...Finding::summary('workers', $problems(self::workers(...)), $attended),
-            ...Finding::summary('paused', $problems(self::pause(...)), 'no ready job is held up by a pause'),
-            ...Finding::summary('volatile', $problems(self::volatility(...)), $durable),
+            ...$summary('room', 'no queue is near a limit of its own'),
+            ...$summary('workers', $attended),
+            ...$summary('paused', 'no ready job is held up by a pause'),
+            ...$summary('volatile', $durable),
         ];
     }
 

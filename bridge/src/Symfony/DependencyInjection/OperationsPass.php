@@ -26,9 +26,12 @@ final class OperationsPass implements CompilerPassInterface
         [$settings, $failureTransports] = [[], []];
         foreach ($container->getDefinitions() as $id => $definition) {
             $setting = self::ofStore($definition) ?? self::ofTransport($definition);
-            array_push($settings, ...$setting === null ? [] : [$setting]);
-            if ($setting['isFailure'] ?? false) {
-                $failureTransports[$setting['transport']] = new Reference($id);
+            if ($setting === null) {
+                continue;
+            }
+            $settings[] = $setting;
+            if (($setting['isFailure'] ?? false) === true) {
+                $failureTransports[(string) $setting['transport']] = new Reference($id);
             }
         }
         $container->register(self::SCOPES, ApplicationScopes::class)->setArguments([

@@ -47,7 +47,7 @@ final class ApplicationScopes implements Scopes
             [$text, $options] = Backends::takeOptions((string) $setting['dsn'], [...Connection::OPTIONS, 'detached']);
             $backend = $this->backends->get($text, $setting['setting']);
             $location = $backend->attempt(static fn (): string => rsipc_namespace($backend->reveal())['location']);
-            $key = $location . "\0" . $backend->dsn->option('lock_prefix');
+            $key = "$location\0{$backend->dsn->option('lock_prefix')}";
             $dsns[$key] ??= Dsn::from($backend->reveal());
             $groups[$key][] = [
                 'queue' => (string) ($options['queue_name'] ?? $setting['queue'] ?? $setting['transport'] ?? ''),
@@ -58,11 +58,11 @@ final class ApplicationScopes implements Scopes
 
         [$used, $spare] = [[], []];
         foreach ($groups as $key => $group) {
-            $queues = array_column(array_filter($group, static fn (array $it): bool => isset($it['transport'])), 'queue', 'transport');
-            $failures = array_column(array_filter($group, static fn (array $it): bool => $it['isFailure'] ?? false), 'queue', 'transport');
-            $store = new FailureTransports($dsns[$key], $failures, $queues === [] ? [] : $foreign, $this->failureTransports);
-            // Those are counted once.
-            $foreign = $queues === [] ? $foreign : [];
+            $queues = self::queuesOf($group, 'transport');
+            // Failure transports that are not ours are counted once, beside the first transports.
+            [$here, $foreign] = $queues === [] ? [[], $foreign] : [$foreign, []];
+            $failures = self::queuesOf($group, 'isFailure');
+            $store = new FailureTransports($dsns[$key], $failures, $here, $this->failureTransports);
             $chosen = array_filter($group, static fn (array $it): bool => !isset($it['isSpare']));
             $label = implode(', ', array_unique(array_column($chosen ?: $group, 'setting')));
             $followsIni = in_array(true, array_column($group, 'followsIni'), true);
@@ -74,5 +74,16 @@ final class ApplicationScopes implements Scopes
             }
         }
         return $used ?: $spare;
+    }
+
+    /**
+     * @param list<array<string, mixed>> $settings
+     * @return array<array-key, string> the queue of each transport that has this key set
+     */
+    private static function queuesOf(array $settings, string $key): array
+    {
+        $having = array_filter($settings, static fn (array $it): bool => ($it[$key] ?? false) !== false);
+        /** @var array<array-key, string> */
+        return array_column($having, 'queue', 'transport');
     }
 }

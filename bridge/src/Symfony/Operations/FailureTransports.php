@@ -57,10 +57,13 @@ final class FailureTransports implements FailedJobStore
     {
         $this->refuseIfForeign($queue, 'show');
         $jobs = $this->isKeptIn($queue) ? $this->open($queue)->jobs('ready', $limit, $after) : [];
-        return array_map(static fn (array $job): array => array_replace(
-            Jobs::failure($job['id'], $job['cursor'], $job['payload'], self::errorIn($job['payload'])),
-            ['pushedAt' => $job['pushedAt']],
-        ), $jobs);
+        $failures = [];
+        foreach ($jobs as $job) {
+            $failure = Jobs::failure($job['id'], $job['cursor'], $job['payload'], self::errorIn($job['payload']));
+            $failure['pushedAt'] = $job['pushedAt'];
+            $failures[] = $failure;
+        }
+        return $failures;
     }
 
     public function requeue(string $queue, string $id): bool
