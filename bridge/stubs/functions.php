@@ -23,7 +23,8 @@
  *     Null lists all, by name.
  * @param ?list<string> $lockPrefixes only locks whose names start with one of these
  * @param ?list<string> $queues names to ask a broker about, since it may be unable to list its queues
- * @param bool $estimate lets Redis read the awaited locks and a sample of the others, where there are more than 500
+ * @param bool $estimate lets a large Redis answer quickly: from the awaited locks and a sample of the others, and from
+ *     the names that this process found a few calls ago
  * @return array{
  *     locks: list<array{
  *         name: string, waiters: int, waiting: list<array{pid: ?int, host: ?string, age: ?float}>,

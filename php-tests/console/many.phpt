@@ -42,6 +42,13 @@ onEachBackend('force detached', function (string $dsn) {
     foreach (['order:1', 'order:2', 'order*', 'my order:3', 'a', 'b'] as $name) {
         (new RsLock($name, detached: true, backend: $dsn))->acquire();
     }
+    // Names work as the lists show them too.
+    foreach ([['App\\\\Mail\\x0a'], ['--prefix=App\\\\M']] as $words) {
+        (new RsLock("App\\Mail\n", detached: true, backend: $dsn))->acquire();
+        assertContains("\nApp\\\\Mail\\x0a ", $rsipc(0, 'status', 'App\\\\M'));
+        assertContains('Unlocked', $rsipc(0, 'unlock', ...$words));
+        assertSame([], rsipc_inspect($dsn, filter: 'App')['locks']);
+    }
     $holder = spawnHolder($dsn, 'order:live');
     assertSame("Unlocked: 0\n", $rsipc(0, 'unlock', '--older-than=2h'));
     assertSame("Would be unlocked: 1\norder*\n", $rsipc(0, 'unlock', '--prefix=order*', '--dry-run'));

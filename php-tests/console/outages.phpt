@@ -106,7 +106,7 @@ $dsn = $server->dsn();
 assertContains('appendonly yes', problems($dsn)['volatile']);
 $server->command('CONFIG', 'SET', 'save', '3600 1000000');
 assertSame([], problems($dsn));
-$fill(fn (int $number) => (new RsSharedTable('big', backend: $dsn))->set("$number", str_repeat('x', 50_000)));
+$fill(fn () => (new RsQueue('mail', backend: $dsn))->push(str_repeat('x', 50_000), 1000));
 assertContains('maxmemory', problems($dsn)['room']);
 
 // A command line and an FPM that disagree.

@@ -98,6 +98,17 @@ assertBetween(4000, 6000, $found['totals']['locks']['names']);
 assertSame(['order:4999'], $names(rsipc_inspect($dsn, filter: 'order:4999', limit: 5, estimate: true)));
 assertSame(5000, rsipc_inspect($dsn, limit: 5)['totals']['locks']['names']);
 assertSame(5000, rsipc_inspect($server->dsn(['lock_prefix' => 'other:']))['totals']['locks']['others']);
+
+// In a large database, later looks scan only a part, and still come to see what is new.
+(new RsSharedTable('cache', backend: $dsn))->setMany(array_fill(0, 60_000, 1));
+$look = fn () => rsipc_inspect($dsn, limit: 5, estimate: true);
+assertSame(60_000, $look()['tables'][0]['entries']);
+$server->command('CONFIG', 'RESETSTAT');
+(new RsQueue('q1', backend: $dsn))->push('job');
+assertSame(2, $look()['queues'][0]['ready']);
+assertContains('cmdstat_scan:calls=40,', $server->command('INFO', 'commandstats'));
+(new RsQueue('new', backend: $dsn))->push('job');
+eventually(fn () => count($look()['queues']) === 21, 'the new queue to show');
 echo "ok\n";
 ?>
 --EXPECT--

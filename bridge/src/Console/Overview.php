@@ -49,7 +49,13 @@ final class Overview
             default => $answer->isJson ? null : self::ROWS,
         };
         $scope = $scope->askingFor([...$arguments->options('queue'), ...$filter === '' ? [] : [$filter]]);
-        return new self($scope, $scope->inspect($filter, $limit, estimate: $limit !== null), $filter, $limit);
+        $look = static fn (string $filter): self
+            => new self($scope, $scope->inspect($filter, $limit, estimate: $limit !== null), $filter, $limit);
+        $overview = $look($filter);
+        // It may have been copied from a list, with its escapes.
+        return Text::unescaped($filter) !== $filter && $overview->sections() === []
+            ? $look(Text::unescaped($filter))
+            : $overview;
     }
 
     /** @return Inventory */
@@ -60,8 +66,17 @@ final class Overview
 
     public function text(): string
     {
+        $nothing = $this->filter === '' ? 'Nothing is held or stored.' : 'No name contains that.';
+        $summary = new Summary($this->scope, $this->inventory);
+        $parts = [$summary->text($this->filter), ...($this->sections() ?: [$nothing]), $summary->notes()];
+        return implode("\n\n", array_filter($parts));
+    }
+
+    /** @return array<int, string> */
+    private function sections(): array
+    {
         ['locks' => $locks, 'semaphores' => $semaphores, 'totals' => $totals] = $inventory = $this->inventory;
-        $sections = array_filter([
+        return array_filter([
             $this->section(['QUEUE', ...self::QUEUE_HEADINGS], $this->queues()),
             $this->holds('LOCK', $locks, $totals['locks']),
             $this->holds('SEMAPHORE', $semaphores, $totals['semaphores']),
@@ -80,10 +95,6 @@ final class Overview
                 $inventory['unreadable'],
             )),
         ]);
-        $nothing = $this->filter === '' ? 'Nothing is held or stored.' : 'No name contains that.';
-        $summary = new Summary($this->scope, $inventory);
-        $parts = [$summary->text($this->filter), ...($sections ?: [$nothing]), $summary->notes()];
-        return implode("\n\n", array_filter($parts));
     }
 
     /**

@@ -22,6 +22,16 @@ final class Text
         return self::printable(str_replace('\\', '\\\\', $bytes));
     }
 
+    /** The reverse of escaped(), for a name that was copied from a list. */
+    public static function unescaped(string $text): string
+    {
+        return (string) preg_replace_callback(
+            '/\\\\(?:\\\\|x([0-9a-f]{2}))/',
+            static fn (array $match): string => isset($match[1]) ? (string) hex2bin($match[1]) : '\\',
+            $text,
+        );
+    }
+
     /** Writes as \xNN whatever could steer a terminal, break a line or is not UTF-8. */
     public static function printable(string $bytes): string
     {

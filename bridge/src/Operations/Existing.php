@@ -59,9 +59,19 @@ final class Existing
      */
     public static function has(string $kind, string $name, #[SensitiveParameter] string $backend): bool
     {
-        // A name that is shown cut keeps at least this much.
-        $filter = substr($name, 0, 40);
-        $inventory = rsipc_inspect($backend, false, $filter, queues: $kind === 'queue' ? [$name] : null);
+        // An estimate is quick on a large Redis, but may lack what is new.
+        return self::isListed($kind, $name, $backend, estimate: true)
+            || self::isListed($kind, $name, $backend, estimate: false);
+    }
+
+    /** @param 'limiter'|'atomic'|'table'|'queue' $kind */
+    private static function isListed(
+        string $kind,
+        string $name,
+        #[SensitiveParameter] string $backend,
+        bool $estimate,
+    ): bool {
+        $inventory = rsipc_inspect($backend, false, queues: $kind === 'queue' ? [$name] : null, estimate: $estimate);
         $entries = match ($kind) {
             'atomic' => $inventory['atomics'],
             'limiter' => $inventory['limiters'],

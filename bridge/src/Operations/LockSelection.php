@@ -14,8 +14,9 @@ use RsLock;
  */
 final class LockSelection
 {
+    /** @param list<string> $prefixes of which a name or its label must have one */
     public function __construct(
-        private readonly string $prefix,
+        private readonly array $prefixes,
         private readonly ?float $leastAge,
         private readonly bool $onlyDetached,
     ) {
@@ -25,14 +26,15 @@ final class LockSelection
     public function namesIn(Scope $scope): array
     {
         $names = [];
-        foreach ($scope->inspect($this->prefix)['locks'] as $lock) {
-            $hasPrefix = str_starts_with($lock['label'], $this->prefix)
-                || str_starts_with($lock['name'], $this->prefix);
-            if ($hasPrefix && $this->fit($lock['holders'])) {
-                $names[] = $lock['name'];
+        foreach ($this->prefixes as $prefix) {
+            foreach ($scope->inspect($prefix)['locks'] as $lock) {
+                $hasPrefix = str_starts_with($lock['label'], $prefix) || str_starts_with($lock['name'], $prefix);
+                if ($hasPrefix && $this->fit($lock['holders'])) {
+                    $names[$lock['name']] = $lock['name'];
+                }
             }
         }
-        return $names;
+        return array_values($names);
     }
 
     /** The lock may have passed to another since it was listed, whose hold must stay unless it fits too. */

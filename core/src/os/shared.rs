@@ -200,7 +200,11 @@ pub fn store_bytes(words: &[Word64], bytes: &[u8]) {
 
 /// Loads at most `length` bytes.
 pub fn load_bytes(words: &[Word64], length: usize) -> Vec<u8> {
-    words.iter().flat_map(|word| word.load(Relaxed).to_le_bytes()).take(length).collect()
+    let words = &words[..length.div_ceil(8).min(words.len())];
+    let mut bytes =
+        Vec::from_iter(words.iter().map(|word| word.load(Relaxed).to_le_bytes())).into_flattened();
+    bytes.truncate(length);
+    bytes
 }
 
 /// A byte of content, which is moved in bulk. Whoever reads content while another process may write

@@ -40,7 +40,9 @@ final class Unlock extends ScopedCommand
             throw new ValueError('Give either the names of locks, or --prefix, --older-than, --detached or --all');
         }
         $scopes = array_values(array_filter($scopes, static fn (Scope $it): bool => $it->has('force'))) ?: $scopes;
-        $selection = new LockSelection($prefix ?? '', $age, $arguments->flag('detached'));
+        $names = array_map(static fn (string $name): string => self::asMeant($scopes, $name), $names);
+        $prefixes = array_values(array_unique([$prefix ?? '', Text::unescaped($prefix ?? '')]));
+        $selection = new LockSelection($prefixes, $age, $arguments->flag('detached'));
         $locks = $selects ? self::selected($scopes, $selection) : self::named($scopes, $names);
         if ($arguments->flag('dry-run')) {
             $found = array_column($locks, 'name');
@@ -63,6 +65,19 @@ final class Unlock extends ScopedCommand
             return self::SUCCESS;
         }
         return self::tell($answer, $scopes, $names, $unlocked);
+    }
+
+    /**
+     * Lists double the backslashes of a name, and Laravel's locks have many.
+     *
+     * @param list<Scope> $scopes
+     */
+    private static function asMeant(array $scopes, string $name): string
+    {
+        $plain = Text::unescaped($name);
+        $isHeld = static fn (string $name): bool
+            => array_filter($scopes, static fn (Scope $scope): bool => $scope->heldLocks($name) !== []) !== [];
+        return $plain !== $name && !$isHeld($name) && $isHeld($plain) ? $plain : $name;
     }
 
     /**

@@ -1,11 +1,13 @@
 //! What the primitives of one DSN share: a client, the names of keys, and lease renewal.
 
+use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
 use redis::{FromRedisValue, Value};
 
+use super::census::RollingCensus;
 use super::client::{Call, Client, ClientOptions, KeyScan, MemoryLimits, Subscription, decode};
 use super::keys::KeySpace;
 use super::renewal::RedisLeaseServer;
@@ -26,6 +28,7 @@ pub struct Redis {
     keys: KeySpace,
     leases: Arc<RedisLeaseServer>,
     memory_limits: MemoryLimits,
+    rolling_census: Cell<Option<RollingCensus>>,
     namespace: String,
     lock_namespace: String,
 }
@@ -48,6 +51,7 @@ impl Redis {
             namespace,
             keys,
             memory_limits: MemoryLimits::default(),
+            rolling_census: Cell::default(),
             leases: RedisLeaseServer { options: options.clone(), lease }.shared_for(whole),
             client: Rc::new(Client::new(options)),
         })
@@ -63,6 +67,10 @@ impl Redis {
 
     pub fn memory_limits(&self) -> &MemoryLimits {
         &self.memory_limits
+    }
+
+    pub fn rolling_census(&self) -> &Cell<Option<RollingCensus>> {
+        &self.rolling_census
     }
 
     /// Equal for DSNs with the same servers, database and prefix.

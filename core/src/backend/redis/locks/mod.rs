@@ -15,3 +15,4 @@ mod waiter;
 pub use keys::LockKeys;
 pub use lock::RedisLock;
 pub use survey::FoundLocks;
+pub use waiter::awaited_stems;

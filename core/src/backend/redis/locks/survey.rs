@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use redis::Value;
 
 use super::keys::{LockKeys, key_kind, name_in};
-use super::{report, scripts, waiter};
+use super::{report, scripts};
 use crate::Result;
 use crate::backend::redis::damage::unless_damaged;
 use crate::backend::redis::handle::Redis;
@@ -18,7 +18,7 @@ use crate::sync::LockKind;
 const NAMES_PER_BATCH: usize = 100;
 
 /// The names that a scan has met.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct FoundLocks {
     /// With whether each may have waiters.
     names: BTreeMap<Vec<u8>, bool>,
@@ -50,14 +50,17 @@ impl FoundLocks {
         }
     }
 
-    /// Needs no scan, so a sample misses no lock that is awaited. False when a server would not tell.
-    pub fn add_awaited(&mut self, redis: &Redis, query: &InspectQuery) -> Result<bool> {
-        let Some(stems) = waiter::awaited_stems(redis)? else { return Ok(false) };
-        let start = redis.keys().start_of(key_kind(LockKind::Lock));
+    pub fn add_awaited(
+        &mut self,
+        keys: &KeySpace,
+        query: &InspectQuery,
+        kind: LockKind,
+        stems: &[Vec<u8>],
+    ) {
+        let start = keys.start_of(key_kind(kind));
         for stem in stems.iter().filter(|stem| stem.starts_with(start.as_bytes())) {
-            self.add(redis.keys(), query, LockKind::Lock, &[stem, &b":places"[..]].concat());
+            self.add(keys, query, kind, &[stem, &b":places"[..]].concat());
         }
-        Ok(true)
     }
 
     pub fn read(

@@ -8,7 +8,7 @@ use crate::{Result, value};
 /// The bytes in use are estimated from this many entries.
 const ENTRIES_MEASURED: usize = 1000;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct KeySample {
     entries: u64,
     measured: Vec<Vec<u8>>,
