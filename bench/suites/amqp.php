@@ -9,6 +9,7 @@ use Generator;
 use PhpAmqpLib\Channel\AMQPChannel;
 use PhpAmqpLib\Message\AMQPMessage;
 use RsIpc\Tests\Child;
+use RsJob;
 use RsQueue;
 
 $payload = str_repeat('p', 100);
@@ -95,8 +96,18 @@ return static function () use ($payload, $publisher, $cycles, $backlog, $sleeper
         Target::withinTimes(1.5),
     );
 
-    $before = privateMemory();
-    $cycles(...$ours)(100_000);
-    $growth = max(0, privateMemory() - $before);
+    // In batches, since 100,000 confirmations one by one would take minutes.
+    $work = static function (int $batches) use ($channel, $queue, $payload): int {
+        for ($i = 1; $i <= $batches * 1000; $i++) {
+            $channel->basic_publish(new AMQPMessage(serialize($payload)), '', 'ours');
+            if ($i % 1000 === 0) {
+                $channel->wait_for_pending_acks();
+                $queue->consume(static fn (RsJob $job): mixed => $job->payload(), maxJobs: 1000);
+            }
+        }
+        return privateMemory();
+    };
+    $before = $work(2);
+    $growth = max(0, $work(100) - $before);
     yield new Row("growth of a worker's memory over 100,000 jobs", Unit::Bytes, $growth, Target::atMost(128 << 10));
 };
