@@ -14,7 +14,7 @@ use crate::{Error, Result, os};
 pub const DEFAULT_DSN: &str = "local://";
 
 /// The driver of the broker in this module of `backend`.
-#[allow(unused)]
+#[cfg(any(feature = "amqp", feature = "gearman"))]
 macro_rules! broker_driver {
     ($module:ident) => {
         Driver {
@@ -74,7 +74,7 @@ pub fn create(mut dsn: Dsn) -> Result<Rc<Backend>> {
     Ok(Rc::new(Backend::new(providers, support, given)))
 }
 
-#[allow(dead_code, reason = "a build may have no broker")]
+#[cfg_attr(not(any(feature = "amqp", feature = "gearman")), expect(dead_code))]
 fn open_broker(
     dsn: &mut Dsn,
     open: fn(&mut Dsn, PayloadFormat) -> Result<Rc<dyn Broker>>,

@@ -53,7 +53,8 @@ onEachBackend('broker lookup', function (string $dsn) {
         assertThrows(ValueError::class, $open("$broker&status=$absent"), '%40'),
     ];
     assertFalse($failures[0]->mayHaveRun());
-    $info = spawn(fn () => (new ReflectionExtension('rsipc'))->info(), ['rsipc.backend' => withStatus($broker, $absent)]);
+    $ini = ['rsipc.backend' => withStatus($broker, $absent)];
+    $info = spawn(fn () => (new ReflectionExtension('rsipc'))->info(), $ini);
     $shown = implode($failures) . $info->output();
     assertContains('status=redis+unix://:***@/', $shown);
     assertFalse(str_contains($shown, 'top-secret'), 'a password');

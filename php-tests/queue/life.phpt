@@ -6,9 +6,7 @@ A job's life: push, pop, progress, each answer, and what status() and counts() s
 require __DIR__ . '/../support/bootstrap.php';
 
 onEachBackend('queue lookup failed progress', function (string $dsn) {
-    // Gearman's protocol separates its fields with NUL.
-    $name = str_starts_with($dsn, 'gearman') ? 'jobs {é}' : "jobs {\0}";
-    $queue = new RsQueue($name, maxAttempts: 2, backend: $dsn);
+    $queue = new RsQueue("jobs {\0}", maxAttempts: 2, backend: $dsn);
     assertSame(null, $queue->pop(0));
     assertSame(null, $queue->status('unknown'));
     assertSame(null, $queue->counts()['oldestReadyAt']);
@@ -25,14 +23,14 @@ onEachBackend('queue lookup failed progress', function (string $dsn) {
     assertSame(null, (new RsQueue('jobs', backend: $dsn))->pop(0), 'a job from another queue');
 
     $job = $queue->pop();
-    assertSame([$id, $name, $payload, 1], [$job->id(), $job->queue(), $job->payload(), $job->attempts()]);
+    assertSame([$id, "jobs {\0}", $payload, 1], [$job->id(), $job->queue(), $job->payload(), $job->attempts()]);
     $job->progress(0.25, 'a quarter');
     assertStatus($queue, $id, state: 'running', progress: 0.25, message: 'a quarter');
     assertCounts($queue, running: 1);
     assertSame([false, false], [$queue->forget($id), $queue->requeue($id)]);
     if (backendHas('counts')) {
         $inspected = array_column(rsipc_inspect($dsn)['queues'], null, 'name');
-        assertSame(['name' => $name, ...$queue->counts()], array_slice($inspected[$name], 0, 6));
+        assertSame(['name' => "jobs {\0}", ...$queue->counts()], array_slice($inspected["jobs {\0}"], 0, 6));
     }
 
     $job->release();

@@ -6,6 +6,7 @@ lint_rustfmt() {
 
 lint_clippy() {
     cargo clippy --locked --workspace --all-targets -- -D warnings &&
+        cargo clippy --locked --no-default-features -- -D warnings &&
         cargo clippy --locked --package rsipc-proof --package rsipc-fuzz --features rsipc-fuzz/targets -- -D warnings
 }
 

@@ -123,6 +123,7 @@ pub fn send_later(
 }
 
 /// Sends a request as often as a renewal, until its reply is [`RenewalReply::NotFound`].
+#[cfg(feature = "amqp")]
 pub fn repeat(server: Arc<dyn LeaseServer>, request: impl Any + Send + Sync) -> Result<()> {
     let task = Task { server, request: Box::new(request), purpose: Purpose::Repeat };
     let due = Instant::now() + task.period();

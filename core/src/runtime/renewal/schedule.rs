@@ -26,6 +26,7 @@ pub enum Purpose {
     /// A `Lease` owns the timer, and removes it.
     Renew,
     /// As in [`super::repeat`]. The timer removes itself.
+    #[cfg_attr(not(feature = "amqp"), expect(dead_code))]
     Repeat,
     /// As in [`super::send_later`]. The timer removes itself.
     CleanUp { until: Instant, must_arrive: bool },
