@@ -13,7 +13,7 @@ use crate::queue::{Backoff, JobId, Priority};
 const VERSION: &str = "rs1:";
 /// gearmand accepts one more byte, and damages that job.
 pub const LONGEST_UNIQUE: usize = 63;
-/// Leaves room in a unique id for the rest of a record without a back-off.
+/// Leaves room in a unique id for a new record with no back-off, and under 100 attempts or no limit.
 pub const LONGEST_PLAIN_ID: usize = 41;
 /// What may not stand in a word of a line.
 pub const ESCAPED: &AsciiSet = &CONTROLS.add(b' ').add(b'%');
@@ -130,7 +130,7 @@ mod tests {
         let mut record = Record {
             id: JobId::new(&[b'x'; LONGEST_PLAIN_ID]).unwrap(),
             priority: Priority::new(-1).unwrap(),
-            attempts: Attempts { made: 0, losses: 0, most: Some(999) },
+            attempts: Attempts { made: 0, losses: 0, most: Some(99) },
             backoff: Backoff::default(),
         };
         let unique = record.as_unique().unwrap();
