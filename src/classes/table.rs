@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use rsipc_core::name::Name;
 use rsipc_core::table::{
-    Expiry, LONG_ARRAY, Lifetime, LongValue, Peeked, Remembered, Table, TableStats, Version,
+    Expiry, LONG_ARRAY, Lifetime, LongValue, Remembered, Table, TableStats, Version,
 };
 use rsipc_core::value::{ArrayKey, Number, identical, is_array};
 use rsipc_core::{Error, Result, time};
@@ -106,28 +106,31 @@ impl RsSharedTable {
 
     #[inline]
     fn get(&self, key: &[u8], default: Option<&Zval>) -> Result<Zval> {
-        Ok(self.read(key, decode_scratch)?.unwrap_or_else(|| or_null(default)))
+        Ok(self.read::<false>(key)?.unwrap_or_else(|| or_null(default)))
     }
 
-    /// Through the read cache. `decode` is for a value that is short, or has objects.
+    /// Through the read cache. `PROTECTS` is for a caller that owns what a bailout would leak.
     #[inline(always)]
-    fn read(
-        &self,
-        key: &[u8],
-        decode: impl FnOnce(&Scratch, &AllowedClasses) -> Result<Zval>,
-    ) -> Result<Option<Zval>> {
-        let mut stored = Scratch::take();
-        match self.table.peek(key, &mut stored)? {
-            Peeked::Whole if is_long_array(&stored) => self.decode_long(key, &stored).map(Some),
-            Peeked::Whole => decode(&stored, &self.allowed).map(Some),
-            Peeked::Absent => Ok(None),
-            Peeked::Long(value) => self.read_long(key, &value, &mut stored),
+    fn read<const PROTECTS: bool>(&self, key: &[u8]) -> Result<Option<Zval>> {
+        let (mut stored, mut long) = (Scratch::take(), None);
+        if !self.table.peek(key, &mut stored, &mut long)? {
+            return Ok(None);
         }
+        match &long {
+            Some(value) => self.read_long::<PROTECTS>(key, value, &mut stored),
+            None if is_long_array(&stored) => self.decode_long(key, &stored).map(Some),
+            None => self.decode::<PROTECTS>(&stored).map(Some),
+        }
+    }
+
+    #[inline(always)]
+    fn decode<const PROTECTS: bool>(&self, stored: &Scratch) -> Result<Zval> {
+        if PROTECTS { decode(stored, &self.allowed) } else { decode_scratch(stored, &self.allowed) }
     }
 
     /// A string is copied once, from the table into PHP's.
     #[inline(never)]
-    fn read_long(
+    fn read_long<const PROTECTS: bool>(
         &self,
         key: &[u8],
         value: &LongValue,
@@ -138,7 +141,7 @@ impl RsSharedTable {
         let found = read.kept_or(|| match is_string {
             true => filled_string(length, |text| self.table.read_string(value, text)),
             false if self.table.read_array(value, stored) => {
-                decode(stored, &self.allowed).map(Some)
+                self.decode::<PROTECTS>(stored).map(Some)
             }
             false => Ok(None),
         })?;
@@ -169,7 +172,7 @@ impl RsSharedTable {
         let (keys, mut found) = (distinct_keys(keys)?, Array::new());
         if self.table.has_versions() {
             for key in &keys {
-                if let Some(value) = self.read(key, |stored, allowed| decode(stored, allowed))? {
+                if let Some(value) = self.read::<true>(key)? {
                     found.insert(ArrayKey::of(key), value)?;
                 }
             }
@@ -242,7 +245,7 @@ impl RsSharedTable {
         timeout: Option<f64>,
     ) -> Result<Zval> {
         let (ttl, timeout) = (lifespan(ttl)?, time::span("timeout", timeout)?);
-        if let Some(found) = self.read(key, decode_scratch)? {
+        if let Some(found) = self.read::<false>(key)? {
             return Ok(found);
         }
         let mut stored = Scratch::take();

@@ -15,7 +15,7 @@ pub use raw::{
     TableProvider, TableSpec, TableStats, ValueVisitor,
 };
 pub use remember::Remembered;
-pub use version::{LONG_ARRAY, LongValue, Peeked, Version};
+pub use version::{LONG_ARRAY, LongValue, Version};
 
 use crate::name::{Name, check_length};
 use crate::sync::LockFactory;
@@ -70,8 +70,13 @@ impl Table {
 
     /// As in [`RawTable::peek`].
     #[inline]
-    pub fn peek(&self, key: &[u8], value: &mut Vec<u8>) -> Result<Peeked> {
-        self.raw.peek(checked(key)?, value)
+    pub fn peek(
+        &self,
+        key: &[u8],
+        value: &mut Vec<u8>,
+        long: &mut Option<LongValue>,
+    ) -> Result<bool> {
+        self.raw.peek(checked(key)?, value, long)
     }
 
     /// As in [`RawTable::read_string`].

@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 use std::rc::Rc;
 use std::time::Duration;
 
-use super::{LongValue, Peeked};
+use super::LongValue;
 use crate::Result;
 use crate::name::Name;
 use crate::value::Number;
@@ -37,10 +37,10 @@ pub trait RawTable: ReadModifyWrite + KeyExpiry + TableAdmin {
         false
     }
 
-    /// As `get`, but may leave a long value where it is: the caller may have it already, or else has
-    /// one of the next two copy it straight to where it is wanted.
-    fn peek(&self, key: &[u8], value: &mut Vec<u8>) -> Result<Peeked> {
-        Ok(if self.get(key, value)? { Peeked::Whole } else { Peeked::Absent })
+    /// As `get`, but may leave a long value where it is, and tell of it in `long`, which must be `None`.
+    /// The caller may have it already, or else has one of the next two copy it to where it is wanted.
+    fn peek(&self, key: &[u8], value: &mut Vec<u8>, _long: &mut Option<LongValue>) -> Result<bool> {
+        self.get(key, value)
     }
 
     /// Fills all of `text`, which has the string's length. False when it has gone since.

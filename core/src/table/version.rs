@@ -27,13 +27,6 @@ impl Version {
     }
 }
 
-pub enum Peeked {
-    Absent,
-    /// The buffer has the value.
-    Whole,
-    Long(LongValue),
-}
-
 /// An array or a string that was left where it is.
 #[derive(Clone, Copy)]
 pub struct LongValue {

@@ -81,6 +81,13 @@ impl<'a> ValueReader<'a> {
         }
     }
 
+    /// A shortcut for the most usual value, which is one short string.
+    #[inline(always)]
+    pub fn short_string(value: &'a [u8]) -> Option<&'a [u8]> {
+        let [VERSION, short @ tag::SHORT_STRING..=u8::MAX, text @ ..] = value else { return None };
+        (usize::from(short - tag::SHORT_STRING) == text.len()).then_some(text)
+    }
+
     /// If a value of `length` bytes that begins with `start` is one long string: where its bytes begin.
     pub fn string_offset(start: &'a [u8], length: usize) -> Option<usize> {
         let mut reader = Self::new(start).ok()?;

@@ -30,6 +30,9 @@ pub fn decode_scratch(value: &Scratch, allowed: &AllowedClasses) -> Result<Zval>
 
 #[inline(always)]
 fn unprotected_decode(value: &[u8], allowed: &AllowedClasses) -> Result<Zval> {
+    if let Some(text) = ValueReader::short_string(value) {
+        return Ok(unprotected_string(text));
+    }
     let mut decoder = Decoder { reader: ValueReader::new(value)?, allowed, allocated: 0 };
     let decoded = decoder.next(0)?;
     decoder.reader.finish()?;

@@ -15,6 +15,15 @@ use crate::engine::ffi::{self, type_of};
 /// Appends to `out`. An error names `argument`, and may leave part of a value in `out`.
 #[inline(always)]
 pub fn encode(value: &Zval, argument: &'static str, out: &mut Vec<u8>) -> Result<()> {
+    if type_of(value) == ffi::IS_STRING {
+        // SAFETY: it is a string, which `value` keeps alive.
+        let text = unsafe { ffi::bytes_of(value.value.str_) };
+        // The usual value spares the encoder, far from where its limit could matter.
+        if text.len() < MAX_SIZE / 2 {
+            ValueWriter::new(out).item(Item::String(text));
+            return Ok(());
+        }
+    }
     let start = out.len();
     let mut encoder =
         CompactEncoder { writer: ValueWriter::new(out), end: start + MAX_SIZE, references: None };

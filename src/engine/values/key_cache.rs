@@ -34,7 +34,7 @@ pub(super) fn cached_key(bytes: &[u8]) -> Option<*mut zend_string> {
     let slot = &cache.slots[slot_of(bytes)];
     // SAFETY: a slot keeps its string alive, until it gives up its reference here.
     unsafe {
-        if slot.get().is_null() || ffi::bytes_of(slot.get()) != bytes {
+        if slot.get().is_null() || !is_same(ffi::bytes_of(slot.get()), bytes) {
             std::hint::cold_path();
             cache.is_used.set(true);
             release(slot.replace(new_string(bytes)));
@@ -51,6 +51,22 @@ pub(in crate::engine) fn clear_key_cache() {
             cache.slots.iter().for_each(|slot| unsafe { release(slot.take()) });
         }
     });
+}
+
+/// As `==`. Most keys are so short that a call of `memcmp` costs more than comparing their ends.
+#[inline(always)]
+fn is_same(one: &[u8], other: &[u8]) -> bool {
+    #[inline(always)]
+    fn has_same_ends<const N: usize>(one: &[u8], other: &[u8]) -> bool {
+        one.first_chunk::<N>() == other.first_chunk() && one.last_chunk::<N>() == other.last_chunk()
+    }
+    one.len() == other.len()
+        && match one.len() {
+            4..=8 => has_same_ends::<4>(one, other),
+            2..4 => has_same_ends::<2>(one, other),
+            9..=16 => has_same_ends::<8>(one, other),
+            _ => one == other,
+        }
 }
 
 /// A cheap hash is enough: keys that collide only evict each other.

@@ -12,7 +12,7 @@ use std::time::Duration;
 use fastrand::Rng;
 use rsipc_core::backend::Backend;
 use rsipc_core::name::Name;
-use rsipc_core::table::{Entry, Peeked, Table, Version};
+use rsipc_core::table::{Entry, Table, Version};
 use rsipc_core::value::{Item, Number, ValueReader, ValueWriter};
 use rsipc_core::{ErrorKind, Result};
 
@@ -122,12 +122,11 @@ impl Keys {
 }
 
 fn get(table: &Table, key: Key, kept: &mut Vec<(Version, Vec<u8>)>) -> Result<Reply> {
-    let mut bytes = Vec::new();
-    let long = match table.peek(&[key], &mut bytes)? {
-        Peeked::Absent => return Ok(Reply::Absent),
-        Peeked::Whole => return decode(&bytes),
-        Peeked::Long(long) => long,
-    };
+    let (mut bytes, mut long) = (Vec::new(), None);
+    if !table.peek(&[key], &mut bytes, &mut long)? {
+        return Ok(Reply::Absent);
+    }
+    let Some(long) = long else { return decode(&bytes) };
     if let Some((_, bytes)) = kept.iter().find(|(version, _)| *version == long.version) {
         return decode(bytes);
     }

@@ -18,7 +18,7 @@ impl Sightings {
     }
 
     /// Counts a read. True for every `needed`th, which must be above 1.
-    #[inline]
+    #[inline(always)]
     pub fn note(&mut self, version: &Version, needed: u8) -> bool {
         if self.sets.is_empty() {
             self.sets = vec![[0; WAYS]; SETS];

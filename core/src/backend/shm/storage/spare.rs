@@ -30,20 +30,25 @@ pub fn exchange<'a>(
     if !chunk.descriptor.lock.cas(0, heap.segment.me()) {
         return None;
     }
-    let hole = chunk.pool().and_then(|_| heap.extent(address).ok()).filter(|it| it.tag.0 == tag);
-    let new = hole.and_then(|hole| {
+    // Closures here would not be inlined, and would cost a tenth of the whole write.
+    let mut is_linked = None;
+    if chunk.pool().is_some()
+        && let Ok(hole) = heap.extent(address)
+        && hole.tag.0 == tag
+    {
         chunk.expect_expiry(expiry);
-        chunk.occupy(hole, Tag::in_use(heap.next_stamp(), hole.tag.granules(), true)).ok()
-    });
-    let is_linked = new.map(|new| {
-        new.header.hash.store(hash, Relaxed);
-        new.header.next.store(0, Relaxed);
-        let is_linked = link(new) == Some(true);
-        let (chunk, garbage) = if is_linked { (old_chunk, old) } else { (chunk, new) };
-        chunk.free(garbage);
-        spare.set((garbage.address, garbage.tag.freed().0));
-        is_linked
-    });
+        if let Ok(new) =
+            chunk.occupy(hole, Tag::in_use(heap.next_stamp(), hole.tag.granules(), true))
+        {
+            new.header.hash.store(hash, Relaxed);
+            new.header.next.store(0, Relaxed);
+            is_linked = Some(link(new) == Some(true));
+            let (chunk, garbage) =
+                if is_linked == Some(true) { (old_chunk, old) } else { (chunk, new) };
+            chunk.free(garbage);
+            spare.set((garbage.address, garbage.tag.freed().0));
+        }
+    }
     chunk.descriptor.lock.store(0, Release);
     is_linked
 }

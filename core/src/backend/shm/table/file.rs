@@ -117,7 +117,7 @@ impl TableFile {
         Ok(seen)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn count_read(&self, is_hit: bool) {
         let count = &self.unflushed[usize::from(is_hit)];
         count.set(count.get() + 1);

@@ -31,15 +31,15 @@ use crate::Result;
 use crate::inventory::TableReport;
 use crate::os::clock::Moment;
 use crate::table::{
-    Entries, Entry, Expiry, KeyExpiry, Keys, Lifetime, LongValue, Peeked, RawTable,
-    ReadModifyWrite, TableAdmin, TableStats,
+    Entries, Entry, Expiry, KeyExpiry, Keys, Lifetime, LongValue, RawTable, ReadModifyWrite,
+    TableAdmin, TableStats,
 };
 use crate::value::{self, Number};
 
 impl RawTable for ShmTable {
     fn get(&self, key: &[u8], value: &mut Vec<u8>) -> Result<bool> {
-        if let Some(found) = self.quickly(|file| quick::get(file, key, false, value)) {
-            return Ok(matches!(found, Peeked::Whole));
+        if let Some(is_found) = self.quickly(|file| quick::get(file, key, value, None)) {
+            return Ok(is_found);
         }
         Ok(self.look_up(key, true, |entry| entry.read_value(value))?.is_some())
     }
@@ -48,15 +48,16 @@ impl RawTable for ShmTable {
         true
     }
 
-    fn peek(&self, key: &[u8], value: &mut Vec<u8>) -> Result<Peeked> {
-        if let Some(peeked) = self.quickly(|file| quick::get(file, key, true, value)) {
-            return Ok(peeked);
+    fn peek(&self, key: &[u8], value: &mut Vec<u8>, long: &mut Option<LongValue>) -> Result<bool> {
+        if let Some(is_found) = self.quickly(|file| quick::get(file, key, value, Some(long))) {
+            return Ok(is_found);
         }
-        let peeked = self.look_up(key, true, |entry| match entry.long_value(value)? {
-            Some(long) => Ok(Peeked::Long(long)),
-            None => entry.read_value(value).map(|()| Peeked::Whole),
-        });
-        Ok(peeked?.unwrap_or(Peeked::Absent))
+        let found = self.look_up(key, true, |entry| match entry.long_value(value)? {
+            None => entry.read_value(value).map(|()| None),
+            long => Ok(long),
+        })?;
+        *long = found.flatten();
+        Ok(found.is_some())
     }
 
     fn read_string(&self, string: &LongValue, text: &mut [MaybeUninit<u8>]) -> bool {

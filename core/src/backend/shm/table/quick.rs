@@ -6,7 +6,7 @@ use super::file::TableFile;
 use super::intent;
 use crate::backend::shm::storage::{Index, Occupied};
 use crate::os::shared::{Byte, copy_in, copy_out, equals};
-use crate::table::{LONG_ARRAY, LongValue, Peeked};
+use crate::table::{LONG_ARRAY, LongValue};
 
 /// What was read from it counts only once its blob is confirmed.
 struct Found<'a> {
@@ -28,24 +28,31 @@ fn find<'a>(file: &'a TableFile, key: &[u8], hash: u32) -> Option<Option<Found<'
     equals(found, key).then_some(Some(Found { place, fields, expiry, value_length, rest }))
 }
 
-/// A long value is left where it is if the caller `may_leave` it. It may then have any extents.
+/// False when the key is absent. Given `long`, it leaves a long value, of any extents, where it is.
 #[inline(always)]
-pub fn get(file: &TableFile, key: &[u8], may_leave: bool, value: &mut Vec<u8>) -> Option<Peeked> {
+pub fn get(
+    file: &TableFile,
+    key: &[u8],
+    value: &mut Vec<u8>,
+    long: Option<&mut Option<LongValue>>,
+) -> Option<bool> {
     let Some(entry) = find(file, key, file.heap.hash(key))? else {
-        return end_read(file, None).map(|()| Peeked::Absent);
+        return end_read(file, None).map(|()| false);
     };
     is_live(entry.expiry).then_some(())?;
     let (blob, length) = (entry.place.blob, entry.value_length);
-    if may_leave && length >= LONG_ARRAY {
+    if let Some(long) = long.filter(|_| length >= LONG_ARRAY) {
         value.clear();
         copy_out(entry.rest.get(..LongValue::START)?, value);
-        if let Some(long) = entry.fields.long_value(&file.heap, blob, value, length) {
-            return end_read(file, Some(&entry.place)).map(|()| Peeked::Long(long));
+        if let Some(found) = entry.fields.long_value(&file.heap, blob, value, length) {
+            end_read(file, Some(&entry.place))?;
+            *long = Some(found);
+            return Some(true);
         }
     }
     value.clear();
     copy_out(entry.rest.get(..length)?, value);
-    end_read(file, Some(&entry.place)).map(|()| Peeked::Whole)
+    end_read(file, Some(&entry.place)).map(|()| true)
 }
 
 /// Confirms what was read, and counts it.
