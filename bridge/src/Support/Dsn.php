@@ -71,8 +71,8 @@ final class Dsn
     /** The back end in which a broker's DSN has the status of jobs kept. */
     public function status(): ?self
     {
-        $option = [];
-        return preg_match(self::STATUS, $this->reveal(), $option) ? self::from(rawurldecode($option[2])) : null;
+        $status = $this->option('status') ?? '';
+        return $status === '' ? null : self::from($status);
     }
 
     /** The same broker, with another spelling of its status(). */
