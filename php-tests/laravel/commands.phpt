@@ -64,6 +64,20 @@ onEachBackend('lock detached table queue list', function (string $dsn) {
     assertContains('PROBLEM unreadable: the record of failed jobs', artisan($other, 1, 'rsipc:doctor'));
 });
 
+// A record with numbers for ids, longer than a page, and with jobs that are not ours.
+$app = new App(shmDsn(), ['queue.failed.driver' => 'database']);
+spawn(function () use ($app) {
+    $app->boot();
+    App::createFailedJobsTable();
+    foreach ([...array_fill(0, 25, 'rsipc'), 'redis'] as $connection) {
+        app('queue.failer')->log($connection, 'gone', '{"retryUntil":1}', new Exception('late'));
+    }
+})->result();
+assertContains("\ngone 0 0 0 25 ", artisan($app, 0, 'rsipc:status'));
+assertContains('queue:retry 1', artisan($app, 1, 'rsipc:requeue', 'gone', '1'));
+assertContains('Forgotten: 0', artisan($app, 1, 'rsipc:forget', 'gone', '1st', '26'));
+assertSame("Forgotten: 25\n", artisan($app, 0, 'rsipc:forget', 'gone', '--all'));
+
 // Several namespaces, of which one is out of reach.
 [$dsn, $second] = [shmDsn(), shmDsn()];
 $app = new App($dsn, [
