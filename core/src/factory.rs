@@ -13,6 +13,10 @@ use crate::{Error, Result, os};
 
 pub const DEFAULT_DSN: &str = "local://";
 
+/// What that DSN's locks and atomics are made of. A host names these to have their fast paths inlined.
+pub type DefaultLock = shm::ShmLock;
+pub type DefaultAtomic = shm::ShmAtomic;
+
 /// The driver of the broker in this module of `backend`.
 #[cfg(any(feature = "amqp", feature = "gearman"))]
 macro_rules! broker_driver {

@@ -13,6 +13,13 @@ onEachBackend('atomic', function (string $dsn) {
     assertSame([false, true, 9], [$atomic->compareAndSet(6, 8), $atomic->compareAndSet(7, 9), $atomic->get()]);
     assertSame(0, (new RsAtomic('N', backend: $dsn))->get());
 
+    // On Redis, a rise from an initial 0 is no script.
+    $counter = new RsAtomic('counter', backend: $dsn);
+    $counter->destroy();
+    assertSame([1, PHP_INT_MAX], [$counter->add(), $counter->add(PHP_INT_MAX - 1)]);
+    assertThrows(ArithmeticError::class, fn () => $counter->add(), 'Adding 1', '"counter"');
+    assertSame(PHP_INT_MAX, $counter->get());
+
     foreach ([[PHP_INT_MAX, 'add', 1], [PHP_INT_MIN, 'sub', 1], [0, 'sub', PHP_INT_MIN]] as [$value, $method, $by]) {
         $atomic->set($value);
         assertThrows(ArithmeticError::class, fn () => $atomic->$method($by), 'overflow', '"n"');

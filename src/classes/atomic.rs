@@ -4,10 +4,11 @@ use std::rc::Rc;
 
 use rsipc_core::atomic;
 use rsipc_core::backend::Backend;
+use rsipc_core::factory::DefaultAtomic;
 use rsipc_core::name::Name;
 use rsipc_core::{Result, time};
 
-use crate::engine::{Class, Function, Registration, functions, open_backend};
+use crate::engine::{Class, Function, Registration, This, functions, open_backend};
 
 pub struct RsAtomic {
     integer: atomic::Atomic,
@@ -32,8 +33,9 @@ impl Class for RsAtomic {
                 => |name, initial, dsn| Self::open(Name::new(name)?, initial, open_backend(dsn)?);
             method get() => |it: &Self| it.integer.get();
             method set(value: i64) => |it: &Self, value| it.integer.set(value);
-            method add(amount: i64 = 1) => Self::add;
-            method sub(amount: i64 = 1) => Self::sub;
+            method add(amount: i64 = 1)
+                => |it: &Self, amount| it.integer.add(amount), shortcut Self::add_one;
+            method sub(amount: i64 = 1) => |it: &Self, amount| it.integer.sub(amount);
             method exchange(value: i64) => |it: &Self, value| it.integer.exchange(value);
             method compareAndSet(expected: i64, value: i64)
                 => |it: &Self, expected, value| it.integer.compare_and_set(expected, value);
@@ -49,13 +51,8 @@ impl RsAtomic {
     }
 
     #[inline(always)]
-    fn add(&self, amount: i64) -> Result<i64> {
-        self.integer.add(amount)
-    }
-
-    #[inline(always)]
-    fn sub(&self, amount: i64) -> Result<i64> {
-        self.integer.sub(amount)
+    fn add_one(this: This<Self>) -> Option<Result<i64>> {
+        this.integer.add_fast::<DefaultAtomic>(1)
     }
 
     fn wait(&self, current: i64, timeout: Option<f64>) -> Result<bool> {

@@ -1,5 +1,6 @@
 //! `RsLock`.
 
+use rsipc_core::factory::DefaultLock;
 use rsipc_core::sync::{self, LockHandle, LockKind, LockMode};
 use rsipc_core::{Result, time};
 
@@ -31,11 +32,13 @@ impl Class for RsLock {
                 owner: Option<&[u8]> = null,
                 backend: Option<&[u8]> = null,
             ) => Self::new;
-            method acquire(timeout: Option<f64> = null, shared: bool = false) => Self::acquire;
-            method tryAcquire(timeout: f64 = 0.0, shared: bool = false) => Self::try_acquire;
+            method acquire(timeout: Option<f64> = null, shared: bool = false)
+                => Self::acquire, shortcut Self::acquire_fast;
+            method tryAcquire(timeout: f64 = 0.0, shared: bool = false)
+                => Self::try_acquire, shortcut Self::try_acquire_fast;
             method upgrade(timeout: Option<f64> = null) => Self::upgrade;
             method downgrade() => |lock: &Self| lock.0.downgrade();
-            method release() => |lock: &Self| lock.0.release();
+            method release() => |lock: &Self| lock.0.release(), shortcut Self::release_fast;
             method synchronized(callback: Callable, timeout: Option<f64> = null, shared: bool = false)
                 => Self::synchronized;
             static synchronizedAll(locks: &ZendHashTable, callback: Callable, timeout: Option<f64> = null)
@@ -65,17 +68,33 @@ impl RsLock {
         LockObject::new(LockKind::Lock, name, ttl, detached, owner, backend).map(Self)
     }
 
-    #[inline(always)]
+    #[inline]
     fn acquire(this: This<Self>, timeout: Option<f64>, shared: bool) -> Result<()> {
         this.0.refuse_temporary(&this)?;
-        this.0.acquire_in(current_fiber, LockMode::of_lock(shared), time::span("timeout", timeout)?)
+        LockHandle::acquire(&this.0, LockMode::of_lock(shared), time::span("timeout", timeout)?)
     }
 
-    #[inline(always)]
+    #[inline]
     fn try_acquire(this: This<Self>, timeout: f64, shared: bool) -> Result<bool> {
         let timeout = time::span("timeout", Some(timeout))?;
         this.0.refuse_temporary(&this)?;
-        this.0.try_acquire_in(current_fiber, LockMode::of_lock(shared), timeout)
+        this.0.try_acquire(LockMode::of_lock(shared), timeout)
+    }
+
+    #[inline(always)]
+    fn acquire_fast(this: This<Self>) -> Option<Result<()>> {
+        let is_taken = !this.is_temporary() && this.0.acquire_fast::<DefaultLock>(current_fiber);
+        is_taken.then_some(Ok(()))
+    }
+
+    #[inline(always)]
+    fn try_acquire_fast(this: This<Self>) -> Option<Result<bool>> {
+        Self::acquire_fast(this).and(Some(Ok(true)))
+    }
+
+    #[inline(always)]
+    fn release_fast(this: This<Self>) -> Option<Result<bool>> {
+        this.0.release_fast::<DefaultLock>().then_some(Ok(true))
     }
 
     fn upgrade(&self, timeout: Option<f64>) -> Result<bool> {

@@ -31,11 +31,6 @@ impl<'a> CallFrame<'a> {
     }
 
     #[inline]
-    pub(super) fn has_arguments(&self) -> bool {
-        self.count != 0
-    }
-
-    #[inline]
     fn receiver(&self) -> &'a Zval {
         // SAFETY: the frame outlives the call.
         Zval::borrow(unsafe { &(*self.frame).This })
@@ -67,14 +62,25 @@ impl<'a> CallFrame<'a> {
         }
     }
 
-    /// Only for `functions!`, in a method of `T`.
-    #[inline(always)]
+    #[inline]
     pub fn this<T: Class>(&self) -> Result<This<'a, T>> {
         let object = self.receiver();
-        debug_assert!(class::cell_of::<T>(object).is_some());
+        Ok(This { object, state: class::state_of(object).ok_or_else(unconstructed::<T>)? })
+    }
+
+    /// `None` unless it is constructed, and the call has no arguments.
+    ///
+    /// # Safety
+    /// The running function must be a method of `T`.
+    #[inline(always)]
+    pub(super) unsafe fn this_alone<T: Class>(&self) -> Option<This<'a, T>> {
+        if self.count != 0 {
+            std::hint::cold_path();
+            return None;
+        }
+        let object = self.receiver();
         // SAFETY: PHP runs a method of a final class only on an object of that class.
-        let cell = unsafe { class::cell_of_unchecked(object) };
-        Ok(This { object, state: cell.get().ok_or_else(unconstructed::<T>)? })
+        Some(This { object, state: unsafe { class::cell_of_unchecked(object) }.get()? })
     }
 
     /// Gives `$this` its state. A second `__construct` would drop that under a running method.

@@ -38,11 +38,14 @@ pub(super) fn register(startup: &Startup) {
     let runtime_exception = unsafe { ffi::spl_ce_RuntimeException };
     BASE.0.store(startup.declare("RsException", runtime_exception, &[]), Relaxed);
 
-    let result =
-        Function::new::<false, _, _>("method", RESULT, &[], |call| LOST.read(&call, RESULT));
-    let may_have_run = Function::new::<false, _, _>("method", MAY_HAVE_RUN, &[], |call| {
-        Ok(BACKEND.read(&call, MAY_HAVE_RUN)?.is_true())
-    });
+    let result = Function::new("method", RESULT, &[], |call| LOST.read(&call, RESULT), ());
+    let may_have_run = Function::new(
+        "method",
+        MAY_HAVE_RUN,
+        &[],
+        |call| Ok(BACKEND.read(&call, MAY_HAVE_RUN)?.is_true()),
+        (),
+    );
     for (exception, name, getter) in [
         (&TIMEOUT, "RsTimeoutException", None),
         (&DEADLOCK, "RsDeadlockException", None),

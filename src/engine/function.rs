@@ -13,6 +13,7 @@ use super::ffi::{
     self, static_c_string, zend_execute_data, zend_function_entry, zend_internal_arg_info,
 };
 use super::output::Output;
+use super::shortcut::MaybeShortcut;
 
 /// Declares a list of functions, each as `role phpName(parameter: RustType = default) => target;`.
 ///
@@ -21,23 +22,25 @@ use super::output::Output;
 /// | `constructor` | the parameters | `Self` |
 /// | `method` | `&self` or a `This`, then the parameters | an `Output` |
 /// | `static`, `function` | the parameters | an `Output` |
+///
+/// A method may add `, shortcut path` for calls that have no arguments: see `shortcut.rs`.
 macro_rules! functions {
     ($(
-        $role:tt $name:ident($($parameter:ident: $type:ty $(= $default:tt)?),* $(,)?) => $target:expr;
+        $role:tt $name:ident($($parameter:ident: $type:ty $(= $default:tt)?),* $(,)?)
+            => $target:expr $(, shortcut $shortcut:path)?;
     )*) => {
         vec![$({
-            const MOST: u32 = <[&str]>::len(&[$(stringify!($parameter)),*]) as u32;
-            const OPTIONAL: u32 = <[&str]>::len(&[$($(stringify!($default),)?)*]) as u32;
             #[allow(non_snake_case, unused_mut, clippy::redundant_closure_call)]
-            let function = $crate::engine::Function::new::<{ MOST == OPTIONAL && MOST != 0 }, _, _>(
+            let function = $crate::engine::Function::new(
                 stringify!($role),
                 stringify!($name),
                 &[$($crate::engine::Parameter::new::<$type>(
                     stringify!($parameter),
                     None$(.or(Some(stringify!($default))))?,
                 )),*],
-                #[inline(always)]
                 |mut call| {
+                    const MOST: u32 = <[&str]>::len(&[$(stringify!($parameter)),*]) as u32;
+                    const OPTIONAL: u32 = <[&str]>::len(&[$($(stringify!($default),)?)*]) as u32;
                     call.expect_count(MOST - OPTIONAL, MOST)?;
                     $(let $parameter: $type = match call.argument()? {
                         Some(given) => given,
@@ -45,6 +48,7 @@ macro_rules! functions {
                     };)*
                     $crate::engine::functions!(@call $role, call, $target, $($parameter),*)
                 },
+                ($($crate::engine::shortcut::<Self, _, _>($shortcut),)?),
             );
             function
         }),*]
@@ -127,15 +131,17 @@ pub struct Function {
 }
 
 impl Function {
-    /// Use [`functions!`]. `ALL_OPTIONAL` says that it has parameters, and needs none of them.
-    pub fn new<const ALL_OPTIONAL: bool, F, R>(
+    /// Use [`functions!`].
+    pub fn new<F, S, R>(
         role: &str,
         name: &'static str,
         parameters: &[Parameter],
         _body: F,
+        _shortcut: S,
     ) -> Self
     where
         F: Fn(CallFrame<'_>) -> Result<R> + Copy,
+        S: MaybeShortcut<R>,
         R: Output,
     {
         let required = parameters.iter().filter(|parameter| parameter.default.is_none()).count();
@@ -152,7 +158,7 @@ impl Function {
         });
         let mut entry = no_function();
         entry.fname = static_c_string(name);
-        entry.handler = Some(handle::<ALL_OPTIONAL, F, R>);
+        entry.handler = Some(S::handler::<F>());
         entry.arg_info = Vec::from_iter([result].into_iter().chain(described)).leak().as_ptr();
         entry.num_args = parameters.len() as u32;
         entry.flags = match role {
@@ -205,32 +211,17 @@ fn no_function() -> zend_function_entry {
     unsafe { zeroed() }
 }
 
-/// With `APART`, a call that has no arguments gets its own copy of the body. The defaults are constants
-/// there, and no registers are saved for coercions.
 #[inline(never)]
-unsafe extern "C" fn handle<const APART: bool, F, R>(
-    frame: *mut zend_execute_data,
-    result: *mut ffi::zval,
-) where
+pub(super) unsafe extern "C" fn handle<F, R>(frame: *mut zend_execute_data, result: *mut ffi::zval)
+where
     F: Fn(CallFrame<'_>) -> Result<R> + Copy,
     R: Output,
 {
     const { assert!(size_of::<F>() == 0, "a function's body captures nothing") };
-    // SAFETY: PHP passes the running frame.
-    let call = unsafe { CallFrame::new(frame) };
-    if APART && call.has_arguments() {
-        // Not rare, but only a jump.
-        std::hint::cold_path();
-        // SAFETY: the same call, and this `CallFrame` is not used again.
-        return unsafe { handle::<false, F, R>(frame, result) };
-    }
-    // SAFETY: `F` has no bytes and is `Copy`, and `Function::new` was given one. The result holds
-    // null, and so needs no drop.
-    guarded(
-        #[inline(always)]
-        move || unsafe {
-            zeroed::<F>()(call)?.write_to(result);
-            Ok(())
-        },
-    );
+    // SAFETY: `F` has no bytes and is `Copy`, and `Function::new` was given one. PHP passes the
+    // running frame, and a result that holds null and so needs no drop.
+    guarded(|| unsafe {
+        zeroed::<F>()(CallFrame::new(frame))?.write_to(result);
+        Ok(())
+    });
 }

@@ -1,8 +1,10 @@
 //! All access to the Zend engine, and with that all of this crate's `unsafe`.
 //!
 //! `function` and `class` declare what PHP sees. A call comes in through `call` and `arguments`,
-//! and leaves through `output` or `exceptions`. `values` converts what is stored, and `host` gives
-//! the core's waits PHP's signals, time limits and Fibers.
+//! or a `shortcut`, and leaves through `output` or `exceptions`.
+//!
+//! `values` converts what is stored, and `host` gives the core's waits PHP's signals, time limits and
+//! Fibers.
 //!
 //! A call into PHP may end in a fatal error: see `bailout`. So nothing calls or allocates in PHP
 //! inside a critical section, and `module` cleans up after every request.
@@ -22,6 +24,7 @@ mod module;
 mod output;
 mod session;
 mod settings;
+mod shortcut;
 mod trace;
 pub mod values;
 mod zval;
@@ -39,6 +42,7 @@ pub use host::{current_fiber, set_wait_hook};
 pub use module::end_request;
 pub use output::{Output, filled_string};
 pub use settings::open_backend;
+pub use shortcut::shortcut;
 pub use trace::pending_trace;
 pub use values::{Array, list, record};
 pub use zval::Zval;

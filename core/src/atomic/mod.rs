@@ -8,18 +8,19 @@ use std::time::Duration;
 pub use raw::{AtomicProvider, RawAtomic, overflow};
 
 use crate::name::Name;
+use crate::os::tagged_box::TaggedBox;
 use crate::runtime::wait::{self, Deadline};
 use crate::{Error, ErrorKind, Result};
 
 /// The state of one atomic object.
 pub struct Atomic {
-    raw: Box<dyn RawAtomic>,
+    raw: TaggedBox<dyn RawAtomic>,
     name: Name,
 }
 
 impl Atomic {
     pub(crate) fn open(provider: Rc<dyn AtomicProvider>, name: Name, initial: i64) -> Result<Self> {
-        Ok(Self { raw: provider.raw_atomic(&name, initial)?, name })
+        Ok(Self { raw: TaggedBox::new(provider.raw_atomic(&name, initial)?), name })
     }
 
     pub fn name(&self) -> &Name {
@@ -43,13 +44,19 @@ impl Atomic {
     }
 
     /// Gives the new value.
-    #[inline(always)]
+    #[inline]
     pub fn add(&self, amount: i64) -> Result<i64> {
         self.raw.add(amount).map_err(|error| self.explain(error, "Adding", amount, "to"))
     }
 
-    /// Gives the new value.
+    /// The first step of `add`, with no virtual call: the host says which `RawAtomic` it expects.
     #[inline(always)]
+    pub fn add_fast<A: RawAtomic>(&self, amount: i64) -> Option<Result<i64>> {
+        self.raw.downcast_ref::<A>()?.add_fast(amount)
+    }
+
+    /// Gives the new value.
+    #[inline]
     pub fn sub(&self, amount: i64) -> Result<i64> {
         self.raw.sub(amount).map_err(|error| self.explain(error, "Subtracting", amount, "from"))
     }

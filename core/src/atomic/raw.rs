@@ -1,5 +1,6 @@
 //! What a back end implements for atomic integers.
 
+use std::any::Any;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -19,7 +20,7 @@ pub trait AtomicProvider {
 
 /// The back end's side of one atomic object. Whenever the integer does not exist, at the start or
 /// after a `destroy`, it is created with this object's initial value. A change wakes sleepers.
-pub trait RawAtomic {
+pub trait RawAtomic: Any {
     fn get(&self) -> Result<i64>;
 
     /// Gives the old value.
@@ -27,6 +28,11 @@ pub trait RawAtomic {
 
     /// Gives the new value. [`overflow`], with nothing changed, when that would not fit.
     fn add(&self, amount: i64) -> Result<i64>;
+
+    /// A shortcut that calls nothing in the host. `None`, with nothing changed, leaves it to `add`.
+    fn add_fast(&self, _amount: i64) -> Option<Result<i64>> {
+        None
+    }
 
     /// As `add`, which cannot stand in for it: `i64::MIN` has no negative.
     fn sub(&self, amount: i64) -> Result<i64>;

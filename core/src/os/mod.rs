@@ -22,4 +22,5 @@ pub mod shared;
 mod sigbus;
 pub mod signals;
 pub mod sqlite;
+pub mod tagged_box;
 pub mod thread;

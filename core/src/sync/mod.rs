@@ -14,7 +14,7 @@ pub use handle::{
     LockHandle, ScopedResult, is_held_by_this_thread, synchronized, synchronized_all,
 };
 pub use raw::{
-    Convertible, Detachable, Expiring, Fenced, Forcible, LockExtensions, LockProvider, LockStatus,
-    RawLock, ReleaseKind, UpgradeResult,
+    Convertible, Detachable, Expiring, Fenced, Forcible, LockExtensions, LockProvider,
+    LockShortcuts, LockStatus, RawLock, ReleaseKind, UpgradeResult,
 };
 pub use spec::{Holder, LockKind, LockMode, LockSpec};

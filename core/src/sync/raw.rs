@@ -1,6 +1,7 @@
 //! What a back end implements for locks and semaphores: [`RawLock`], and one small trait for each
 //! optional capability.
 
+use std::any::Any;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -23,16 +24,9 @@ pub trait LockProvider {
 ///
 /// In these traits, "the hold" is the one that this object acquired. If it has none and its spec is
 /// detached, it is any detached hold with the spec's name and owner.
-pub trait RawLock: LockStatus + LockExtensions {
+pub trait RawLock: Any + LockShortcuts + LockStatus + LockExtensions {
     /// Equal for all objects of one namespace, however their DSNs were spelled.
     fn namespace(&self) -> &str;
-
-    /// A shortcut to an exclusive hold with no ttl, for a back end where nanoseconds count. False
-    /// leaves the answer to `try_acquire`, and is the rule while the object holds or waits, and from a
-    /// `refresh` until the next `try_acquire`.
-    fn acquire_fast(&mut self) -> bool {
-        false
-    }
 
     /// False when it is busy. A caller that will wait is then in the wait queue until `cancel_wait`.
     /// `mode` is a reference because copying a value that was just written stalls the processor.
@@ -54,11 +48,6 @@ pub trait RawLock: LockStatus + LockExtensions {
     /// Leaves the wait queue. Called after every wait and every `try_upgrade`, whatever came of it.
     fn cancel_wait(&mut self, _spec: &LockSpec) {}
 
-    /// A shortcut to a normal release of a hold that this object has. False leaves the answer to `release`.
-    fn release_fast(&mut self) -> bool {
-        false
-    }
-
     /// Ends only the hold that this object acquired. False when that had already ended.
     ///
     /// An error means that the hold stood until this call, as far as can be told, and that the back
@@ -75,6 +64,21 @@ pub trait RawLock: LockStatus + LockExtensions {
 
     /// The mode of the hold, if it stands.
     fn held_mode(&mut self, spec: &LockSpec) -> Result<Option<LockMode>>;
+}
+
+/// For a back end where nanoseconds count. False leaves the answer to [`RawLock`], and true means that
+/// nothing was called in the host.
+pub trait LockShortcuts {
+    /// Takes an exclusive hold with no ttl. It must give false while the object holds or waits, and
+    /// from a `refresh` until the next `try_acquire`.
+    fn acquire_fast(&mut self) -> bool {
+        false
+    }
+
+    /// Ends the object's hold normally, if that stands.
+    fn release_fast(&mut self) -> bool {
+        false
+    }
 }
 
 /// What can be learnt about a name without changing it.

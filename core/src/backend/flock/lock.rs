@@ -16,7 +16,9 @@ use crate::os::clock::{self, Moment};
 use crate::os::markers::Marker;
 use crate::runtime::host::host;
 use crate::runtime::wait::WaitMode;
-use crate::sync::{Holder, LockExtensions, LockMode, LockSpec, LockStatus, RawLock, ReleaseKind};
+use crate::sync::{
+    Holder, LockExtensions, LockMode, LockShortcuts, LockSpec, LockStatus, RawLock, ReleaseKind,
+};
 
 /// A waiter blocks in the kernel, which takes a thread, and a release sends every waiter to a new file.
 /// So each time that it loses, it lets longer pass before it blocks again. It polls at the same pace
@@ -181,6 +183,8 @@ impl RawLock for FlockLock {
         Ok(self.hold.as_ref().filter(|held| held.stands()).map(|held| held.mode))
     }
 }
+
+impl LockShortcuts for FlockLock {}
 
 impl LockStatus for FlockLock {
     fn holders(&mut self, spec: &LockSpec) -> Result<Vec<Holder>> {

@@ -43,8 +43,6 @@ const DRAINING: u64 = 1;
 const GRACE: Duration = CHECK_INTERVAL.saturating_mul(2);
 /// After a deletion: how often holds are checked for expiry, and markers for their end.
 const POLL: Duration = Duration::from_millis(20);
-/// Covers the rounding of a hold's expiry.
-const EXPIRY_MARGIN: Duration = Duration::from_millis(1);
 const FOREVER: u64 = u64::MAX;
 
 /// One process's part in the protocol, for one segment. It costs nothing until it is first needed.
@@ -252,7 +250,7 @@ impl Watched {
 /// Where one lock or semaphore object publishes the name that it holds or is taking.
 pub struct Hazard {
     name: u64,
-    slot: Option<(Rc<Participant>, Arc<Slot>)>,
+    slot: Option<(Arc<Slot>, Rc<Participant>)>,
 }
 
 impl Hazard {
@@ -276,10 +274,10 @@ impl Hazard {
             return Ok(false);
         }
         let slot = match &self.slot {
-            Some((own, slot)) if Rc::ptr_eq(own, participant) => slot,
+            Some((slot, own)) if Rc::ptr_eq(own, participant) => slot,
             _ => {
                 self.give_back();
-                &self.slot.insert((participant.clone(), participant.take_slot())).1
+                &self.slot.insert((participant.take_slot(), participant.clone())).0
             }
         };
         // The compare-and-swap that takes the lock orders these before the load in `validate`.
@@ -291,13 +289,13 @@ impl Hazard {
     /// After `publish`: whether no earlier holder can appear, and the watcher will flag a deletion.
     #[inline(always)]
     pub fn is_settled(&self) -> bool {
-        self.slot.as_ref().is_some_and(|(own, _)| own.is_watched && !own.has_predecessors.get())
+        self.slot.as_ref().is_some_and(|(_, own)| own.is_watched && !own.has_predecessors.get())
     }
 
     /// For a caller that has found it settled and valid, for this name and segment. `None` after a deletion.
     #[inline(always)]
     pub fn as_settled(&self) -> Option<SettledHazard<'_>> {
-        self.slot.as_ref().map(|(_, slot)| SettledHazard(slot))
+        self.slot.as_ref().map(|(slot, _)| SettledHazard(slot))
     }
 
     /// Stands for whoever may hold the name in a deleted segment. Nothing more is known of them.
@@ -311,12 +309,12 @@ impl Hazard {
     /// Comes after an attempt or a refresh that succeeded. False when that does not count, because the
     /// segment was deleted. It is then no longer current.
     #[inline(always)]
-    pub fn validate(&self, segment: &Segment, ttl: Option<Duration>) -> Result<bool> {
-        if let Some((participant, slot)) = &self.slot {
-            match (slot.until.load(Relaxed), ttl) {
+    pub fn validate(&self, segment: &Segment, expires: Option<Moment>) -> Result<bool> {
+        if let Some((slot, participant)) = &self.slot {
+            match (slot.until.load(Relaxed), expires) {
                 (0, _) | (FOREVER, None) => {}
                 (_, None) => slot.until.store(FOREVER, SeqCst),
-                (_, Some(ttl)) => slot.until.store((Moment::now() + ttl + EXPIRY_MARGIN).0, SeqCst),
+                (_, Some(end)) => slot.until.store(end.0, SeqCst),
             }
             if participant.watched.is_deleted.load(SeqCst)
                 && participant.watched.file.inode() == segment.file_ref().inode()
@@ -331,7 +329,7 @@ impl Hazard {
     /// Comes after an attempt that failed, and with the release.
     #[inline(always)]
     pub fn clear(&mut self) {
-        let Some((participant, slot)) = &self.slot else { return };
+        let Some((slot, participant)) = &self.slot else { return };
         slot.until.store(0, Release);
         if participant.watched.is_deleted.load(Relaxed) {
             participant.check_now();
@@ -340,7 +338,7 @@ impl Hazard {
     }
 
     fn give_back(&mut self) {
-        if let Some((participant, slot)) = self.slot.take() {
+        if let Some((slot, participant)) = self.slot.take() {
             slot.until.store(0, Release);
             participant.idle_slots.borrow_mut().push(slot);
         }

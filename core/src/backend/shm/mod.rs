@@ -17,9 +17,11 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
-use self::atomic::{AtomicSegment, ShmAtomic};
+use self::atomic::AtomicSegment;
+pub use self::atomic::ShmAtomic;
 use self::limiter::ShmLimiter;
-use self::locks::{LockTables, ShmLock};
+use self::locks::LockTables;
+pub use self::locks::ShmLock;
 use self::peers::PeerWords;
 use self::queue::{QueueFile, ShmQueue};
 use self::segment::SegmentDir;

@@ -9,7 +9,9 @@ use crate::os::markers::{Marker, Markers};
 use crate::os::semaphore_set::{MAX_VALUE, SemaphoreSet, unless_gone};
 use crate::runtime::host::host;
 use crate::runtime::wait::WaitMode;
-use crate::sync::{Holder, LockExtensions, LockMode, LockSpec, LockStatus, RawLock, ReleaseKind};
+use crate::sync::{
+    Holder, LockExtensions, LockMode, LockShortcuts, LockSpec, LockStatus, RawLock, ReleaseKind,
+};
 use crate::{Error, Result};
 
 /// How often a waiter looks whether the holders of a removed set have finished.
@@ -160,6 +162,8 @@ impl RawLock for SysvSemaphore {
         Ok(self.report(spec, exists(set)?).then_some(mode))
     }
 }
+
+impl LockShortcuts for SysvSemaphore {}
 
 impl LockStatus for SysvSemaphore {
     /// The kernel does not say who holds permits.

@@ -4,8 +4,7 @@ mod deadlock;
 mod lock;
 mod scope;
 
-use std::cell::{Cell, Ref, RefCell};
-use std::hint::cold_path;
+use std::cell::{Cell, Ref, RefCell, RefMut};
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -14,6 +13,7 @@ pub use self::scope::{ScopedResult, synchronized, synchronized_all};
 use super::{Holder, LockMode, LockSpec, RawLock, ReleaseKind};
 use crate::capability::{Capability, Support};
 use crate::os::fork::Epoch;
+use crate::os::tagged_box::TaggedBox;
 use crate::runtime::host::{FiberId, host};
 use crate::runtime::request::{CleanupOrder, RegistryEntry, RequestScoped};
 use crate::runtime::wait::{self, Deadline, WaitMode};
@@ -50,13 +50,13 @@ pub struct LockHandle {
 
 struct Inner {
     spec: LockSpec,
-    raw: Box<dyn RawLock>,
+    raw: TaggedBox<dyn RawLock>,
 }
 
 impl LockHandle {
     pub(super) fn new(spec: LockSpec, raw: Box<dyn RawLock>, support: Support) -> Rc<Self> {
         Rc::new_cyclic(|handle| Self {
-            inner: RefCell::new(Inner { spec, raw }),
+            inner: RefCell::new(Inner { spec, raw: TaggedBox::new(raw) }),
             state: Cell::new(HoldState::Idle),
             is_waiting: Cell::new(false),
             expires: Cell::new(false),
@@ -99,63 +99,53 @@ impl LockHandle {
         Ref::map(self.inner.borrow(), |inner| inner.raw.namespace())
     }
 
-    pub fn acquire(&self, mode: LockMode, timeout: Option<Duration>) -> Result<()> {
-        self.acquire_in(|| host().fiber(), mode, timeout)
-    }
-
-    pub fn try_acquire(&self, mode: LockMode, timeout: Option<Duration>) -> Result<bool> {
-        self.try_acquire_in(|| host().fiber(), mode, timeout)
-    }
-
-    /// For the host itself, which can tell the running fiber without a virtual call.
-    #[inline(always)]
-    pub fn acquire_in(
-        &self,
-        fiber: impl FnOnce() -> FiberId,
-        mode: LockMode,
-        timeout: Option<Duration>,
-    ) -> Result<()> {
-        if self.lock_fast(fiber, mode) { Ok(()) } else { self.lock_or_fail(mode, timeout) }
-    }
-
-    #[inline(always)]
-    pub fn try_acquire_in(
-        &self,
-        fiber: impl FnOnce() -> FiberId,
-        mode: LockMode,
-        timeout: Option<Duration>,
-    ) -> Result<bool> {
-        if self.lock_fast(fiber, mode) { Ok(true) } else { self.lock_or_give_up(mode, timeout) }
-    }
-
-    #[inline(always)]
-    fn lock_fast(&self, fiber: impl FnOnce() -> FiberId, mode: LockMode) -> bool {
-        let is_taken = mode == LockMode::Exclusive && self.shortcut(|raw| raw.acquire_fast());
-        if is_taken {
-            self.state.set(HoldState::Held);
-            self.fiber.set(fiber());
-        } else {
-            cold_path();
-        }
-        is_taken
-    }
-
     #[inline(never)]
-    fn lock_or_fail(&self, mode: LockMode, timeout: Option<Duration>) -> Result<()> {
+    pub fn acquire(&self, mode: LockMode, timeout: Option<Duration>) -> Result<()> {
         if self.lock(&mode, timeout)? { Ok(()) } else { Err(self.timed_out()) }
     }
 
     #[inline(never)]
-    fn lock_or_give_up(&self, mode: LockMode, timeout: Option<Duration>) -> Result<bool> {
+    pub fn try_acquire(&self, mode: LockMode, timeout: Option<Duration>) -> Result<bool> {
         match self.lock(&mode, timeout) {
             Err(error) if error.kind() == ErrorKind::Deadlock => Ok(false),
             outcome => outcome,
         }
     }
 
+    /// The first step of an exclusive `acquire`, with no virtual call: the host says which `RawLock`
+    /// it expects, and which fiber is running. False leaves the answer to `acquire`.
+    #[inline(always)]
+    pub fn acquire_fast<L: RawLock>(&self, fiber: impl FnOnce() -> FiberId) -> bool {
+        if let Some(mut raw) = self.raw_unless_forked()
+            && let Some(raw) = raw.downcast_mut::<L>()
+            && raw.acquire_fast()
+        {
+            self.note_hold(fiber());
+            return true;
+        }
+        false
+    }
+
+    /// The same for `release`.
+    #[inline(always)]
+    pub fn release_fast<L: RawLock>(&self) -> bool {
+        if let Some(mut raw) = self.raw_unless_forked()
+            && let Some(raw) = raw.downcast_mut::<L>()
+            && raw.release_fast()
+        {
+            self.state.set(HoldState::Idle);
+            return true;
+        }
+        false
+    }
+
     /// One attempt, and a wait only if that fails. False on timeout.
     #[inline(always)]
     fn lock(&self, mode: &LockMode, timeout: Option<Duration>) -> Result<bool> {
+        if *mode == LockMode::Exclusive && self.with_raw(|raw, _| raw.acquire_fast()) {
+            self.note_hold(host().fiber());
+            return Ok(true);
+        }
         if self.state.get() == HoldState::Held || self.is_waiting.get() {
             self.refuse_reentry()?;
         }
@@ -169,10 +159,15 @@ impl LockHandle {
             raw.try_acquire(spec, mode, wait_mode)
         })?;
         if taken {
-            self.fiber.set(host().fiber());
-            self.state.set(HoldState::Held);
+            self.note_hold(host().fiber());
         }
         Ok(taken)
+    }
+
+    #[inline(always)]
+    fn note_hold(&self, fiber: FiberId) {
+        self.fiber.set(fiber);
+        self.state.set(HoldState::Held);
     }
 
     #[cold]
@@ -224,24 +219,8 @@ impl LockHandle {
         Err(Error::new(ErrorKind::Misuse, message))
     }
 
-    #[inline(always)]
-    pub fn release(&self) -> Result<bool> {
-        if self.release_fast() { Ok(true) } else { self.release_slow() }
-    }
-
-    #[inline(always)]
-    fn release_fast(&self) -> bool {
-        let is_released = self.shortcut(|raw| raw.release_fast());
-        if is_released {
-            self.state.set(HoldState::Idle);
-        } else {
-            cold_path();
-        }
-        is_released
-    }
-
     #[inline(never)]
-    fn release_slow(&self) -> Result<bool> {
+    pub fn release(&self) -> Result<bool> {
         Ok(self.release_taken(ReleaseKind::Normal)?
             || self.spec().detached && self.release_by_owner()?)
     }
@@ -303,11 +282,13 @@ impl LockHandle {
         Error::new(ErrorKind::Lost, format!("This object does not hold the {}: {why}", self.spec()))
     }
 
-    /// False in a forked child, until `with_raw` has run there.
+    /// `None` in a forked child, until `with_raw` has run there.
     #[inline(always)]
-    fn shortcut(&self, step: impl FnOnce(&mut dyn RawLock) -> bool) -> bool {
-        self.epoch.get().is_current()
-            && self.inner.try_borrow_mut().is_ok_and(|mut inner| step(&mut *inner.raw))
+    fn raw_unless_forked(&self) -> Option<RefMut<'_, TaggedBox<dyn RawLock>>> {
+        if !self.epoch.get().is_current() {
+            return None;
+        }
+        Some(RefMut::map(self.inner.try_borrow_mut().ok()?, |inner| &mut inner.raw))
     }
 
     /// Every other use of the raw lock starts here, so that a forked child never acts on its parent's hold.
@@ -337,7 +318,8 @@ impl LockHandle {
                 return Ok(false);
             }
             self.state.set(HoldState::Lost);
-            let stood = raw.release(spec, kind)?;
+            let stood =
+                kind == ReleaseKind::Normal && raw.release_fast() || raw.release(spec, kind)?;
             if stood {
                 self.state.set(HoldState::Idle);
             }

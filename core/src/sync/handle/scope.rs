@@ -65,9 +65,6 @@ fn leave<T>(holds: &[&LockHandle], outcome: Result<T>) -> Result<ScopedResult<T>
     let mut loss = None;
     for hold in holds.iter().rev() {
         hold.is_scoped.set(false);
-        if !has_crashed && hold.release_fast() {
-            continue;
-        }
         if let Err(error) = hold.release_taken(ending) {
             hold.state.set(HoldState::Idle);
             host().log(&format!("the release of the {} is not finished: {error}", hold.spec()));

@@ -10,9 +10,12 @@
 //! | `router` | The open connections, and which one a key goes to |
 //! | `discovery`, `sentinel`, `cluster` | Finding the masters |
 //! | `connection`, `info` | One server: `HELLO`, commands, replies, its set-up |
+//! | `call`, `command`, `reply` | What is sent, and what comes back |
 //! | `options` | The DSN |
 //!
-//! The `redis` crate turns arguments into bytes, hashes scripts, and parses replies, redirections and `INFO`.
+//! The `redis` crate turns arguments into bytes, hashes scripts, and parses redirections, `INFO` and
+//! all replies but the simplest.
+//!
 //! Its connections hide the socket, so they cannot see an idle close, keep one deadline over several
 //! steps or stay out of a forked child; and its Sentinel and Cluster clients are built on them.
 

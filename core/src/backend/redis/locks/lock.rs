@@ -17,7 +17,7 @@ use crate::runtime::renewal::Lease;
 use crate::runtime::wait::WaitMode;
 use crate::sync::{
     self, Convertible, Detachable, Expiring, Fenced, Forcible, Holder, LockKind, LockMode,
-    LockSpec, LockStatus, RawLock, ReleaseKind, UpgradeResult,
+    LockShortcuts, LockSpec, LockStatus, RawLock, ReleaseKind, UpgradeResult,
 };
 
 pub struct RedisLock {
@@ -238,6 +238,8 @@ impl RawLock for RedisLock {
         })
     }
 }
+
+impl LockShortcuts for RedisLock {}
 
 impl LockStatus for RedisLock {
     fn holders(&mut self, _spec: &LockSpec) -> Result<Vec<Holder>> {

@@ -4,7 +4,6 @@
 //! ticket, and each writer records the last ticket that was drawn before its change.
 
 use std::cell::{Cell, RefCell};
-use std::hint::cold_path;
 use std::rc::Rc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::Duration;
@@ -189,24 +188,27 @@ impl RawAtomic for ShmAtomic {
         Ok(self.change(|_| Some(value))?.map_or(value, |(old, _)| old))
     }
 
-    /// One round of `change`. All else is left to calls that end it, so it has few registers to save.
     fn add(&self, amount: i64) -> Result<i64> {
+        self.add_fast(amount).unwrap_or_else(|| self.add_slowly(amount))
+    }
+
+    /// One round of `change`. All else is left to other functions, so that it has few registers to save.
+    #[inline(always)]
+    fn add_fast(&self, amount: i64) -> Option<Result<i64>> {
         let second = WallSecond::now();
-        if let Ok(at_hand) = self.at_hand.try_borrow_mut()
-            && at_hand.1.is_current_in(second)
-        {
-            let (body, stamp) = (&*at_hand.0, &at_hand.1);
-            let (drawn_before, old) = (body.tickets.load(SeqCst), body.get());
-            if let Some(sum) = old.checked_add(amount)
-                && body.swap(old, sum)
-            {
-                let is_done = !body.has_sleepers() && !stamp.has_faulted();
-                drop(at_hand);
-                return if is_done { Ok(sum) } else { self.finish_add(amount, sum, drawn_before) };
-            }
+        let at_hand = self.at_hand.try_borrow_mut().ok()?;
+        let (body, stamp) = (&*at_hand.0, &at_hand.1);
+        if !stamp.is_current_in(second) {
+            return None;
         }
-        cold_path();
-        self.add_slowly(amount)
+        let (drawn_before, old) = (body.tickets.load(SeqCst), body.get());
+        let sum = old.checked_add(amount)?;
+        if !body.swap(old, sum) {
+            return None;
+        }
+        let is_done = !body.has_sleepers() && !stamp.has_faulted();
+        drop(at_hand);
+        Some(if is_done { Ok(sum) } else { self.finish_add(amount, sum, drawn_before) })
     }
 
     fn sub(&self, amount: i64) -> Result<i64> {

@@ -2,7 +2,7 @@
 //!
 //! It takes the same steps as the slow path, on addresses that the object has kept. It waits for
 //! nothing and repairs nothing: wherever it gives false, the slow path has the answer. It does not read
-//! the segment's header. The watcher thread tells it of a deletion, and an upgrade seals each slot.
+//! the segment's header. The watcher thread tells it of a deletion, and a migration must seal each slot.
 
 use std::hint::cold_path;
 use std::sync::atomic::Ordering::SeqCst;
@@ -16,7 +16,7 @@ use crate::backend::shm::locks::wait_queue::WaitQueue;
 use crate::name::Owner;
 use crate::os::clock::{Clock, Moment};
 use crate::os::mapping::View;
-use crate::sync::LockSpec;
+use crate::sync::{LockShortcuts, LockSpec};
 
 /// The name's slot, and the record that was this process's next spare when the object last looked.
 pub struct FastPath {
@@ -30,10 +30,10 @@ pub struct FastPath {
     clock: Clock,
 }
 
-impl ShmLock {
+impl LockShortcuts for ShmLock {
     /// For an object that has had the lock before.
     #[inline(always)]
-    pub(super) fn acquire_again(&mut self) -> bool {
+    fn acquire_fast(&mut self) -> bool {
         let Some(AttachedLock { fast: Some(fast), table, hold, .. }) = &mut self.attached else {
             return false;
         };
@@ -50,18 +50,9 @@ impl ShmLock {
         !hazard.is_deleted() || self.leave_deleted_table()
     }
 
-    /// Gives false: the grant does not count.
-    #[cold]
-    #[inline(never)]
-    fn leave_deleted_table(&mut self) -> bool {
-        self.attached.iter().for_each(|lock| lock.table.segment().note_deletion());
-        self.hazard.clear();
-        false
-    }
-
     /// The change of the record's state commits, as in `end_hold`.
     #[inline(always)]
-    pub(super) fn release_again(&mut self) -> bool {
+    fn release_fast(&mut self) -> bool {
         let Some(AttachedLock { fast: Some(fast), table, hold, .. }) = &mut self.attached else {
             return false;
         };
@@ -77,6 +68,17 @@ impl ShmLock {
         *hold = None;
         WaitQueue::new(&table.storage, &fast.slot).notify();
         true
+    }
+}
+
+impl ShmLock {
+    /// Gives false: the grant does not count.
+    #[cold]
+    #[inline(never)]
+    fn leave_deleted_table(&mut self) -> bool {
+        self.attached.iter().for_each(|lock| lock.table.segment().note_deletion());
+        self.hazard.clear();
+        false
     }
 }
 
@@ -103,7 +105,7 @@ impl AttachedLock {
 }
 
 impl FastPath {
-    /// The compare-and-swap commits, as in `grant`. The record must be the next spare, which also shows
+    /// The compare-and-swap commits the acquire. The record must be the next spare, which also shows
     /// that the object's own last hold has ended.
     #[inline(always)]
     fn grant(&mut self, table: &LockTable, now: Moment, hold: &mut Option<HoldRef>) -> bool {

@@ -187,6 +187,13 @@ impl AttachedLock {
         Ok(Some(true))
     }
 
+    /// Of the hold that was just granted. Reading its record is cheaper than reading the clock.
+    #[inline(always)]
+    fn expiry(&self, spec: &LockSpec) -> Option<Moment> {
+        let hold = spec.ttl.and(self.hold)?;
+        self.table.storage.mapped_record(hold.at.index())?.expires_by(hold.at)
+    }
+
     fn live_hold(&self, spec: &LockSpec) -> Result<Option<RecordSnapshot>> {
         if let Some(hold) = self.hold
             && let Some(hold) = self.table.storage.record(hold.at.index())?.snapshot(hold.at)
@@ -277,10 +284,6 @@ impl RawLock for ShmLock {
         self.tables.namespace()
     }
 
-    fn acquire_fast(&mut self) -> bool {
-        self.acquire_again()
-    }
-
     fn try_acquire(
         &mut self,
         spec: &LockSpec,
@@ -303,7 +306,7 @@ impl RawLock for ShmLock {
             let attempt =
                 if is_granted { Ok(true) } else { lock.acquire_slow(spec, *mode, wait_mode, now) };
             let outcome = match attempt {
-                Ok(true) => match self.hazard.validate(lock.table.segment(), spec.ttl) {
+                Ok(true) => match self.hazard.validate(lock.table.segment(), lock.expiry(spec)) {
                     Ok(true) => {
                         self.was_abandoned = lock.was_abandoned;
                         return Ok(true);
@@ -326,10 +329,6 @@ impl RawLock for ShmLock {
 
     fn cancel_wait(&mut self, _: &LockSpec) {
         self.attached.iter_mut().for_each(AttachedLock::stop_waiting);
-    }
-
-    fn release_fast(&mut self) -> bool {
-        self.release_again()
     }
 
     fn release(&mut self, spec: &LockSpec, kind: ReleaseKind) -> Result<bool> {
@@ -390,8 +389,9 @@ impl Expiring for ShmLock {
         self.attached.iter_mut().for_each(|lock| lock.fast = None);
         let Some((lock, hold)) = self.live_hold(spec)? else { return Ok(false) };
         let table = lock.table.clone();
-        Ok(table.storage.record(hold.at.index())?.refresh(hold.at, ttl)
-            && self.hazard.validate(table.segment(), ttl)?)
+        let record = table.storage.record(hold.at.index())?;
+        Ok(record.refresh(hold.at, ttl)
+            && self.hazard.validate(table.segment(), record.expires_by(hold.at))?)
     }
 }
 

@@ -31,6 +31,12 @@ impl Record {
         }
     }
 
+    /// When the hold is over at the latest, unless it is refreshed. `None` when it does not expire.
+    pub fn expires_by(&self, at: RecordRef) -> Option<Moment> {
+        let expires = self.read(at, || self.expires.load(SeqCst)).map_or(0, |(expires, _)| expires);
+        (expires & NONE == 0).then_some(Moment(expires))
+    }
+
     /// False when the hold has ended or expired.
     pub fn refresh(&self, at: RecordRef, ttl: Option<Duration>) -> bool {
         loop {

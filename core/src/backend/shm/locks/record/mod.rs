@@ -53,8 +53,8 @@ shared_struct! {
         /// | a dead process | free | to be reaped, unless it is a detached hold that was granted |
         pub process: Word32,
         pid: Word32,
-        slot: Word32,
-        incarnation: Word32,
+        /// The incarnation above the slot's index.
+        slot: Word64,
         /// The limit above the count of permits, or the hold that an upgrade is for.
         detail: Word64,
         owner_length: Word32,
@@ -162,8 +162,7 @@ impl Record {
         self.since.store(since.0, Relaxed);
         self.expires.store(expiry(generation, ttl), Relaxed);
         self.fence.store(NONE | generation, Relaxed);
-        self.slot.store(slot.index, Relaxed);
-        self.incarnation.store(slot.incarnation, Relaxed);
+        self.slot.store(u64::from(slot.incarnation) << 32 | u64::from(slot.index), Relaxed);
         generation
     }
 
@@ -211,14 +210,12 @@ impl Record {
 
     pub fn snapshot(&self, at: RecordRef) -> Option<RecordSnapshot> {
         let ((mut snapshot, detail), role) = self.read(at, || {
+            let slot = self.slot.load(Relaxed);
             let snapshot = RecordSnapshot {
                 at,
                 role: Role::EXCLUSIVE,
                 mode: LockMode::Exclusive,
-                slot: SlotRef {
-                    index: self.slot.load(Relaxed),
-                    incarnation: self.incarnation.load(Relaxed),
-                },
+                slot: SlotRef { index: slot as u32, incarnation: (slot >> 32) as u32 },
                 process: self.process.load(Relaxed),
                 pid: self.pid.load(Relaxed),
                 since: Moment(self.since.load(Relaxed)),
