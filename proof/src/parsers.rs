@@ -20,7 +20,19 @@ use crate::subjects::table::Keys;
 use crate::subjects::{Subject, pattern};
 use crate::{Effort, Verdict, simulation};
 
+/// Inputs of [`segment`] that once broke a promise.
+const REGRESSIONS: &[&[u8]] = &[
+    // A push looked for ever at a record that the index has and the queue's state has not.
+    &[
+        205, 90, 154, 20, 2, 17, 196, 87, 222, 49, 185, 81, 44, 99, 180, 147, 170, 44, 248, 27,
+        203, 94, 104, 159, 8,
+    ],
+];
+
 pub fn check(effort: &Effort) -> Verdict {
+    for input in REGRESSIONS {
+        catch_unwind(|| segment(input)).map_err(|_| format!("The segment input {input:?}"))?;
+    }
     let mut chance = Rng::with_seed(effort.seed);
     let mut run = |name: &str, target: fn(&[u8]), input: fn(&mut Rng) -> Vec<u8>, count: u32| {
         let count = if effort.includes(name) { count } else { 0 };

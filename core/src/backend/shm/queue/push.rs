@@ -15,6 +15,10 @@ use super::writer::QueueWriter;
 use crate::backend::shm::storage::{Ceiling, Demand, Index, IndexLookup, WriteError, WriteResult};
 use crate::queue::{JobId, NewJob};
 
+/// Each round of linking is lost only to another process's progress, unless the file is damaged.
+/// Past this many, the call goes on under its timeout.
+const MOST_ROUNDS: u32 = 64;
+
 /// False when the id is known.
 #[inline(always)]
 pub fn push(writer: &mut QueueWriter<'_>, new: &NewJob) -> WriteResult<bool> {
@@ -109,7 +113,7 @@ pub fn link<'a>(
 ) -> WriteResult<Option<NewRecord<'a>>> {
     let (heap, mut built) = (&writer.file.heap, None);
     let hash = heap.hash(new.id.as_bytes());
-    loop {
+    for _ in 0..MOST_ROUNDS {
         let found = Index(heap).find(hash, |blob| {
             let job = JobRef::at(heap, blob.address)?;
             let is_it = job.record.state.load(Relaxed) != StateWord::WORKER.0
@@ -137,6 +141,7 @@ pub fn link<'a>(
             return Ok(Some(record));
         }
     }
+    Err(WriteError::Stalled)
 }
 
 /// For an id that has a record. Unless that is a job, this works towards removing it.
