@@ -22,6 +22,6 @@ export RSIPC_RELEASED=
 mkdir "$PHP_INI_SCAN_DIR"
 echo "include_path=\".:$home/libraries/usr/share/php\"" >"$PHP_INI_SCAN_DIR/libraries.ini"
 
-# That PHP has no FPM, and the rest of what is left out tests Debian's packages or the server, not PHP.
-(($#)) || set -- $(grep -rL -e startFpm -e 'examples/' --include='*.phpt' php-tests | grep -v -e /install/ -e /redis/ -e /amqp/)
+# That PHP has no FPM, and the rest of what is left out tests Debian's packages, a server or a browser, not PHP.
+(($#)) || set -- $(grep -rLE 'startFpm|examples/|Browser' --include='*.phpt' php-tests | grep -vE '/(install|redis|gearman|amqp)/')
 source scripts/stages/30-php.sh "$@"
