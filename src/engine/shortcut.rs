@@ -61,9 +61,10 @@ unsafe extern "C" fn try_shortcut<T: Class, S, F, R: Output>(
     // SAFETY: PHP passes the running frame, of a method of `T`.
     if let Some(this) = unsafe { CallFrame::new(frame).this_alone() } {
         // SAFETY: `S` has no bytes and is `Copy`, and `shortcut` was given one.
+        let shortcut = unsafe { zeroed::<S>() };
         match catch_unwind(AssertUnwindSafe(
             #[inline(always)]
-            move || unsafe { zeroed::<S>() }(this),
+            move || shortcut(this),
         )) {
             // SAFETY: the result holds null, and so needs no drop.
             Ok(Some(Ok(value))) => return unsafe { value.write_to(result) },
