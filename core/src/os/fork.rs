@@ -197,3 +197,27 @@ extern "C" fn in_child() {
         unsafe { libc::dup3(placeholder.as_raw_fd(), number, libc::O_CLOEXEC) };
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::os::folder::try_flock;
+    use crate::os::lock_wait::LockWait;
+
+    /// With the handlers alone: a real child would keep other tests' locks for a moment.
+    #[test]
+    fn a_fork_waits_for_the_thread_of_a_withdrawn_request() {
+        let holder = tempfile::tempfile().unwrap();
+        let file = Arc::new(PrivateFd::open_again(&holder).unwrap());
+        assert!(try_flock(&holder, true).unwrap());
+        for _ in 0..20 {
+            drop(LockWait::for_file(file.clone(), true).unwrap());
+            before_fork();
+            let owners = Arc::strong_count(&file);
+            in_parent();
+            assert_eq!(owners, 1);
+        }
+    }
+}

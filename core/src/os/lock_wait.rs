@@ -226,23 +226,4 @@ mod tests {
         wait.sleep(Duration::from_secs(60));
         assert!(wait.finish() && !try_flock(&holder, true).unwrap());
     }
-
-    #[test]
-    fn a_fork_waits_for_the_thread_of_a_withdrawn_request() {
-        let holder = tempfile::tempfile().unwrap();
-        let file = Arc::new(PrivateFd::open_again(&holder).unwrap());
-        assert!(try_flock(&holder, true).unwrap());
-        for _ in 0..20 {
-            drop(LockWait::for_file(file.clone(), true).unwrap());
-            let mut status = 0;
-            // SAFETY: the child only loads a counter and ends.
-            unsafe {
-                match libc::fork() {
-                    0 => libc::_exit(Arc::strong_count(&file) as i32),
-                    child => libc::waitpid(child, &raw mut status, 0),
-                };
-            }
-            assert_eq!(libc::WEXITSTATUS(status), 1);
-        }
-    }
 }
