@@ -8,7 +8,7 @@ use PhpAmqpLib\Wire\AMQPTable;
 
 require __DIR__ . '/../support/bootstrap.php';
 
-$dsn = amqpDsn(['payload' => 'json']);
+$dsn = amqpDsn(['payload' => 'json', 'queue_type' => 'classic']);
 $channel = amqplibChannel($dsn);
 $publish = function (string $queue, string $body, array $properties = []) use ($channel): void {
     $channel->basic_publish(new AMQPMessage($body, $properties), '', $queue, mandatory: true);
@@ -80,7 +80,7 @@ foreach (['durable' => true, 'transient' => false] as $name => $isDurable) {
 
 // A queue that is deleted behind our back is declared again, and a sleeping worker follows.
 $pop = fn () => (new RsQueue('ours', backend: $dsn))->pop(PATIENCE)->payload();
-$worker = spawn($pop, ['error_log' => '/dev/null']);
+$worker = spawn($pop);
 eventually(fn () => $channel->queue_declare('ours', passive: true)[2] === 1, 'a consumer');
 $channel->queue_delete('ours');
 (new RsQueue('ours', backend: $dsn))->push('found');

@@ -5,7 +5,7 @@ No job waits in a process that is not asking RabbitMQ for one
 
 require __DIR__ . '/../support/bootstrap.php';
 
-$dsn = amqpDsn();
+$dsn = amqpDsn(['queue_type' => 'classic']);
 $channel = amqplibChannel($dsn);
 $consumers = fn (string $name): int => $channel->queue_declare($name, passive: true)[2];
 [$first, $second] = [new RsQueue('first', backend: $dsn), new RsQueue('second', backend: $dsn)];
@@ -46,6 +46,24 @@ $jobs = array_map(fn () => $first->pop(PATIENCE), range(0, 99));
 assertSame(range(0, 99), array_map(fn (RsJob $job) => $job->payload(), $jobs));
 array_map(fn (RsJob $job) => $job->ack(), array_reverse($jobs));
 assertSame(null, $first->pop(0));
+
+// A job that comes just as a wait ends loses no attempt.
+foreach (['classic', 'quorum'] as $type) {
+    $dsn = amqpDsn(['queue_type' => $type]);
+    $queue = new RsQueue('jobs', maxAttempts: null, backend: $dsn);
+    $producer = spawn(function () use ($dsn) {
+        for ($number = 0; $number < 100; $number++) {
+            (new RsQueue('jobs', backend: $dsn))->push($number);
+            usleep(random_int(0, 6000));
+        }
+    });
+    for ($left = 100; $left > 0; $left--) {
+        $job = eventually(fn () => $queue->pop(0.002), 'a job');
+        assertSame(1, $job->attempts(), "attempts on a $type queue");
+        $job->ack();
+    }
+    $producer->result();
+}
 echo "ok\n";
 ?>
 --EXPECT--

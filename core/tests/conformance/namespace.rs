@@ -57,6 +57,10 @@ pub fn on_each_backend(needs: &[Capability], test: fn(&Namespace)) {
         // RabbitMQ takes seconds to start, so only `scripts/test brokers` names it.
         schemes.retain(|scheme| !scheme.starts_with("amqp"));
     }
+    let is_quorum = std::env::var("RSIPC_TEST_QUEUE_TYPE").is_ok_and(|it| it == "quorum");
+    if is_quorum && needs.contains(&Capability::Priorities) {
+        schemes.retain(|scheme| !scheme.starts_with("amqp"));
+    }
     let fails = |scheme: &String| {
         let (thread, scheme) = (std::thread::Builder::new().name(scheme.clone()), scheme.clone());
         thread.spawn(move || test(&namespace_on(&scheme))).unwrap().join().is_err()

@@ -28,8 +28,8 @@ pub struct Known {
     pub priorities: Option<u8>,
     /// Whether it is a classic queue, as this back end declares them, and has all its companions.
     pub is_own_classic: bool,
-    /// Whether the broker may delete it, with its messages, when its last consumer leaves.
-    pub may_auto_delete: bool,
+    /// Whether a consumer can come and go without harm: it is classic, and not auto-delete.
+    pub suits_consumers: bool,
     /// The connection on which the broker's starts were counted, and their number.
     pub stamp: Option<(u64, u32)>,
     /// Whether the failed queue and the index of delays have been offered.

@@ -48,8 +48,18 @@ impl Topology {
         let objection = declare_or_find(link, &self.names.main, arguments)?;
         // The broker names the first thing that differs, and has no other way to show a queue's.
         let differs_in = |what| objection.as_ref().is_some_and(|it| it.text.contains(what));
+        let is_classic = match &objection {
+            None => settings.queue_type.or(classic) == Some(QueueType::Classic),
+            Some(refusal)
+                if differs_in("arg 'x-max-priority'")
+                    && max_priority_in(&refusal.text).is_some() =>
+            {
+                true
+            }
+            Some(_) => settings.queue_type == Some(QueueType::Classic) && !differs_in("'quorum'"),
+        };
         let may_auto_delete = differs_in("arg 'durable'") || differs_in("arg 'auto_delete'");
-        self.known(|known| known.may_auto_delete = may_auto_delete);
+        self.known(|known| known.suits_consumers = is_classic && !may_auto_delete);
         let priorities = match &objection {
             None => {
                 self.offer_companions(link)?;

@@ -2,6 +2,9 @@
 //!
 //! One that lasted longer would be sent the next job when this one is acknowledged, and that job would
 //! wait here while the process does something else.
+//!
+//! Other queues than classic ones that stay are polled. The end of a consumer deletes an auto-delete
+//! queue, and a quorum queue marks a message that crosses it as redelivered, which costs an attempt.
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -11,12 +14,12 @@ use amq_protocol::protocol::AMQPClass;
 
 use super::client::{Channel, method};
 use super::queue::AmqpQueue;
+use super::topology::length_of;
 use crate::Result;
 use crate::os::fork::Epoch;
 use crate::os::random;
 use crate::queue::{QueueWatch, RawQueue, TakeResult};
 
-/// For a queue that the end of a consumer might delete.
 const POLL_PERIOD: Duration = Duration::from_millis(25);
 
 pub struct Watch {
@@ -45,20 +48,18 @@ impl QueueWatch for Watch {
     fn take(&mut self, queue: Rc<dyn RawQueue>, ttl: Option<Duration>) -> Result<TakeResult> {
         let queue = AmqpQueue::behind(queue);
         let nothing = |retry_in| Ok(TakeResult::Nothing { retry_in });
-        if queue.topology.known(|known| known.may_auto_delete) {
-            return match queue.take(ttl)? {
-                TakeResult::Nothing { retry_in: None } => nothing(Some(POLL_PERIOD)),
-                outcome => Ok(outcome),
-            };
-        }
         let Some(at) = self.consumers.iter().position(|it| Rc::ptr_eq(&it.queue, &queue)) else {
+            queue.topology.declare_main(&queue.topology.server.consuming)?;
+            if !queue.topology.known(|known| known.suits_consumers) {
+                return poll(queue, ttl);
+            }
             self.consumers.push(Consumer::start(queue)?);
             return nothing(None);
         };
         let channel = &self.consumers[at].channel;
         if channel.ended().is_some() || channel.is_cancelled() {
             self.consumers.remove(at).stop();
-            // RabbitMQ 4 ends the connection of a consumer that comes while a quorum queue is deleted.
+            // Whoever has deleted the queue gets a moment to declare it anew.
             return nothing(None);
         }
         let Some(message) = channel.delivery() else { return nothing(None) };
@@ -70,6 +71,18 @@ impl QueueWatch for Watch {
             None => nothing(Some(Duration::ZERO)),
         }
     }
+}
+
+/// It asks for the length first, because a quorum queue writes each `basic.get` to its log.
+fn poll(queue: Rc<AmqpQueue>, ttl: Option<Duration>) -> Result<TakeResult> {
+    let topology = &queue.topology;
+    let is_empty = length_of(&topology.server.consuming, &topology.names.main)? == Some(0);
+    Ok(match (!is_empty).then(|| queue.take(ttl)).transpose()? {
+        None | Some(TakeResult::Nothing { retry_in: None }) => {
+            TakeResult::Nothing { retry_in: Some(POLL_PERIOD) }
+        }
+        Some(outcome) => outcome,
+    })
 }
 
 impl Drop for Watch {
