@@ -124,6 +124,15 @@ impl Error {
         self.0.is_transient || self.kind() == ErrorKind::Timeout
     }
 
+    /// For the failure of a step that follows one which took effect, or may have.
+    #[cold]
+    pub fn after_a_change(self) -> Self {
+        match self.kind() {
+            ErrorKind::Backend { .. } => self.with_kind(ErrorKind::Backend { may_have_run: true }),
+            _ => self,
+        }
+    }
+
     pub fn may_have_run(&self) -> bool {
         self.kind() == ErrorKind::Backend { may_have_run: true }
     }

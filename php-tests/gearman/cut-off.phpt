@@ -49,12 +49,15 @@ for ($requests = 1, $isCut = true; $isCut; $requests++) {
     $queue->pop(0)->fail('before');
     $id = $queue->push('job');
     $victim = new RsQueue("jobs-$requests", backend: "gearman://{$proxy->send("$requests")->line()}?timeout=60");
+    [$isRequeuing, $hasNotRun] = [false, false];
     try {
         $victim->pop(0)->retry();
         $victim->pop(0)->fail('no');
         $victim->failed();
+        $isRequeuing = true;
         $isCut = !$victim->requeue($id);
-    } catch (RsBackendException | RsLockLostException) {
+    } catch (RsBackendException | RsLockLostException $cut) {
+        $hasNotRun = $isRequeuing && !$cut->mayHaveRun();
         assertSame('0', $proxy->line(), 'requests left to pass');
     }
 
@@ -62,7 +65,9 @@ for ($requests = 1, $isCut = true; $isCut; $requests++) {
     eventually(fn () => $rows() === [], 'gearmand to notice');
     $failed = array_column($queue->failed(), 'payload');
     assertSame(count($failed), $queue->counts()['failed'], 'failed jobs, after a listing has dropped twins');
-    $left = array_unique([...drain($queue), ...$failed]);
+    $ready = drain($queue);
+    assertFalse($hasNotRun && $ready !== [], "a job is back after $requests requests, against mayHaveRun()");
+    $left = array_unique([...$ready, ...$failed]);
     sort($left);
     assertSame(['job', 'other'], $left, "the jobs after $requests requests");
 }

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use super::connection::Connection;
 use super::delayed;
-use super::functions::Part;
+use super::functions::{Part, Tally};
 use super::queue::GearmanQueue;
 use super::wire::Request;
-use crate::Result;
+use crate::{Error, Result};
 
 /// Jobs that are taken in one round trip.
 const BATCH: u64 = 64;
@@ -15,24 +15,29 @@ const BATCH: u64 = 64;
 impl GearmanQueue {
     /// Gives how many were ready or delayed.
     pub fn remove_all(&self) -> Result<u64> {
-        let mut removed = 0;
-        self.gearman.servers.each(|_, connection| {
+        let (servers, mut removed) = (&self.gearman.servers, 0);
+        servers.each(|_, connection| {
             let tally = self.functions.tally(connection, |_| {})?;
-            if tally.delayed > 0 {
-                self.cancel_delayed(connection)?;
-                removed += tally.delayed.saturating_sub(tally.cleared);
-            }
-            // A due job that was moved meanwhile is ready now.
-            let tally = self.functions.tally(connection, |_| {})?;
-            removed += self.drain(connection, Part::Ready, tally.ready)?;
-            self.drain(connection, Part::Failed, tally.failed)?;
-            // A grab makes gearmand free the cancelled jobs that are due.
-            self.drain(connection, Part::Delayed, tally.delayed.min(1))?;
-            self.drain(connection, Part::Cleared, tally.cleared.min(1))?;
-            connection.send(Request::ResetAbilities, &[]);
-            connection.confirm()
+            removed += self.remove_from(connection, tally).map_err(Error::after_a_change)?;
+            Ok(())
         })?;
-        self.gearman.servers.require_all("clear the queue").map(|()| removed)
+        servers.require_all("clear the queue").map(|()| removed).map_err(Error::after_a_change)
+    }
+
+    fn remove_from(&self, connection: &mut Connection, before: Tally) -> Result<u64> {
+        if before.delayed > 0 {
+            self.cancel_delayed(connection)?;
+        }
+        // A due job that was moved meanwhile is ready now.
+        let tally = self.functions.tally(connection, |_| {})?;
+        let ready = self.drain(connection, Part::Ready, tally.ready)?;
+        self.drain(connection, Part::Failed, tally.failed)?;
+        self.drain(connection, Part::Large, tally.large)?;
+        // A grab makes gearmand free the cancelled jobs that are due.
+        self.drain(connection, Part::Delayed, tally.delayed.min(1))?;
+        self.drain(connection, Part::Cleared, tally.cleared.min(1))?;
+        connection.send(Request::ResetAbilities, &[]);
+        connection.confirm().map(|()| ready + before.delayed.saturating_sub(before.cleared))
     }
 
     /// Takes up to `most` jobs and fails them, which tells any client that waits.
@@ -46,7 +51,8 @@ impl GearmanQueue {
             (0..batch).for_each(|_| connection.send(Request::GrabJob, &[]));
             for _ in 0..batch {
                 connection.renew_deadline();
-                if let Some(job) = connection.assignment()? {
+                if let Some((job, unread)) = connection.any_assignment()? {
+                    connection.pass_on(unread, |_| Ok(()))?;
                     connection.send(Request::WorkFail, &[&job.handle]);
                     removed += 1;
                 }

@@ -186,6 +186,42 @@ impl Connection {
         }
     }
 
+    /// As [`Self::assignment`], for a job of any size. [`Self::pass_on`] must have the bytes that are
+    /// counted beside it, which its data lacks.
+    pub fn any_assignment(&mut self) -> Result<Option<(Assignment, usize)>> {
+        match self.reply()? {
+            Reply::Assigned(job) => Ok(Some((job, 0))),
+            Reply::Oversized(job, unread) => Ok(Some((job, unread))),
+            Reply::NoJob => Ok(None),
+            other => Err(self.unexpected(&other)),
+        }
+    }
+
+    /// Reads so many bytes, piece by piece.
+    pub fn pass_on(
+        &mut self,
+        mut left: usize,
+        mut take: impl FnMut(&[u8]) -> Result<()>,
+    ) -> Result<()> {
+        while left > 0 {
+            if self.start == self.end {
+                self.renew_deadline();
+                self.read()?;
+            }
+            let piece = self.start..self.end.min(self.start + left);
+            (self.start, left) = (piece.end, left - piece.len());
+            take(&self.input[piece])?;
+        }
+        Ok(())
+    }
+
+    /// Sends bytes as they are, for a packet that is too long to gather.
+    pub fn send_piece(&mut self, piece: &[u8]) -> Result<()> {
+        self.renew_deadline();
+        self.output.extend(piece);
+        self.flush()
+    }
+
     pub fn send_job(&mut self, job: &Submission) {
         let Submission { request, function, unique, due, data } = *job;
         match due {
@@ -222,6 +258,7 @@ impl Connection {
                 let (address, code, text) = (&self.address, Quoted(code), Quoted(text));
                 Error::backend(format!("gearmand at {address} refused with {code}: {text}"))
             }
+            Reply::Oversized(_, length) => self.damaged(&format!("a job of {length} bytes")),
             _ => self.damaged("a reply that does not fit the request. Is it a Gearman server?"),
         }
     }

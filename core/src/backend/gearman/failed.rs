@@ -81,10 +81,10 @@ impl GearmanQueue {
                     break;
                 }
             }
-            reading.end(&mut connection)?;
             if !is_found {
-                return Ok(Step::Next(connection));
+                return reading.end(&mut connection).map(|()| Step::Next(connection));
             }
+            reading.end(&mut connection).map_err(Error::after_a_change)?;
             server.keep(connection);
             Ok(Step::Found(()))
         })?;

@@ -27,10 +27,13 @@ pub enum Part {
     Failed,
     /// Its one job is the lock on the failed ones.
     Reading,
+    /// Other programs' jobs that are too large to run.
+    Large,
 }
 
 impl Part {
-    const ALL: [Self; 5] = [Self::Ready, Self::Delayed, Self::Cleared, Self::Failed, Self::Reading];
+    const ALL: [Self; 6] =
+        [Self::Ready, Self::Delayed, Self::Cleared, Self::Failed, Self::Reading, Self::Large];
 
     fn start(self) -> &'static [u8] {
         match self {
@@ -39,6 +42,7 @@ impl Part {
             Self::Cleared => b"rsipc:cleared:",
             Self::Failed => b"rsipc:failed:",
             Self::Reading => b"rsipc:reading:",
+            Self::Large => b"rsipc:large:",
         }
     }
 
@@ -51,7 +55,7 @@ impl Part {
     }
 }
 
-pub struct Functions([Vec<u8>; 5]);
+pub struct Functions([Vec<u8>; Part::ALL.len()]);
 
 impl Functions {
     pub fn new(prefix: &str, name: &Name) -> Result<Self> {
@@ -128,6 +132,7 @@ pub struct Tally {
     pub cleared: u64,
     pub running: u64,
     pub failed: u64,
+    pub large: u64,
     pub workers: u64,
 }
 
@@ -146,6 +151,7 @@ impl Tally {
             }
             Part::Cleared => self.cleared += row.jobs,
             Part::Failed => self.failed += row.jobs,
+            Part::Large => self.large += row.jobs,
             Part::Reading => {}
         }
     }

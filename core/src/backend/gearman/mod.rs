@@ -9,7 +9,8 @@
 //! | `functions`, `record` | the names and the bytes under which a job is stored |
 //! | `queue`, `take`, `lease`, `watch` | push, pop, the answers, and sleeping |
 //! | `marks`, `alarm` | counting the deliveries of a job, and giving one back at a set time |
-//! | `delayed`, `failed`, `clear`, `inspect` | jobs that are not due, those that failed, removing jobs, and the report |
+//! | `delayed`, `failed`, `oversized` | jobs that are not due, that failed, and that are too large to run |
+//! | `clear`, `inspect` | removing jobs, and the report |
 //!
 //! A job moves by a copy: that is confirmed before the original is finished, so a kill between any two
 //! packets leaves one of them or both.
@@ -25,6 +26,7 @@ pub mod fuzz;
 mod inspect;
 mod lease;
 mod marks;
+mod oversized;
 mod queue;
 mod record;
 mod servers;

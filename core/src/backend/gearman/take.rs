@@ -12,10 +12,10 @@ use super::queue::GearmanQueue;
 use super::record::{LONGEST_UNIQUE, Record};
 use super::servers::{Server, Step};
 use super::wire::Assignment;
-use crate::Result;
 use crate::broker::PayloadFormat;
 use crate::os::random;
 use crate::queue::{JobId, TakeResult};
+use crate::{Result, value};
 
 /// Jobs in a row from one server, before the next is asked first.
 const STREAK: usize = 8;
@@ -85,22 +85,31 @@ impl GearmanQueue {
     }
 
     fn grab(&self, server: &Server, mut connection: Connection) -> Result<Step<Held>> {
-        let has_list = !server.is_crowded.get();
-        connection.send_grab(&[self.functions.name(Part::Ready)]);
-        if has_list {
-            connection.send_line(&[b"status"]);
-        }
-        let Some(job) = connection.assignment()? else {
+        loop {
+            let has_list = !server.is_crowded.get();
+            connection.send_grab(&[self.functions.name(Part::Ready)]);
             if has_list {
-                functions::read_list(&mut connection, |_| {})?;
+                connection.send_line(&[b"status"]);
             }
-            return Ok(Step::Next(connection));
-        };
-        let find = if has_list { Marks::read } else { Marks::ask };
-        let marks = find(server, &mut connection, &job.handle)?;
-        let stored = Record::of_ready(&job.unique, &job.data);
-        let job = self.grabbed(job, stored);
-        Ok(Step::Found(Held { server: server.position, connection, job, marks }))
+            let skip_list = |connection: &mut Connection| match has_list {
+                true => functions::read_list(connection, |_| {}),
+                false => Ok(()),
+            };
+            let Some((job, unread)) = connection.any_assignment()? else {
+                return skip_list(&mut connection).map(|()| Step::Next(connection));
+            };
+            let stored = Record::of_ready(&job.unique, &job.data);
+            let start = stored.as_ref().map_or(0, |(_, start)| *start);
+            if job.data.len() - start + unread > value::MAX_SIZE {
+                self.set_aside(server, &mut connection, &job, unread)?;
+                skip_list(&mut connection)?;
+                continue;
+            }
+            let find = if has_list { Marks::read } else { Marks::ask };
+            let marks = find(server, &mut connection, &job.handle)?;
+            let job = self.grabbed(job, stored);
+            return Ok(Step::Found(Held { server: server.position, connection, job, marks }));
+        }
     }
 
     /// `stored` is its record, and where its payload starts.

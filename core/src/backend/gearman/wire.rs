@@ -8,6 +8,9 @@ pub const LONGEST_PACKET: usize = value::MAX_SIZE + (256 << 10);
 const LONGEST_LINE: usize = 16 << 10;
 /// gearmand's own limit, less its NUL.
 const LONGEST_HANDLE: usize = 63;
+/// Of the handle, the function and the unique id that come before a job's data.
+const LONGEST_HEAD: usize = 1024;
+const JOB_ASSIGN_UNIQ: u32 = 31;
 
 #[derive(Clone, Copy)]
 pub enum Request {
@@ -38,6 +41,8 @@ pub enum Reply {
     },
     NoJob,
     Assigned(Assignment),
+    /// A job whose data, of this many bytes, is too long to hold and is still to be read.
+    Oversized(Assignment, usize),
     Echo,
     Status {
         is_known: bool,
@@ -63,11 +68,16 @@ pub struct Assignment {
 
 /// Only the last argument may hold a NUL.
 pub fn write(out: &mut Vec<u8>, request: Request, arguments: &[&[u8]]) {
+    write_start(out, request, arguments, 0);
+}
+
+/// Of a packet whose last argument goes on for `more` bytes.
+pub fn write_start(out: &mut Vec<u8>, request: Request, arguments: &[&[u8]], more: usize) {
     let length = arguments.iter().map(|it| it.len() + 1).sum::<usize>().saturating_sub(1);
     out.reserve(HEADER + length);
     out.extend(b"\0REQ");
     out.extend((request as u32).to_be_bytes());
-    out.extend((length as u32).to_be_bytes());
+    out.extend(((length + more) as u32).to_be_bytes());
     for (position, argument) in arguments.iter().enumerate() {
         out.extend((position > 0).then_some(0));
         out.extend(*argument);
@@ -86,11 +96,30 @@ pub fn parse(bytes: &[u8]) -> Result<Option<(Reply, usize)>, String> {
         return Err("something that is no Gearman packet".to_owned());
     }
     if length > LONGEST_PACKET {
-        return Err(format!("a packet of {length} bytes, and the limit is {LONGEST_PACKET}"));
+        return parse_oversized(kind, length, &rest[..rest.len().min(LONGEST_HEAD)]);
     }
     let Some(body) = rest.get(..length) else { return Ok(None) };
     let reply = parse_body(kind, body).ok_or_else(|| format!("a damaged packet of type {kind}"))?;
     Ok(Some((reply, HEADER + length)))
+}
+
+/// Only a job may be that long, and only its head is read.
+fn parse_oversized(
+    kind: u32,
+    length: usize,
+    start: &[u8],
+) -> Result<Option<(Reply, usize)>, String> {
+    if kind == JOB_ASSIGN_UNIQ {
+        let head = split(start, 0).map(|[_, _, _, data]| start.len() - data.len());
+        match head.map(|head| (head, parse_body(kind, &start[..head]))) {
+            Some((head, Some(Reply::Assigned(job)))) => {
+                return Ok(Some((Reply::Oversized(job, length - head), HEADER + head)));
+            }
+            None if start.len() < LONGEST_HEAD => return Ok(None),
+            _ => {}
+        }
+    }
+    Err(format!("a packet of {length} bytes, and the limit is {LONGEST_PACKET}"))
 }
 
 fn parse_line(bytes: &[u8]) -> Result<Option<(Reply, usize)>, String> {
@@ -119,7 +148,7 @@ fn parse_body(kind: u32, body: &[u8]) -> Option<Reply> {
             let [_, is_known, _] = split(body, 0)?;
             Reply::Status { is_known: is_known != b"0" }
         }
-        31 => {
+        JOB_ASSIGN_UNIQ => {
             let [name, _function, unique, data] = split(body, 0)?;
             let (unique, data) = (unique.to_vec(), data.to_vec());
             Reply::Assigned(Assignment { handle: handle(name)?, unique, data })
