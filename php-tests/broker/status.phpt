@@ -45,6 +45,11 @@ onEachBackend('broker lookup', function (string $dsn) {
     $queue->pop(PATIENCE)->fail('no');
     assertSame([true, [], false], [$queue->forget('d'), $queue->failed(), $queue->requeue('d')]);
 
+    // Its escaped form is almost as long as a message's id may be.
+    $json = new RsQueue('jobs', backend: "$dsn&payload=json");
+    $json->push('escaped', id: 'заказ');
+    assertSame([['escaped'], 'done'], [drain($json), $json->status('заказ')['state']]);
+
     // No worker is there to hear of the death from the broker.
     $queue->push('poison', id: 'e');
     foreach ([1, 2, 3] as $attempts) {

@@ -63,7 +63,7 @@ fn gearman_packet(kind: u32, body: &[u8]) -> Vec<u8> {
 
 fn damaged_replies(chance: &mut Rng) -> Vec<u8> {
     let replies = [
-        gearman_packet(31, b"H:1\0jobs\0rs1:00beef:-1,2,1,3:0.5,60:a%20b\0payload"),
+        gearman_packet(31, b"H:1\0jobs\0rs1:00beef:-1,2,1,3:0.5,60: a%20b\0payload"),
         gearman_packet(31, b"H:2\0jobs\0rs1:00\x001,0,0,:1e9:id\n1700000000 2\nnopayload"),
         gearman_packet(42, b"unique\x001\x001\x000\x000\x002"),
         gearman_packet(19, b"CODE\0text"),

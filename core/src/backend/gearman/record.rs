@@ -51,7 +51,12 @@ impl Record {
         let most = most.map(|most| most.to_string()).unwrap_or_default();
         let seconds = |micros: &[u8; 8]| (u64::from_le_bytes(*micros) as f64 / 1e6).to_string();
         let delays = Vec::from_iter(self.backoff.as_bytes().as_chunks().0.iter().map(seconds));
-        let (priority, id) = (self.priority.get(), percent_encode(self.id.as_bytes(), ESCAPED));
+        let (priority, id) = (self.priority.get(), self.id.as_bytes());
+        // An id of the longest length must fit a unique id, even with a `%` in it.
+        let id = match str::from_utf8(id) {
+            Ok(plain) if id.iter().all(u8::is_ascii_graphic) => plain.to_owned(),
+            _ => format!(" {}", percent_encode(id, ESCAPED)),
+        };
         format!("{priority},{made},{losses},{most}:{}:{id}", delays.join(","))
     }
 
@@ -67,8 +72,9 @@ impl Record {
             let micros = is_allowed.then(|| (delay.as_secs_f64() * 1e6).round() as u64)?;
             backoff.extend(micros.to_le_bytes());
         }
+        let decoded = id.strip_prefix(b" ").map(|id| Vec::from_iter(percent_decode(id)));
         Some(Self {
-            id: JobId::new(&Vec::from_iter(percent_decode(id))).ok()?,
+            id: JobId::new(decoded.as_deref().unwrap_or(id)).ok()?,
             priority: Priority::new(number(priority).filter(|it| (-1..=1).contains(it))?).ok()?,
             attempts: Attempts { made: number(made)?, losses: number(losses)?, most },
             backoff: Backoff::from_bytes(backoff),
@@ -128,7 +134,7 @@ mod tests {
     #[test]
     fn a_record_comes_back_from_a_unique_id_and_from_a_body() {
         let mut record = Record {
-            id: JobId::new(&[b'x'; LONGEST_PLAIN_ID]).unwrap(),
+            id: JobId::new(&[b'%'; LONGEST_PLAIN_ID]).unwrap(),
             priority: Priority::new(-1).unwrap(),
             attempts: Attempts { made: 0, losses: 0, most: Some(99) },
             backoff: Backoff::default(),
