@@ -47,6 +47,21 @@ foreach ($damage as [$bytes, $mention]) {
     assertFails(amqpProxy($dsn, body: serialize('job'), reply: $bytes)[0], true, $mention);
 }
 assertFails($impatient(amqpProxy($dsn, body: serialize('job'), reply: null)[0]), true, 'silent');
+
+// The connection of a worker outlasts a late reply. What the broker then grants must not stay that worker's.
+[$slow, $proxy] = amqpProxy($dsn);
+[$queue, $worker] = array_map(
+    fn (string $dsn) => new RsQueue('late', backend: $dsn),
+    [$dsn, str_replace('timeout=' . PATIENCE, 'timeout=3', $slow)],
+);
+$queue->push('held');
+$job = $worker->pop(PATIENCE);
+$proxy->stop();
+assertThrows(RsBackendException::class, $worker->failed(...), 'silent');
+$proxy->resume();
+assertSame(0, $worker->counts()['failed']);
+assertSame([], $queue->failed());
+$job->ack();
 echo "ok\n";
 ?>
 --EXPECT--

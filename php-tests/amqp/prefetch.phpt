@@ -38,6 +38,17 @@ $job = $first->pop(PATIENCE);
 assertSame(['next', 1], [$job->payload(), $job->attempts()]);
 $job->ack();
 
+// DSNs that differ in an option have a connection each, and a worker sleeps on both.
+$calls = systemCallsOf(function () use ($dsn) {
+    $queues = [new RsQueue('third', backend: $dsn), new RsQueue('fourth', backend: "$dsn&payload=json")];
+    $queues[0]->push('holds a channel');
+    $job = $queues[0]->pop(PATIENCE);
+    $queues[1]->pop(0);
+    traced(fn () => RsQueue::popAny($queues, 1));
+    $job->ack();
+});
+assertBetween(1, 300, count(preg_grep('/^p?poll/', $calls)), 'polls of a sleeping worker');
+
 // One process may hold more jobs than it has channels for.
 for ($number = 0; $number < 100; $number++) {
     $first->push($number);

@@ -4,8 +4,8 @@ use super::browse::Browser;
 use super::client::method;
 use super::names::{DELAY_INDEX, FAILED, STARTS, UP};
 use super::topology::{Topology, command, if_it_exists, length_of};
-use crate::Result;
 use crate::queue::{JobCounts, JobState, QueueAdmin};
+use crate::{Error, Result};
 
 /// The broker tells nobody how many messages consumers hold.
 const UNKNOWN: &[JobState] = &[JobState::Running];
@@ -52,16 +52,8 @@ impl Topology {
         });
         Ok(if_it_exists(&channel, "purge", name, reply)?.unwrap_or(0))
     }
-}
 
-impl QueueAdmin for Topology {
-    fn counts(&self) -> Result<JobCounts> {
-        let none = JobCounts { unknown: UNKNOWN, ..JobCounts::default() };
-        Ok(self.survey()?.unwrap_or(none))
-    }
-
-    fn clear(&self) -> Result<u64> {
-        let mut queues = self.delay_queues(&self.read_levels()?);
+    fn purge_all(&self, mut queues: Vec<String>) -> Result<u64> {
         queues.push(self.names.main.clone());
         let removed = queues.iter().map(|name| self.purge(name)).sum::<Result<u64>>()?;
         // What another reader has at this moment would be spared.
@@ -70,13 +62,13 @@ impl QueueAdmin for Topology {
     }
 
     /// The index goes last, so that a second call finishes what a killed one began.
-    fn destroy(&self) -> Result<()> {
+    fn delete_all(&self, delay_queues: Vec<String>) -> Result<()> {
         let link = &self.server.consuming;
         let delete = |name: &str| {
             let deletion = method!(queue::Delete { queue: name.into(), ..Default::default() });
             command(link, "delete", name, deletion)
         };
-        for name in self.delay_queues(&self.read_levels()?) {
+        for name in delay_queues {
             delete(&name)?;
             let exchange = name.as_str().into();
             command(
@@ -91,5 +83,20 @@ impl QueueAdmin for Topology {
         [FAILED, UP, STARTS, DELAY_INDEX]
             .iter()
             .try_for_each(|it| delete(&self.names.companion(it)))
+    }
+}
+
+impl QueueAdmin for Topology {
+    fn counts(&self) -> Result<JobCounts> {
+        let none = JobCounts { unknown: UNKNOWN, ..JobCounts::default() };
+        Ok(self.survey()?.unwrap_or(none))
+    }
+
+    fn clear(&self) -> Result<u64> {
+        self.purge_all(self.delay_queues(&self.read_levels()?)).map_err(Error::after_a_change)
+    }
+
+    fn destroy(&self) -> Result<()> {
+        self.delete_all(self.delay_queues(&self.read_levels()?)).map_err(Error::after_a_change)
     }
 }

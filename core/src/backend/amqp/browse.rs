@@ -52,6 +52,9 @@ impl Drop for Browser<'_> {
     fn drop(&mut self) {
         let Some(delivery_tag) = self.tags[0] else { return };
         self.channel.send(method!(basic::Nack { delivery_tag, multiple: true, requeue: true }));
+        if self.channel.is_broker_late() {
+            return;
+        }
         let _ = poll_until(self.link.timeout(), || {
             let length = length_of(self.link, &self.queue)?;
             Ok((length.is_none() || length >= self.length).then_some(()))

@@ -11,7 +11,7 @@ use super::publish::{Outgoing, Target};
 use super::topology::Topology;
 use crate::broker::Attempts;
 use crate::queue::{DeadLetters, FailedJob, JobId};
-use crate::{ErrorKind, Result};
+use crate::{Error, Result};
 
 /// A policy may dead-letter other programs' messages here, which need have no id.
 fn id_of(message: &Message) -> JobId {
@@ -32,8 +32,7 @@ impl Topology {
         while let Some(message) = failed.next()? {
             if id_of(&message) == *id {
                 first(&message)?;
-                let may_have_run = ErrorKind::Backend { may_have_run: true };
-                return failed.remove().map(|()| true).map_err(|it| it.with_kind(may_have_run));
+                return failed.remove().map(|()| true).map_err(Error::after_a_change);
             }
         }
         Ok(false)

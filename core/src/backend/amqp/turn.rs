@@ -2,6 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use amq_protocol::protocol::AMQPClass;
+
 use super::client::{Channel, Link, Refusal, method};
 use super::options::QueueType;
 use super::topology::{of_type, refused};
@@ -29,7 +31,9 @@ impl Turn {
                 arguments,
                 ..Default::default()
             });
-            match channel.call(declaration, |_| Some(()))? {
+            // A slow broker still declares it, and the connection may last for as long as the process.
+            let reply = channel.call(declaration, |_| Some(()));
+            match reply.inspect_err(|_| channel.queue(deletion(&name, true)))? {
                 Ok(()) => return Ok(Self { channel, name }),
                 Err(refusal) if refusal.code != Refusal::LOCKED => {
                     return Err(refused(&channel, "declare", &name, &refusal));
@@ -46,10 +50,17 @@ impl Turn {
     }
 }
 
+fn deletion(name: &str, nowait: bool) -> AMQPClass {
+    method!(queue::Delete { queue: name.into(), nowait, ..Default::default() })
+}
+
 impl Drop for Turn {
     fn drop(&mut self) {
-        let queue = self.name.as_str().into();
-        let _ =
-            self.channel.call(method!(queue::Delete { queue, ..Default::default() }), |_| Some(()));
+        // The caller has then waited for the timeout once already.
+        if self.channel.is_broker_late() {
+            self.channel.send(deletion(&self.name, true));
+        } else {
+            let _ = self.channel.call(deletion(&self.name, false), |_| Some(()));
+        }
     }
 }

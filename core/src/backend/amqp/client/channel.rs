@@ -3,6 +3,7 @@
 //! The broker refuses a method by closing its channel, which also returns the channel's deliveries.
 //! With a channel for each, a refusal or a `consumer_timeout` harms nothing else.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -11,8 +12,8 @@ use amq_protocol::protocol::AMQPClass;
 use super::connection::{ChannelState, Connection, State};
 use super::decoder::{Incoming, Message, Refusal};
 use super::method;
+use super::wire::Wire;
 use crate::net::TIMED_OUT;
-use crate::os::clock;
 use crate::{Error, ErrorKind, Result};
 
 /// The outer error is an outage.
@@ -72,6 +73,15 @@ impl Channel {
     /// Whether its connection should spare the channels that are left.
     pub fn is_among_many(&self) -> bool {
         self.connection.lock().channels_in_use() >= 64.min(self.connection.channel_max / 2).into()
+    }
+
+    /// Whether the broker still owes a reply that some channel of its connection has given up on.
+    pub fn is_broker_late(&self) -> bool {
+        self.connection
+            .lock()
+            .channels
+            .iter()
+            .any(|(_, it)| it.awaits_reply && it.refusal.is_none())
     }
 
     pub fn refused(&self, action: &str, refusal: &Refusal) -> Error {
@@ -188,16 +198,20 @@ impl Channel {
         state.channels.get(self.key).is_some_and(|channel| channel.inbox.iter().any(is_cancel))
     }
 
-    /// Sleeps until one of the channels, which are of one connection, may have news.
+    /// Sleeps until one of the channels may have news. DSNs that differ in an option share no connection.
     pub fn sleep(channels: &[&Self], at_most: Duration) {
-        let Some(first) = channels.last() else { return clock::nap(at_most) };
-        let state = first.connection.lock_last();
+        let connections =
+            BTreeMap::from_iter(channels.iter().map(|it| (it.connection(), &it.connection)));
+        let states = BTreeMap::from_iter(
+            connections.into_iter().map(|(serial, it)| (serial, it.lock_last())),
+        );
         let is_quiet = |channel: &&Self| {
-            channel.end_in(&state).is_none()
+            let state = &states[&channel.connection()];
+            channel.end_in(state).is_none()
                 && state.channels.get(channel.key).is_some_and(|it| it.inbox.is_empty())
         };
-        if let Some(wire) = state.wire.as_ref().filter(|_| channels.iter().all(is_quiet)) {
-            wire.sleep(at_most);
+        if channels.iter().all(is_quiet) {
+            Wire::sleep(states.values().filter_map(|state| state.wire.as_ref()), at_most);
         }
     }
 

@@ -123,9 +123,9 @@ impl Wire {
     }
 
     /// Returns when there may be something to receive, and on a signal.
-    pub fn sleep(&self, at_most: Duration) {
-        let mut socket = [PollFd::new(self.stream.socket(), PollFlags::IN)];
-        let _ = poll(&mut socket, Some(&timespec(at_most)));
+    pub fn sleep<'a>(wires: impl Iterator<Item = &'a Self>, at_most: Duration) {
+        let sockets = wires.map(|wire| PollFd::new(wire.stream.socket(), PollFlags::IN));
+        let _ = poll(&mut Vec::from_iter(sockets), Some(&timespec(at_most)));
     }
 
     fn has_fallen_silent(&self) -> bool {
