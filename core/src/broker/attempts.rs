@@ -22,6 +22,10 @@ pub enum Verdict<'a> {
 }
 
 impl Attempts {
+    pub fn are_used_up(&self) -> bool {
+        self.most.is_some_and(|most| self.made >= most)
+    }
+
     /// Counts the answer, and says what becomes of the job.
     pub fn after<'a>(&mut self, answer: Answer<'a>) -> Verdict<'a> {
         let (delay, error) = match answer {
@@ -37,7 +41,7 @@ impl Attempts {
                 (retry::after_loss(self.losses), reason)
             }
         };
-        match self.most.is_some_and(|most| self.made >= most) {
+        match self.are_used_up() {
             true => Verdict::Fail { error },
             false => Verdict::Return { delay },
         }

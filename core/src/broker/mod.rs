@@ -39,6 +39,11 @@ pub trait BrokerQueue: RawQueue + DeadLetters {
 
     /// Deletes the first failed job with this id. False when there is none.
     fn discard_failed(&self, id: &JobId) -> Result<bool>;
+
+    /// Whether the job with this id is sure to be the only one. Other programs may give many the same.
+    fn has_unique_id(&self, _: &JobId) -> Result<bool> {
+        Ok(false)
+    }
 }
 
 /// A broker, with the options that all brokers have.

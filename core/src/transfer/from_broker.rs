@@ -8,8 +8,8 @@ use super::{Move, PAGE, PROBE, memory_of, options, same_queue};
 use crate::broker::BrokerQueue;
 use crate::capability::Capability;
 use crate::queue::{
-    Answer, Backoff, DEFAULT_KEEP, DEFAULT_MAX_ATTEMPTS, Delivery, JobId, NewJob, Priority, Queue,
-    QueueOptions, TakeResult,
+    Answer, Backoff, DEFAULT_KEEP, DEFAULT_MAX_ATTEMPTS, Delivery, JobId, JobState, JobStatus,
+    NewJob, Priority, Queue, QueueOptions, TakeResult,
 };
 use crate::runtime::host::host;
 use crate::runtime::wait::{self, Deadline};
@@ -100,7 +100,9 @@ impl Source<'_> {
                 let _ = delivery.lease.answer(Answer::Release { delay: Duration::ZERO });
             })?;
             moved += u64::from(delivery.lease.answer(Answer::Done { result: b"" })?);
-            if self.knows_ids {
+            // The id's record may be that of another job, which is still to move.
+            let is_done = |status: JobStatus| status.state == JobState::Done;
+            if self.knows_ids && self.queue.status(&delivery.id)?.is_some_and(is_done) {
                 self.queue.forget(&delivery.id)?;
             }
             host().run_interrupts()?;
@@ -137,9 +139,9 @@ impl Source<'_> {
         }
     }
 
-    /// Without `status=`, two messages with one id are two jobs.
+    /// Two messages with one id are two jobs, unless `status=` has seen to it that there is only one.
     fn copy(&self, job: &NewJob, error: Option<&[u8]>) -> Result<()> {
-        if !self.target.add(job, error)? && !self.knows_ids {
+        if !self.target.add(job, error)? && !self.broker.has_unique_id(job.id)? {
             self.target.add(&NewJob { id: &JobId::random(), ..*job }, error)?;
         }
         Ok(())

@@ -3,9 +3,9 @@
 use super::message_id::Key;
 use super::queue::{StatusQueue, message_id};
 use super::record::{Job, Tag};
-use crate::Result;
 use crate::broker::BrokerQueue;
 use crate::queue::{DeadLetters, FailedJob, JobId, JobState, NewJob};
+use crate::{Error, Result};
 
 impl StatusQueue {
     /// The id of a message's job, and what the table has of that message.
@@ -59,18 +59,24 @@ impl DeadLetters for StatusQueue {
         if !self.inner.requeue(&message_id(&key, id, tag))? {
             return Ok(false);
         }
-        self.store.update(key.as_bytes(), |record| {
+        let noted = self.store.update(key.as_bytes(), |record| {
             if let Some(job) = record.job_with(tag).filter(|job| job.delivery == delivery) {
                 *job = job.afresh();
             }
             true
-        })
+        });
+        noted.map_err(Error::after_a_change)
     }
 }
 
 impl BrokerQueue for StatusQueue {
     fn push_failed(&self, job: &NewJob, error: &[u8]) -> Result<()> {
         self.publish(job, Some(error)).map(drop)
+    }
+
+    fn has_unique_id(&self, id: &JobId) -> Result<bool> {
+        let job = self.store.read(self.key(id).as_bytes())?.job;
+        Ok(job.is_some_and(|job| matches!(job.tag, Tag::Serial(_))))
     }
 
     fn discard_failed(&self, id: &JobId) -> Result<bool> {

@@ -134,14 +134,13 @@ impl QueueAdmin for StatusQueue {
     /// the table goes first, in case of a kill, and again for the pushes that came between.
     fn clear(&self) -> Result<u64> {
         self.store.clear()?;
-        let removed = self.inner.clear()?;
-        self.store.clear().map(|()| removed)
+        let removed = self.inner.clear().and_then(|removed| self.store.clear().map(|()| removed));
+        removed.map_err(Error::after_a_change)
     }
 
     fn destroy(&self) -> Result<()> {
         self.store.clear()?;
-        self.inner.destroy()?;
-        self.store.destroy()
+        self.inner.destroy().and_then(|()| self.store.destroy()).map_err(Error::after_a_change)
     }
 }
 
@@ -194,8 +193,10 @@ impl JobLookup for StatusQueue {
                     Some(_) => record.abandon_job(),
                 }
                 true
-            })?;
-            if was_unchanged {
+            });
+            if was_unchanged
+                .map_err(|error| if is_gone { error.after_a_change() } else { error })?
+            {
                 return Ok(true);
             }
         }

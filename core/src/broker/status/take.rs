@@ -170,6 +170,10 @@ fn start(job: &mut Job, delivery: u64, ttl_ends: u64) -> std::result::Result<(),
     match job.state {
         JobState::Running => job.conclude(Answer::Lost { reason: loss_of(job) }),
         JobState::Failed if job.may_be_requeued => *job = job.afresh(),
+        // It runs without a record, so only the broker has counted the deaths of its workers.
+        JobState::Ready if matches!(job.tag, Tag::Foreign(_)) && job.attempts.are_used_up() => {
+            job.conclude(Answer::Lost { reason: loss_of(job) });
+        }
         _ => {}
     }
     job.delivery = delivery;
