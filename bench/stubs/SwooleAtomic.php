@@ -1,0 +1,11 @@
+<?php
+
+namespace Swoole;
+
+/** As much of this peer as the benchmarks use, for static analysis. It is never loaded. */
+class Atomic
+{
+    public function add(): int
+    {
+    }
+}
