@@ -93,6 +93,12 @@ assertSame([false, false], [file_exists(folderOf($dsn)), file_exists(folderOf($s
 assertContains('--only', artisan($app, 2, 'rsipc:pause', 'default'));
 artisan($app, 0, 'rsipc:pause', 'default', '--only=slow');
 assertSame([[], [true]], [rsipc_inspect($dsn)['queues'], array_column(rsipc_inspect($second)['queues'], 'paused')]);
+
+// Where the application has only a queue, every lock is another's.
+$foreign = new RsLock('blog_cache:report', backend: $second);
+$foreign->acquire();
+assertSame("Unlocked: 0\n", artisan($app, 0, 'rsipc:unlock', '--all', '--only=slow'));
+assertTrue($foreign->isLocked());
 echo "ok\n";
 ?>
 --EXPECT--

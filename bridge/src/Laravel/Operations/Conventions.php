@@ -39,7 +39,8 @@ final class Conventions extends BaseConventions
 
     public function lockPrefixes(): array
     {
-        return array_values(array_unique(array_column($this->locks, 'prefix')));
+        // Where it has no store, an empty list would claim the locks of every other application.
+        return array_values(array_unique(array_column($this->locks, 'prefix') ?: $this->queuePrefixes));
     }
 
     public function label(string $kind, string $name): ?string
