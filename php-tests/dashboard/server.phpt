@@ -33,14 +33,18 @@ fwrite($absurd, 'x');
 stream_socket_shutdown($absurd, STREAM_SHUT_WR);
 stream_get_contents($absurd);
 eventually(fn () => @fwrite($socket = $dashboard->connect() ?: tmpfile(), "GET / HTTP/1.0\r\n\r\n") && @fgets($socket));
-assertSame(25, $dashboard->read('overview')['queues'][0]['ready']);
+// Anyone could listen on its port meanwhile, and be sent the token by an open page.
+assertSame(401, $dashboard->ask('GET', ['read' => 'overview'])[0]);
+$token = eventually(fn () => json_decode($dashboard->command->line(), true)['token'] ?? null);
+[, , $overview] = $dashboard->ask('GET', ['read' => 'overview'], ['X-Rsipc-Token' => $token]);
+assertSame(25, json_decode($overview, true)['queues'][0]['ready']);
 
 $taken = runCommand(rsipcCommand($dsn, 'dashboard', "--port=$dashboard->port"), status: 1);
 assertContains('Address already in use', $taken);
 assertContains('Choose another --port', $taken);
 assertContains('nonsense', runCommand(rsipcCommand('nonsense://', 'dashboard'), status: 2));
 
-assertFalse(str_contains(runCommand(['ps', '-eww', '-o', 'args']), $dashboard->token), 'that ps shows the token');
+assertFalse(str_contains(runCommand(['ps', '-eww', '-o', 'args']), $token), 'that ps shows the token');
 $dashboard->command->kill();
 eventually(fn () => !$dashboard->connect(), 'the server to end');
 

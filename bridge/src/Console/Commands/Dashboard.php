@@ -29,24 +29,27 @@ final class Dashboard extends Command
     protected function handle(Arguments $arguments, Answer $answer, #[SensitiveParameter] string $backend): int
     {
         $shown = Text::printable(rsipc_namespace($backend)['dsn']);
-        $site = new Standalone(bin2hex(random_bytes(16)), $backend, $arguments->options('queue'));
-        $server = new WebServer($site, $arguments->integer('port', 0, 65535));
-        // A browser sends a fragment to no server, so the token stays out of logs.
-        $url = "http://127.0.0.1:$server->port/#token=$site->token";
-        $answer->give(['url' => $url, 'port' => $server->port, 'token' => $site->token], <<<TEXT
-            The dashboard of $shown is at
-
-                $url
-
-            From another machine, first run: ssh -L $server->port:127.0.0.1:$server->port THIS-HOST
-            Ctrl-C ends it.
-            TEXT);
+        $port = $arguments->integer('port', 0, 65535);
+        // A request with an absurd Content-Length is enough to end the server. Its token must end with it: until
+        // the next one listens, any user can take the port, and an open page would send them the token.
         while (true) {
+            $site = new Standalone(bin2hex(random_bytes(16)), $backend, $arguments->options('queue'));
+            $server = new WebServer($site, $port);
+            $port = $server->port;
+            // A browser sends a fragment to no server, so the token stays out of logs.
+            $url = "http://127.0.0.1:$port/#token=$site->token";
+            $answer->give(['url' => $url, 'port' => $port, 'token' => $site->token], <<<TEXT
+                The dashboard of $shown is at
+
+                    $url
+
+                From another machine, first run: ssh -L $port:127.0.0.1:$port THIS-HOST
+                Ctrl-C ends it.
+                TEXT);
             while (($line = $server->nextLine()) !== null) {
                 $answer->error($line);
             }
-            // A request with an absurd Content-Length is enough to end it.
-            $server = new WebServer($site, $server->port);
+            $answer->error("PHP's web server has ended. It starts again with a new token.");
         }
     }
 }
