@@ -160,6 +160,17 @@ assertSame(0, $browser->evaluate('document.querySelectorAll("tbody button").leng
 $browser->visit((new Dashboard($dsn))->url);
 $browser->awaitText('1 ready', '.chart');
 $browser->click('elsewhere');
+// To list its failed jobs, a broker must hand them out. So only a person asks for that again.
+$browser->awaitText('No job is failed');
+$asked = fn (string $report) => $browser->evaluate(
+    "performance.getEntriesByType('resource').filter(it => it.name.includes('read=$report')).length",
+);
+$looks = $asked('overview');
+eventually(fn () => $asked('overview') >= $looks + 2, 'two more looks');
+assertSame(1, $asked('jobs'));
+(new RsQueue('elsewhere', backend: $dsn))->pop(PATIENCE)->fail('out of paper');
+$browser->click('Read again');
+$browser->awaitText('out of paper');
 $browser->click('Ready');
 $browser->awaitText('gearman:// cannot list ready jobs');
 
@@ -167,6 +178,13 @@ $browser->awaitText('gearman:// cannot list ready jobs');
 $server = RedisServer::start();
 (new RsQueue('remote', backend: $dsn = $server->dsn()))->push(1);
 $browser->visit(($dashboard = new Dashboard($dsn))->url);
+$browser->awaitText('remote');
+// While another namespace loads, this one's buttons would act on it.
+assertSame(0, $browser->evaluate('{
+    history.replaceState(null, "", "#ns=other");
+    dispatchEvent(new Event("hashchange"));
+    document.querySelectorAll("main button").length;
+}'));
 $browser->awaitText('remote');
 $dashboard->command->kill();
 $browser->awaitText('The server does not answer', '[role=alert]');

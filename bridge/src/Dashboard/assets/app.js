@@ -113,7 +113,7 @@ const refresh = repeating(POLL_SECONDS, async (isLatest, {reload}) => {
         state.timeline ??= new Timeline(namespace().id);
         state.timeline.note(overview);
         Object.assign(state, {overview, error: null});
-        if (reload || state.data === null || !view.loadsOnce) {
+        if (reload || state.data === null || !view.loadsOnce?.()) {
             const data = await Promise.resolve(view.load?.(state.place) ?? {}).catch(error => error);
             state.data = isLatest() ? data : state.data;
         }
@@ -218,7 +218,8 @@ function render() {
 
 async function navigate() {
     const {token, ...place} = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
-    if (place.ns !== state.place.ns) {
+    const isElsewhere = place.ns !== state.place.ns;
+    if (isElsewhere) {
         state.timeline?.save();
         Object.assign(state, {overview: null, timeline: null});
     }
@@ -229,6 +230,10 @@ async function navigate() {
         history.replaceState(null, '', hashOf(place));
     }
     document.querySelectorAll('dialog').forEach(dialog => dialog.close());
+    // The buttons of the last namespace would now act on this one.
+    if (isElsewhere) {
+        render();
+    }
     await refresh();
 }
 

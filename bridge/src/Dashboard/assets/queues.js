@@ -49,6 +49,8 @@ const jobStateOf = place => place.state ?? (can('list') ? 'ready' : 'failed');
 const isListable = jobState => can(jobState === 'failed' ? 'failed' : 'list');
 
 const queueView = {
+    // A broker shows its failed jobs only by handing them out, and Gearman then stores each one anew.
+    loadsOnce: () => !can('list'),
     load: place => isListable(jobStateOf(place))
         ? read('jobs', {queue: place.queue, state: jobStateOf(place), after: place.after})
         : {jobs: [], next: null},
@@ -66,7 +68,8 @@ const queueView = {
             heading(name.text, queue && [queueBadge(queue), pauseButton(queue)]),
             queue && can('stats') && h('div', {class: 'charts four', key: 'charts'}, queueCharts([queue], state.timeline.points(name.ref))),
             h('section', {class: 'card', key: 'jobs'},
-                h('header', {class: 'row'}, h('nav', {class: 'grow', 'aria-label': 'State'}, JOB_STATES.map(tab))),
+                h('header', {class: 'row'}, h('nav', {class: 'grow', 'aria-label': 'State'}, JOB_STATES.map(tab)),
+                    !can('list') && isListable(jobState) && button('Read again', () => refresh({reload: true}))),
                 loaded(page, ({jobs, next}) => [
                     jobs.length === 0 ? none : jobsTable(name, jobs, jobState),
                     (next || place.after) && h('footer', {class: 'row', key: 'pages'},

@@ -26,7 +26,7 @@ const tablesView = {
 
 const tableView = {
     // A search may go through every key, so it is not repeated.
-    loadsOnce: true,
+    loadsOnce: () => true,
     load: ({table, prefix}) => read('keys', {table, prefix}),
     render({tables}, listing, place) {
         const entry = tables.find(entry => entry.name.ref === place.table);
