@@ -18,7 +18,7 @@ require __DIR__ . '/../support/bootstrap.php';
 require __DIR__ . '/mounted.php';
 
 $settings = ['app.debug' => false, 'app.key' => str_repeat('k', 32), 'app.cipher' => 'AES-256-CBC'];
-$app = (new App(shmDsn(), $settings + ['session.same_site' => 'lax']))->boot();
+$app = (new App($dsn = shmDsn(), $settings + ['session.same_site' => 'lax']))->boot();
 $app->register(Illuminate\Encryption\EncryptionServiceProvider::class);
 App::createFailedJobsTable();
 $user = null;
@@ -39,6 +39,7 @@ $read = fn (string $query)
     => json_decode($body = $send(dashboardRequest("read=$query"))->getContent(), true) ?? fail($body);
 
 assertSame([200, 200], [$status(''), $status('read=overview', ['REMOTE_ADDR' => '172.18.0.1'], host: 'shop.test')]);
+assertSame(200, $status('read=overview', ['HTTP_X_REAL_IP' => '10.0.0.1', 'HTTP_FORWARDED' => 'for="[::1]:80"']));
 foreach (strangersRequests() as $index => $request) {
     assertSame(403, $send($request)->getStatusCode(), "stranger $index");
 }
@@ -79,6 +80,13 @@ assertSame(419, $status($retry, [], $cookies));
 assertSame(403, $status($retry, ['HTTP_X_CSRF_TOKEN' => $token[1], 'HTTP_ORIGIN' => 'http://evil.example'], $cookies));
 assertSame(200, $status($retry, ['HTTP_X_CSRF_TOKEN' => $token[1]], $cookies));
 assertSame([['a'], []], [App::drain(), $app['queue.failer']->all()]);
+
+// Another application's lock is not on the page, and no request releases it.
+$foreign = new RsLock('blog_cache:report', backend: $dsn);
+$foreign->acquire();
+$unlock = fn (string $name) => $status("do=unlock&lock=$name", ['HTTP_X_CSRF_TOKEN' => $token[1]], $cookies);
+assertSame([404, true], [$unlock('blog_cache:report'), $foreign->isLocked()]);
+assertSame(200, $unlock($overview['locks'][0]['name']['ref']));
 echo "ok\n";
 ?>
 --EXPECT--

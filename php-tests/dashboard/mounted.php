@@ -19,6 +19,8 @@ function strangersRequests(): array
         dashboardRequest('read=overview', host: 'evil.example'),
         dashboardRequest('read=overview', ['REMOTE_ADDR' => '203.0.113.7']),
         dashboardRequest('read=overview', ['HTTP_X_FORWARDED_FOR' => '10.0.0.1, 203.0.113.7']),
+        dashboardRequest('read=overview', ['HTTP_X_REAL_IP' => '203.0.113.7']),
+        dashboardRequest('read=overview', ['HTTP_FORWARDED' => 'for=10.0.0.1, For="[2001:db8::7]:80";proto=http']),
         dashboardRequest('read=overview', ['HTTP_ORIGIN' => 'http://evil.example']),
         dashboardRequest('read=overview', ['HTTP_SEC_FETCH_SITE' => 'same-site']),
     ];

@@ -32,12 +32,21 @@ final class Actions
                 $jobs()->resume();
                 return 'The queue is resumed.';
             case 'unlock':
-                return $this->scope->unlock($request->required('lock'))
-                    ? 'The lock is released.'
-                    : throw new Refusal(409, 'Nobody holds that lock any more.');
+                return $this->unlock($request->required('lock'));
             default:
                 throw new Refusal(404, 'There is no such action.');
         }
+    }
+
+    private function unlock(string $name): string
+    {
+        $prefixes = $this->scope->conventions->lockPrefixes() ?: [''];
+        if (array_filter($prefixes, static fn (string $prefix): bool => str_starts_with($name, $prefix)) === []) {
+            throw new Refusal(404, 'This application has no such lock.');
+        }
+        return $this->scope->unlock($name)
+            ? 'The lock is released.'
+            : throw new Refusal(409, 'Nobody holds that lock any more.');
     }
 
     private static function outcome(bool $isDone, string $message): string

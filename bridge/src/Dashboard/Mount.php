@@ -30,8 +30,7 @@ final class Mount
     /** The environment's name is not enough: a server may have it by mistake, and a tunnel may publish a laptop. */
     public function isFromDeveloper(): bool
     {
-        $forwarded = explode(',', (string) $this->request->header('x-forwarded-for'));
-        $addresses = [(string) $this->http->server->get('REMOTE_ADDR'), ...array_filter($forwarded)];
+        $addresses = [(string) $this->http->server->get('REMOTE_ADDR'), ...$this->forwardedFor()];
         $isFar = static fn (string $address): bool => !IpUtils::checkIp(trim($address), self::NEARBY);
         return $this->request->hasLocalHost() && array_filter($addresses, $isFar) === [];
     }
@@ -44,6 +43,15 @@ final class Mount
     public function refuse(string $reason): HttpResponse
     {
         return self::convert(Response::error(403, $reason));
+    }
+
+    /** @return array<string> the clients that proxies have named */
+    private function forwardedFor(): array
+    {
+        $match = [];
+        preg_match_all('/\bfor="?\[?([^\]",;]+)/i', (string) $this->request->header('forwarded'), $match);
+        $listed = "{$this->request->header('x-forwarded-for')},{$this->request->header('x-real-ip')}";
+        return array_filter([...explode(',', $listed), ...$match[1] ?? []]);
     }
 
     private static function convert(Response $response): HttpResponse
