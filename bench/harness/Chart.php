@@ -45,7 +45,7 @@ final class Chart
     {
         [$height, $level] = [$this->y + self::LINE, self::LEVEL];
         return <<<SVG
-            <svg xmlns="http://www.w3.org/2000/svg" width="900" height="$height" font-family="sans-serif" font-size="12">
+            <svg xmlns="http://www.w3.org/2000/svg" width="900" height="$height" style="font: 12px sans-serif">
             <rect width="100%" height="100%" fill="#fff"/>
             <text x="$level" y="22" text-anchor="end" dx="-8">← the peer is faster</text>
             <text x="$level" y="22" dx="8">rsipc is faster → (log scale)</text>

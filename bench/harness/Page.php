@@ -4,7 +4,7 @@ declare(strict_types=1);
 
 namespace RsIpc\Bench;
 
-/** Writes the rows that `bench/published.php` picks into docs/performance.md. Those not measured now stay as they are. */
+/** Writes the rows that `bench/published.php` picks into docs/performance.md. Those not measured now stay. */
 final class Page
 {
     private const DOCS = __DIR__ . '/../../docs';
