@@ -2,7 +2,7 @@
 
 use amq_protocol::types::{AMQPValue, FieldTable};
 
-use super::client::{Field, Properties, table, text};
+use super::client::{Field, Properties, can_encode, table, text};
 use crate::broker::{Attempts, PayloadFormat};
 use crate::queue::{Backoff, JobId, NewJob, cut_to};
 
@@ -44,7 +44,8 @@ pub fn persistent() -> Properties {
 pub fn copy(original: &Properties, id: &JobId, attempts: Attempts) -> Properties {
     let mut copy = original.clone();
     let kept = original.headers.into_iter().filter(|(name, _)| !is_spent(name.as_str()));
-    copy.headers = table(kept.map(|(name, value)| (name.as_str(), value.clone())));
+    let kept = kept.map(|(name, value)| (name.as_str(), value.clone()));
+    copy.headers = table(kept.filter(|header| can_encode(&table([header.clone()]))));
     copy.headers.insert(ATTEMPTS.into(), number(attempts.made));
     copy.headers.insert(LOSSES.into(), number(attempts.losses));
     copy.set(Field::MessageId, id.as_bytes());

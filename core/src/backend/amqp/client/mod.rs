@@ -26,7 +26,7 @@ pub use self::decoder::{Decoder, Incoming};
 pub use self::decoder::{Message, Refusal};
 pub use self::handshake::ClientOptions;
 pub use self::link::Link;
-pub use self::properties::{Field, Properties, table, text};
+pub use self::properties::{Field, Properties, can_encode, table, text};
 
 /// `method!(queue::Purge { queue, nowait: false })` is that method, as a frame carries it.
 macro_rules! method {

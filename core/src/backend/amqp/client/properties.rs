@@ -90,6 +90,11 @@ impl Properties {
     }
 }
 
+/// The crate reads more than it writes, such as a name with a NUL byte.
+pub fn can_encode(table: &FieldTable) -> bool {
+    gen_field_table(table)(Vec::new().into()).is_ok()
+}
+
 pub fn table<'a>(entries: impl IntoIterator<Item = (&'a str, AMQPValue)>) -> FieldTable {
     let entries = entries.into_iter().map(|(name, value)| (name.into(), value));
     std::collections::BTreeMap::from_iter(entries).into()
