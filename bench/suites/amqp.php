@@ -74,7 +74,7 @@ return static function () use ($payload, $publisher, $cycles, $backlog, $sleeper
     $dsn = amqpDsn();
     [$queue, $channel] = [new RsQueue('ours', backend: $dsn), amqplibChannel($dsn)];
     $ours = [static fn (): string => $queue->push($payload), static fn (): mixed => $queue->pop()?->ack()];
-    $theirs = [$publisher($channel, $dsn, 'theirs'), static fn (): mixed => $channel->basic_get('theirs')->ack()];
+    $theirs = [$publisher($channel, $dsn, 'theirs'), static fn (): mixed => $channel->basic_get('theirs')?->ack()];
     $work = 'confirmed push + pop + ack of 100 B on RabbitMQ';
     yield Measure::speed($work, $cycles(...$ours), 'php-amqplib', $cycles(...$theirs), Target::times(1));
     yield Measure::latency('  pop + ack alone', $backlog(...$ours), 'php-amqplib', $backlog(...$theirs), null);
@@ -85,7 +85,8 @@ return static function () use ($payload, $publisher, $cycles, $backlog, $sleeper
         $cycle();
         traced(static fn (): array => array_map($cycle, range(1, 100)));
     });
-    yield new Row('  round trips', Unit::Count, round(count(preg_grep('/^recv/', $calls)) / 100), Target::atMost(2));
+    $replies = array_filter($calls, static fn (string $call): bool => str_starts_with($call, 'recv'));
+    yield new Row('  round trips', Unit::Count, round(count($replies) / 100), Target::atMost(2));
 
     [$woken, $publish] = [new RsQueue('wake-ours', backend: $dsn), $publisher($channel, $dsn, 'wake-theirs')];
     yield Measure::latency(
