@@ -10,7 +10,7 @@ onEachBackend('atomic', function (string $dsn) {
     foreach ([1, -1] as $amount) {
         $waiter = spawn(function () use ($dsn) {
             $atomic = new RsAtomic('n', backend: $dsn);
-            // A handler runs only after a sleep, so the wait has then begun in full.
+            // A handler runs only once the wait watches for changes.
             pcntl_async_signals(true);
             pcntl_signal(SIGUSR1, fn () => [say('paused'), hear()]);
             say('waiting');

@@ -68,8 +68,16 @@ impl Atomic {
 
     /// Sleeps while the value equals `current`. False on timeout.
     pub fn wait(&self, current: i64, timeout: Option<Duration>) -> Result<bool> {
-        let has_changed = std::cell::Cell::new(false);
-        let attempt = |_| Ok((has_changed.get() || self.get()? != current).then_some(()));
+        let (has_changed, mut is_watching) = (std::cell::Cell::new(false), false);
+        let attempt = |mode| {
+            if has_changed.get() || self.get()? != current {
+                return Ok(Some(()));
+            }
+            // A sleep starts the watch for changes. A signal handler may run before the first real one.
+            let starts =
+                mode == wait::WaitMode::Block && !std::mem::replace(&mut is_watching, true);
+            Ok((starts && self.raw.sleep(current, Duration::ZERO)?).then_some(()))
+        };
         let sleep = |at_most| self.raw.sleep(current, at_most).map(|it| has_changed.set(it));
         let outcome = wait::until(Deadline::after(timeout), attempt, sleep);
         self.raw.stop_waiting();
