@@ -15,4 +15,9 @@ function loadLibraries(string ...$libraries): void
     if (!is_file($composer) && !extension_loaded('redis')) {
         include_once 'Predis/autoload.php';
     }
+    // Debian's autoloader misses the class of Symfony's cache whose name is one byte.
+    $wrapper = stream_resolve_include_path('Symfony/Component/Cache/Traits/ValueWrapper.php');
+    if (!is_file($composer) && $wrapper !== false && !class_exists("\xA9")) {
+        require_once $wrapper;
+    }
 }

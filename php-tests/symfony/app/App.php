@@ -32,11 +32,6 @@ final class App
         if (!class_exists(InstalledVersions::class)) {
             require_once '/usr/share/php/Composer/InstalledVersions.php';
         }
-        // Debian's autoloader misses the class whose name is one byte.
-        $wrapper = stream_resolve_include_path('Symfony/Component/Cache/Traits/ValueWrapper.php');
-        if ($wrapper !== false && !class_exists("\xA9")) {
-            require_once $wrapper;
-        }
     }
 
     public function kernel(): Kernel
