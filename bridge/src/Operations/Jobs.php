@@ -77,7 +77,7 @@ final class Jobs
             /** @var State $state the extension refuses any other */
             return $areFailed ? [] : $this->queue->jobs($state, $limit, $after);
         }
-        $position = $after === null ? null : substr($after, 1);
+        $position = $after === null || $after === self::IN_STORE ? null : substr($after, 1);
         $isInStore = str_starts_with($after ?? '', self::IN_STORE);
         $jobs = $isInStore ? [] : self::marked(self::IN_QUEUE, $this->failedInQueue($limit, $position));
         if (count($jobs) < $limit && $this->store !== null) {
@@ -94,17 +94,19 @@ final class Jobs
      */
     public function each(string $state): Generator
     {
+        $after = null;
+        if ($state === 'failed' && !$this->canList()) {
+            yield from $this->eachFailedOnBroker();
+            $after = self::IN_STORE;
+        }
         /** @var int $left */
         $left = $state === 'failed' ? PHP_INT_MAX : $this->queue->counts()[$state] ?? PHP_INT_MAX;
-        $limit = self::PAGE;
-        for ($after = null; $left > 0 && ($page = $this->page($state, min($limit, $left), $after)) !== [];) {
+        while ($left > 0 && ($page = $this->page($state, min(self::PAGE, $left), $after)) !== []) {
             foreach ($page as $job) {
                 $after = $job['cursor'];
                 $left--;
                 yield $job;
             }
-            // A broker reads each page from the start.
-            $limit *= $this->canList() ? 1 : 2;
         }
     }
 
@@ -135,6 +137,28 @@ final class Jobs
     public function resume(): void
     {
         $this->queue->resume();
+    }
+
+    /**
+     * Each read starts afresh and goes further, since reading can change a quorum queue's order.
+     *
+     * @return Generator<int, Job>
+     */
+    private function eachFailedOnBroker(): Generator
+    {
+        $seen = [];
+        for ($limit = self::PAGE; true; $limit *= 2) {
+            $jobs = self::marked(self::IN_QUEUE, $this->failedInQueue($limit, null));
+            foreach ($jobs as $job) {
+                if (!array_key_exists($job['id'], $seen)) {
+                    $seen[$job['id']] = true;
+                    yield $job;
+                }
+            }
+            if (count($jobs) < $limit) {
+                return;
+            }
+        }
     }
 
     /** @return list<Job> */
