@@ -146,19 +146,17 @@ final class Jobs
      */
     private function eachFailedOnBroker(): Generator
     {
-        $seen = [];
-        for ($limit = self::PAGE; true; $limit *= 2) {
-            $jobs = self::marked(self::IN_QUEUE, $this->failedInQueue($limit, null));
-            foreach ($jobs as $job) {
+        [$seen, $limit] = [[], self::PAGE];
+        do {
+            $known = count($seen);
+            foreach (self::marked(self::IN_QUEUE, $this->failedInQueue($limit, null)) as $job) {
                 if (!array_key_exists($job['id'], $seen)) {
                     $seen[$job['id']] = true;
                     yield $job;
                 }
             }
-            if (count($jobs) < $limit) {
-                return;
-            }
-        }
+            $limit *= 2;
+        } while (count($seen) > $known);
     }
 
     /** @return list<Job> */
