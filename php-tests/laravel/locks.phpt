@@ -55,12 +55,6 @@ onEachBackend('detached', function (string $dsn) {
     $holder->kill();
     $user->result();
 });
-
-/** On Redis, locks have the keys that Laravel gives its own. */
-function laravelLocks(string $dsn): string
-{
-    return str_starts_with($dsn, 'redis') ? "$dsn&lock_prefix=shop_database_" : $dsn;
-}
 echo "ok\n";
 ?>
 --EXPECT--

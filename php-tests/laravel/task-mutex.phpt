@@ -34,8 +34,7 @@ function killTask(App $app): void
 function holders(string $dsn): array
 {
     $holders = [];
-    $dsn .= str_starts_with($dsn, 'redis') ? '&lock_prefix=shop_database_' : '';
-    foreach (rsipc_inspect($dsn)['locks'] as $lock) {
+    foreach (rsipc_inspect(laravelLocks($dsn))['locks'] as $lock) {
         $holders[str_contains($lock['name'], 'rsipc-task') ? 'lease' : 'mutex'] = $lock['holders'][0] ?? null;
     }
     return array_filter($holders);

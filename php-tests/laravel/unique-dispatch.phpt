@@ -92,7 +92,7 @@ onEachBackend('queue detached', function (string $dsn) {
         dispatch($job);
         assertSame($before, Queue::size(), "jobs after one went to $way");
     }
-    $locks = rsipc_inspect(str_starts_with($dsn, 'redis') ? "$dsn&lock_prefix=shop_database_" : $dsn)['locks'];
+    $locks = rsipc_inspect(laravelLocks($dsn))['locks'];
     assertSame(array_fill(0, 6, null), array_column(array_merge(...array_column($locks, 'holders')), 'ttl'));
 });
 echo "ok\n";

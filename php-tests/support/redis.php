@@ -103,3 +103,15 @@ function startTlsRedis(): array
     );
     return [$server, ['tls_ca' => "$in/ca.pem", 'tls_cert' => "$in/cert.pem", 'tls_key' => "$in/key.pem"]];
 }
+
+/** Laravel's locks go by its own prefix and not the DSN's. On a shared server they would meet other tests'. */
+function laravelRedisPrefix(string $dsn): string
+{
+    return (preg_match('/&prefix=(test-\w+:)/', $dsn, $namespace) ? $namespace[1] : '') . 'shop_database_';
+}
+
+/** The DSN under which rsipc_inspect() finds an application's locks. */
+function laravelLocks(string $dsn): string
+{
+    return str_starts_with($dsn, 'redis') ? "$dsn&lock_prefix=" . laravelRedisPrefix($dsn) : $dsn;
+}

@@ -54,7 +54,7 @@ return fn (string $dsn, string $folder): array => [
         'connections' => ['sqlite' => ['driver' => 'sqlite', 'database' => "$folder/database.sqlite", 'prefix' => '']],
         'redis' => [
             'client' => extension_loaded('redis') ? 'phpredis' : 'predis',
-            'options' => ['prefix' => 'shop_database_'],
+            'options' => ['prefix' => laravelRedisPrefix($dsn)],
             // No server is there until a test names its own.
             'default' => ['host' => '127.0.0.1', 'port' => -1],
         ],
