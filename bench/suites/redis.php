@@ -53,7 +53,7 @@ $uncontended = static function (string $dsn, Redis $client) use ($loop): Generat
         ['RsAtomic::add', static fn () => $atomic->add(), 'INCR', $incr],
     ];
     foreach ($rows as [$work, $once, $command, $peer]) {
-        yield Measure::speed("$work on Redis", $loop($once), "phpredis $command", $loop($peer), null);
+        yield Measure::speed("$work on Redis", $loop($once), "phpredis $command", $loop($peer), Target::times(0.9));
     }
 };
 
