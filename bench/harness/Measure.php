@@ -5,6 +5,7 @@ declare(strict_types=1);
 namespace RsIpc\Bench;
 
 use Closure;
+use RsIpc\Tests\Child;
 
 /** Ours and the peer take turns, so that whatever else the machine does falls on both. */
 final class Measure
@@ -44,6 +45,23 @@ final class Measure
             $peerSamples[] = $peer();
         }
         return new Row($work, Unit::Seconds, self::median($ourSamples), $target, $peerName, self::median($peerSamples));
+    }
+
+    /**
+     * For a worker that says `waiting`, and then the time at which it got a job. Each push follows a random pause,
+     * in microseconds.
+     *
+     * @return Closure(): float seconds from $push until the worker runs
+     */
+    public static function wakeUps(Child $worker, Closure $push, int $shortest = 1000, int $longest = 5000): Closure
+    {
+        return static function () use ($worker, $push, $shortest, $longest): float {
+            $worker->expect('waiting')->awaitSleep();
+            usleep(max(0, mt_rand($shortest, $longest)));
+            $start = now();
+            $push();
+            return $worker->number() - $start;
+        };
     }
 
     /**

@@ -16,7 +16,7 @@ enum Unit: string
     public function format(float $value, int $digits = 3): string
     {
         // Rounded first, so that 999.9 ns becomes 1 µs.
-        $size = abs(floatval(sprintf('%.' . ($digits - 1) . 'e', $value)));
+        $size = abs(self::rounded($value, $digits));
         [$scale, $suffix] = match ($this) {
             self::Seconds => match (true) {
                 $size < 1e-6 => [1e9, ' ns'],
@@ -34,7 +34,12 @@ enum Unit: string
 
     public static function significant(float $value, int $digits): string
     {
-        $rounded = floatval(sprintf('%.' . ($digits - 1) . 'e', $value));
+        $rounded = self::rounded($value, $digits);
         return number_format($rounded, $rounded === 0.0 ? 0 : max(0, $digits - 1 - (int) floor(log10(abs($rounded)))));
+    }
+
+    private static function rounded(float $value, int $digits): float
+    {
+        return floatval(sprintf('%.' . ($digits - 1) . 'e', $value));
     }
 }

@@ -60,17 +60,7 @@ $sleeper = static fn (string $dsn, string $name): Child
         }
     });
 
-/** @return Closure(): float seconds from $push until the worker runs */
-$wakeUps = static fn (Child $worker, Closure $push): Closure
-    => static function () use ($worker, $push): float {
-        $worker->expect('waiting');
-        usleep(mt_rand(5000, 10_000));
-        $start = now();
-        $push();
-        return $worker->number() - $start;
-    };
-
-return static function () use ($payload, $publisher, $cycles, $backlog, $sleeper, $wakeUps): Generator {
+return static function () use ($payload, $publisher, $cycles, $backlog, $sleeper): Generator {
     $dsn = amqpDsn();
     [$queue, $channel] = [new RsQueue('ours', backend: $dsn), amqplibChannel($dsn)];
     $ours = [static fn (): string => $queue->push($payload), static fn (): mixed => $queue->pop()?->ack()];
@@ -91,9 +81,9 @@ return static function () use ($payload, $publisher, $cycles, $backlog, $sleeper
     [$woken, $publish] = [new RsQueue('wake-ours', backend: $dsn), $publisher($channel, $dsn, 'wake-theirs')];
     yield Measure::latency(
         'push to a sleeping worker on RabbitMQ',
-        $wakeUps($sleeper($dsn, 'wake-ours'), static fn (): string => $woken->push($payload)),
+        Measure::wakeUps($sleeper($dsn, 'wake-ours'), static fn (): string => $woken->push($payload), 5000, 10_000),
         'php-amqplib',
-        $wakeUps($sleeper($dsn, 'wake-theirs'), $publish),
+        Measure::wakeUps($sleeper($dsn, 'wake-theirs'), $publish, 5000, 10_000),
         Target::withinTimes(1.5),
     );
 

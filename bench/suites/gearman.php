@@ -80,17 +80,7 @@ $sleeper = static fn (string|int $where): Child
         }
     });
 
-/** @return Closure(): float seconds from $push until the worker runs */
-$wakeUps = static fn (Child $worker, Closure $push): Closure
-    => static function () use ($worker, $push): float {
-        $worker->expect('waiting')->awaitSleep();
-        usleep(mt_rand(1000, 5000));
-        $start = now();
-        $push();
-        return $worker->number() - $start;
-    };
-
-return static function () use ($client, $cycles, $throughput, $calls, $sleeper, $wakeUps): Generator {
+return static function () use ($client, $cycles, $throughput, $calls, $sleeper): Generator {
     $server = GearmanServer::start();
     yield from $throughput($server);
 
@@ -98,11 +88,12 @@ return static function () use ($client, $cycles, $throughput, $calls, $sleeper, 
     yield new Row('  system calls', Unit::Count, $perJob($server->dsn()), null, 'php-gearman', $perJob($server->port));
 
     [$queue, $producer] = [new RsQueue('wake-ours', backend: $server->dsn()), $client($server->port)];
+    $submit = static fn (): string => $producer->doBackground('wake-theirs', 'job');
     yield Measure::latency(
         'push to a sleeping worker on Gearman',
-        $wakeUps($sleeper($server->dsn()), static fn (): string => $queue->push('job')),
+        Measure::wakeUps($sleeper($server->dsn()), static fn (): string => $queue->push('job')),
         'php-gearman',
-        $wakeUps($sleeper($server->port), static fn (): string => $producer->doBackground('wake-theirs', 'job')),
+        Measure::wakeUps($sleeper($server->port), $submit),
         Target::withinTimes(1.5),
     );
 

@@ -126,16 +126,6 @@ $sleeper = static fn (string|int $where, bool $several = false): Child
         }
     });
 
-/** @return Closure(): float seconds from $push until the worker runs */
-$wakeUps = static fn (Child $worker, Closure $push): Closure
-    => static function () use ($worker, $push): float {
-        $worker->expect('waiting')->awaitSleep();
-        usleep(mt_rand(1000, 5000));
-        $start = now();
-        $push();
-        return $worker->number() - $start;
-    };
-
 $recovery = static function (string $name, string $dsn): Row {
     $queue = new RsQueue('jobs', backend: $dsn);
     $samples = [];
@@ -156,19 +146,19 @@ $recovery = static function (string $name, string $dsn): Row {
     return new Row($work, Unit::Seconds, max($samples), Target::atMost(0.05));
 };
 
-return static function () use ($connect, $onShm, $onRedis, $backlogs, $sleeper, $wakeUps, $recovery): Generator {
+return static function () use ($connect, $onShm, $onRedis, $backlogs, $sleeper, $recovery): Generator {
     $server = RedisServer::start();
     $redis = $connect($server);
     yield from $onShm($redis);
     yield from $onRedis($server);
 
-    $blpop = $wakeUps($sleeper($server->port), static fn (): mixed => $redis->rPush('wake', 'job'));
+    $blpop = Measure::wakeUps($sleeper($server->port), static fn (): mixed => $redis->rPush('wake', 'job'));
     foreach (['shm' => [shmDsn(), 0.0003], 'Redis' => [$server->dsn(), 0.002]] as $name => [$dsn, $most]) {
         yield from $backlogs($name, $dsn);
         $queue = new RsQueue('wake', backend: $dsn);
         foreach (["push to a sleeping worker on $name" => false, '  in popAny()' => true] as $work => $several) {
             $worker = $sleeper($dsn, $several);
-            $ours = $wakeUps($worker, static fn (): string => $queue->push('job'));
+            $ours = Measure::wakeUps($worker, static fn (): string => $queue->push('job'));
             yield Measure::latency($work, $ours, 'BLPOP', $blpop, Target::atMost($most));
             $worker->expect('waiting')->kill();
         }
