@@ -86,18 +86,40 @@ final class Browser
     /** Clicks with the mouse on the link or button whose label starts so, once there is one. */
     public function click(string $label): void
     {
-        $script = sprintf('{
+        // A live page can move between the aim and the click. Then the page must not see that click.
+        $aim = sprintf('{
             const within = [...document.querySelectorAll("dialog[open]")].at(-1) ?? document;
             const control = [...within.querySelectorAll("a, button")]
                 .find(it => it.checkVisibility() && (it.ariaLabel ?? it.innerText).startsWith(%s));
             control?.scrollIntoView({block: "center"});
             const box = control?.getClientRects()[0];
+            if (box) {
+                window.aim = {control, label: control.ariaLabel ?? control.innerText};
+                addEventListener("click", window.guard ??= event => {
+                    if (!window.aim || event.detail === 0) {
+                        return;
+                    }
+                    const {control, label} = window.aim;
+                    if (control.contains(event.target) && (control.ariaLabel ?? control.innerText) === label) {
+                        window.aim = null;
+                    } else {
+                        event.preventDefault();
+                        event.stopImmediatePropagation();
+                    }
+                }, {capture: true});
+            }
             box && {x: box.x + box.width / 2, y: box.y + box.height / 2};
         }', json_encode($label));
-        $mouse = eventually(fn () => $this->evaluate($script), "a control '$label'") + ['button' => 'left'];
-        foreach (['mousePressed', 'mouseReleased'] as $type) {
-            $this->call('Input.dispatchMouseEvent', ['type' => $type, 'clickCount' => 1] + $mouse);
-        }
+        eventually(function () use ($aim) {
+            if (!$mouse = $this->evaluate($aim)) {
+                return false;
+            }
+            foreach (['mousePressed', 'mouseReleased'] as $type) {
+                $event = ['type' => $type, 'button' => 'left', 'clickCount' => 1];
+                $this->call('Input.dispatchMouseEvent', $event + $mouse);
+            }
+            return $this->evaluate('!window.aim');
+        }, "a click on '$label'");
     }
 
     /** @param 'Tab'|'Enter'|'Escape' $key */
