@@ -62,21 +62,7 @@ function workerOf(Child $pool, string $id): int
     return str_starts_with($line, "start $id ") ? (int) substr($line, strlen("start $id ")) : fail("got: $line");
 }
 
-/** @return list<int> */
-function childrenOf(int $parent): array
-{
-    exec("pgrep --parent $parent", $pids);
-    return array_map(intval(...), $pids);
-}
-
 function guardOf(Child $pool): int
 {
     return eventually(fn () => (int) exec("pgrep --parent $pool->pid --full '^rsipc pool: guard'"), 'a guard');
-}
-
-function awaitDeath(int ...$pids): void
-{
-    foreach ($pids as $pid) {
-        eventually(fn () => processState($pid) === null, "process $pid to end");
-    }
 }

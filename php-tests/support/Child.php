@@ -195,9 +195,13 @@ final class Child
     private function end(): void
     {
         if ($this->status === null) {
+            // A pool's workers outlive it by a moment, in which they could make their namespace anew.
+            $children = $this->endSignal === SIGKILL ? childrenOf($this->poll()['pid']) : [];
             proc_terminate($this->process, $this->endSignal);
             proc_terminate($this->process, SIGCONT);
             $this->wait();
+            array_map(fn (int $pid) => posix_kill($pid, SIGKILL), $children);
+            awaitDeath(...$children);
         }
         fclose($this->input);
         proc_close($this->process);

@@ -87,9 +87,23 @@ function processState(int $pid): ?string
     return in_array($match[1], ['Z', 'X'], true) && $match[2] <= 1 ? null : $match[1];
 }
 
+/** @return list<int> those that its main thread has started */
+function childrenOf(int $parent): array
+{
+    $list = (string) @file_get_contents("/proc/$parent/task/$parent/children");
+    return array_map(intval(...), preg_split('/ /', $list, flags: PREG_SPLIT_NO_EMPTY));
+}
+
+function awaitDeath(int ...$pids): void
+{
+    foreach ($pids as $pid) {
+        eventually(fn () => processState($pid) === null, "process $pid to end");
+    }
+}
+
 /** Sends SIGKILL, and returns once the process is dead. */
 function killProcess(int $pid): void
 {
     assertTrue(posix_kill($pid, SIGKILL), "killing process $pid");
-    eventually(fn () => processState($pid) === null, "process $pid to die");
+    awaitDeath($pid);
 }

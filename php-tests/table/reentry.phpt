@@ -33,6 +33,9 @@ foreach ([$table->getMany(['before', 'k', 'after']), iterator_to_array($table)] 
     assertSame(['b', 5000, 'tail', 'a'], [$all['before'], $all['k'][0]->read, $all['k'][1], $all['after']]);
 }
 assertSame(5000, $table->update('k', fn (array $value) => $value[0]->read));
+$destroyed = $table->get('destroyed');
+unset($all);
+assertSame($destroyed + 1, $table->get('destroyed'));
 
 // Two fibers are inside the table at once.
 $fibers = [];
