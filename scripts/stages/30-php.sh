@@ -6,13 +6,13 @@ for path; do
     [[ -e $path ]] || die "no such test or folder: $path"
 done
 
-build_extension debug
-load_extension
-
+build_for_tests
 if [[ ! -v RSIPC_RELEASED && -e .git ]] && grep -rq skipUnlessReleased --include='*.phpt' "$@"; then
     RSIPC_RELEASED=$(scripts/build-released)
     export RSIPC_RELEASED
 fi
+end_of_builds
+load_extension
 
 # Debian keeps it beside the extensions, and PHP's own `make install` under the prefix.
 runner=$("$php" -r 'echo current(array_filter(
@@ -23,7 +23,7 @@ runner=$("$php" -r 'echo current(array_filter(
 
 results=$scratch/php.results
 status=0
-"$php" "$runner" -P -q -j"${jobs:-2}" --show-diff --no-color --no-progress --show-slow 5000 --set-timeout 180 \
+"$php" "$runner" -P -q -j"${jobs:-3}" --show-diff --no-color --no-progress --show-slow 5000 --set-timeout 180 \
     -g FAIL,BORK,WARN,LEAK,SKIP -W "$results" "$@" || status=$?
 
 # What run-tests.php leaves beside a failed test is on the screen already.

@@ -1,5 +1,8 @@
 # The suites that all back ends share, again on Cluster, Sentinel and TLS.
 
+build_for_tests
+end_of_builds
+
 # The servers last as long as the command that they are started for, so this stage runs itself.
 if [[ -z ${RSIPC_TEST_DSN_CLUSTER:-} ]]; then
     status=0

@@ -1,5 +1,8 @@
 # The suites that all queues share on RabbitMQ, and its own tests.
 
+build_for_tests
+end_of_builds
+
 # The server lasts as long as the command that it is started for, so this stage runs itself.
 if [[ -z ${RSIPC_TEST_RABBITMQ:-} ]]; then
     status=0

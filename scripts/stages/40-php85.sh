@@ -19,7 +19,7 @@ export PHP=$home/bin/php PHP_CONFIG=$home/bin/php-config PHP_INI_SCAN_DIR=$scrat
 php=$PHP
 unset RSIPC_EXTENSION
 export RSIPC_RELEASED=
-mkdir "$PHP_INI_SCAN_DIR"
+mkdir -p "$PHP_INI_SCAN_DIR"
 echo "include_path=\".:$home/libraries/usr/share/php\"" >"$PHP_INI_SCAN_DIR/libraries.ini"
 
 # That PHP has no FPM, and the rest of what is left out tests Debian's packages, a server or a browser, not PHP.

@@ -7,7 +7,7 @@ export PHP=$home/bin/php PHP_CONFIG=$home/bin/php-config PHP_INI_SCAN_DIR=$scrat
 php=$PHP
 unset RSIPC_EXTENSION
 export RSIPC_RELEASED=
-mkdir "$PHP_INI_SCAN_DIR"
+mkdir -p "$PHP_INI_SCAN_DIR"
 # After rsipc's own file, since the order of the two must not matter.
 echo "extension=session" >"$PHP_INI_SCAN_DIR/session.ini"
 

@@ -26,6 +26,7 @@ lint_mago() {
 }
 
 scripts/setup --lint
+end_of_builds lint_clippy
 (($#)) || set -- rustfmt clippy phpcs mago
 for linter; do
     check "lint_$linter"
