@@ -17,12 +17,23 @@ onEachBackend('queue failed', function (string $dsn) {
     eventually(fn () => $dashboard->read('overview', holds: '1')['queues'][0]['failed'] === 27, 'the count');
     assertSame([], array_diff(array_column($dashboard->read('findings'), 'check'), ['volatile', 'permissions']));
 
-    [$jobs, $after] = [[], []];
-    do {
-        $page = $dashboard->read('jobs', ...['queue' => 'jobs', 'state' => 'failed'] + $after);
-        array_push($jobs, ...$page['jobs']);
-        $after = ['after' => rawurldecode((string) $page['next'])];
-    } while ($page['next'] !== null);
+    if (in_array('list', $dashboard->read('overview')['capabilities'], true)) {
+        [$jobs, $after] = [[], []];
+        do {
+            $page = $dashboard->read('jobs', ...['queue' => 'jobs', 'state' => 'failed'] + $after);
+            array_push($jobs, ...$page['jobs']);
+            $after = ['after' => rawurldecode((string) $page['next'])];
+        } while ($page['next'] !== null);
+    } else {
+        $first = $dashboard->read('failed', queue: 'jobs');
+        assertSame([25, false, 50], [count($first['jobs']), $first['isWhole'], $first['more']]);
+        $longer = $dashboard->read('failed', queue: 'jobs', length: '50');
+        assertSame([true, null], [$longer['isWhole'], $longer['more']]);
+        $jobs = $longer['jobs'];
+        foreach (['0', '401', 'many'] as $length) {
+            assertSame(400, $dashboard->ask('GET', ['read' => 'failed', 'queue' => 'jobs', 'length' => $length])[0]);
+        }
+    }
     assertSame(range(1, 27), array_map(intval(...), array_column($jobs, 'payload')));
     assertSame(200, $dashboard->act('retry', queue: 'jobs', id: $jobs[26]['id']['text']));
     assertSame(27, $queue->pop(PATIENCE)->payload());

@@ -167,10 +167,17 @@ $asked = fn (string $report) => $browser->evaluate(
 );
 $looks = $asked('overview');
 eventually(fn () => $asked('overview') >= $looks + 2, 'two more looks');
-assertSame(1, $asked('jobs'));
-(new RsQueue('elsewhere', backend: $dsn))->pop(PATIENCE)->fail('out of paper');
+assertSame(1, $asked('failed'));
+($queue = new RsQueue('elsewhere', backend: $dsn))->pop(PATIENCE)->fail('out of paper');
+foreach (range(2, 26) as $number) {
+    $queue->push($number);
+    $queue->pop(PATIENCE)->fail("jam $number");
+}
 $browser->click('Read again');
 $browser->awaitText('out of paper');
+$browser->click('Show more');
+$browser->awaitText('jam 26');
+assertSame(26, $browser->evaluate('document.querySelectorAll("tbody tr").length'));
 $browser->click('Ready');
 $browser->awaitText('gearman:// cannot list ready jobs');
 

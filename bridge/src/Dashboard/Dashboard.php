@@ -72,6 +72,7 @@ final class Dashboard
             'running' => $jobs()->running(),
             'jobs' => $jobs()
                 ->page($request->required('queue'), $request->required('state'), $request->optional('after')),
+            'failed' => $jobs()->firstFailed($request->required('queue'), $request->optional('length')),
             'keys' => $keys()->list($request->optional('prefix') ?? ''),
             'value' => $keys()->entry($request->optional('key') ?? ''),
             default => throw new Refusal(404, 'There is no such report.'),

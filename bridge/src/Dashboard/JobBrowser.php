@@ -11,6 +11,7 @@ final class JobBrowser
 {
     private const PAGE = 25;
     private const MOST_RUNNING = 100;
+    private const LONGEST_LIST = 400;
 
     private readonly Budget $budget;
 
@@ -24,19 +25,36 @@ final class JobBrowser
     {
         $source = $this->scope->jobs($queue);
         $jobs = [];
-        // One at a time, since each payload may take 64 MiB. But a broker reads every page from the start.
-        $step = $source->canList() ? 1 : $limit + 1;
-        do {
-            $page = $source->page($state, $step, $after);
-            foreach ($page as $job) {
-                if (count($jobs) === $limit || ($step === 1 && $jobs !== [] && $this->budget->isSpent())) {
-                    return ['jobs' => $jobs, 'next' => rawurlencode((string) $after)];
-                }
-                $jobs[] = self::describe($job);
-                $after = $job['cursor'];
+        // One at a time, since each payload may take 64 MiB.
+        while (($job = $source->page($state, 1, $after)[0] ?? null) !== null) {
+            if (count($jobs) === $limit || ($jobs !== [] && $this->budget->isSpent())) {
+                return ['jobs' => $jobs, 'next' => rawurlencode((string) $after)];
             }
-        } while (count($page) === $step);
+            $jobs[] = self::describe($job);
+            $after = $job['cursor'];
+        }
         return ['jobs' => $jobs, 'next' => null];
+    }
+
+    /**
+     * A broker has no cursor, and reading can change its order. So it gives a longer list in place of a next page.
+     *
+     * @return array{jobs: list<array<array-key, mixed>>, isWhole: bool, more: ?int} `more` is the next `$length`
+     */
+    public function firstFailed(string $queue, ?string $length): array
+    {
+        $range = ['options' => ['min_range' => 1, 'max_range' => self::LONGEST_LIST]];
+        $limit = filter_var($length ?? self::PAGE, FILTER_VALIDATE_INT, $range)
+            ?: throw new Refusal(400, 'The parameter "length" must be from 1 to ' . self::LONGEST_LIST . '.');
+        $jobs = [];
+        foreach ($this->scope->jobs($queue)->each('failed') as $job) {
+            if (count($jobs) === $limit) {
+                $more = $limit < self::LONGEST_LIST ? min(2 * $limit, self::LONGEST_LIST) : null;
+                return ['jobs' => $jobs, 'isWhole' => false, 'more' => $more];
+            }
+            $jobs[] = self::describe($job);
+        }
+        return ['jobs' => $jobs, 'isWhole' => true, 'more' => null];
     }
 
     /** @return array{jobs: list<array<array-key, mixed>>, isWhole: bool} of all queues */

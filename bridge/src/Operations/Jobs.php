@@ -66,7 +66,7 @@ final class Jobs
     }
 
     /**
-     * As RsQueue::jobs().
+     * As RsQueue::jobs(), so not for a broker.
      *
      * @return list<Job>
      */
@@ -79,7 +79,7 @@ final class Jobs
         }
         $position = $after === null || $after === self::IN_STORE ? null : substr($after, 1);
         $isInStore = str_starts_with($after ?? '', self::IN_STORE);
-        $jobs = $isInStore ? [] : self::marked(self::IN_QUEUE, $this->failedInQueue($limit, $position));
+        $jobs = $isInStore ? [] : self::marked(self::IN_QUEUE, $this->queue->jobs('failed', $limit, $position));
         if (count($jobs) < $limit && $this->store !== null) {
             $more = $this->store->page($this->name, $limit - count($jobs), $isInStore ? $position : null);
             return [...$jobs, ...self::marked(self::IN_STORE, $more)];
@@ -149,29 +149,14 @@ final class Jobs
         [$seen, $limit] = [[], self::PAGE];
         do {
             $known = count($seen);
-            foreach (self::marked(self::IN_QUEUE, $this->failedInQueue($limit, null)) as $job) {
-                if (!array_key_exists($job['id'], $seen)) {
-                    $seen[$job['id']] = true;
-                    yield $job;
+            foreach ($this->queue->failed($limit) as $id => $job) {
+                if (!array_key_exists($id, $seen)) {
+                    $seen[$id] = true;
+                    yield self::failure((string) $id, '', $job['payload'], $job['error']);
                 }
             }
             $limit *= 2;
         } while (count($seen) > $known);
-    }
-
-    /** @return list<Job> */
-    private function failedInQueue(int $limit, ?string $after): array
-    {
-        if ($this->canList()) {
-            return $this->queue->jobs('failed', $limit, $after);
-        }
-        $jobs = [];
-        $passed = max(0, (int) $after);
-        $failed = $this->queue->failed(min($limit, PHP_INT_MAX - $passed) + $passed);
-        foreach (array_slice($failed, $passed, preserve_keys: true) as $id => $job) {
-            $jobs[] = self::failure((string) $id, (string) ++$passed, $job['payload'], $job['error']);
-        }
-        return $jobs;
     }
 
     /**

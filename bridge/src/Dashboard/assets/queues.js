@@ -51,9 +51,8 @@ const isListable = jobState => can(jobState === 'failed' ? 'failed' : 'list');
 const queueView = {
     // A broker shows its failed jobs only by handing them out, and Gearman then stores each one anew.
     loadsOnce: () => !can('list'),
-    load: place => isListable(jobStateOf(place))
-        ? read('jobs', {queue: place.queue, state: jobStateOf(place), after: place.after})
-        : {jobs: [], next: null},
+    load: place => can('list') ? read('jobs', {queue: place.queue, state: jobStateOf(place), after: place.after})
+        : isListable(jobStateOf(place)) ? read('failed', {queue: place.queue, length: place.length}) : {jobs: []},
     render({queues, scheme}, page, place) {
         const queue = queues.find(queue => queue.name.ref === place.queue);
         const name = queue?.name ?? {ref: place.queue, text: textOf(place.queue)};
@@ -70,12 +69,15 @@ const queueView = {
             h('section', {class: 'card', key: 'jobs'},
                 h('header', {class: 'row'}, h('nav', {class: 'grow', 'aria-label': 'State'}, JOB_STATES.map(tab)),
                     !can('list') && isListable(jobState) && button('Read again', () => refresh({reload: true}))),
-                loaded(page, ({jobs, next}) => [
+                loaded(page, ({jobs, next, isWhole, more}) => [
                     jobs.length === 0 ? none : jobsTable(name, jobs, jobState),
                     (next || place.after) && h('footer', {class: 'row', key: 'pages'},
                         h('span', {class: 'grow'}, jobState === 'failed' ? 'The first to fail come first.' : jobState === 'ready' && 'The next to run come first.'),
                         place.after && h('a', {class: 'button', key: 'first', href: hashOf(here)}, 'First page'),
                         next && h('a', {class: 'button', key: 'next', href: hashOf({...here, after: next})}, 'Next page')),
+                    isWhole === false && h('footer', {class: 'row', key: 'more'}, more
+                        ? h('a', {class: 'button', href: hashOf({...here, length: more})}, 'Show more')
+                        : h('span', {}, 'More have failed. ', h('code', {}, 'rsipc failed'), ' lists them.')),
                 ])),
         ];
     },
