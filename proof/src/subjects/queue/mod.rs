@@ -82,6 +82,8 @@ pub enum Op {
     Forget(Id),
     Clear,
     Destroy,
+    /// As at the end of a move.
+    DestroyIfEmpty,
     /// Has the file extended, by a push that is then refused.
     Grow,
     /// Fills the queue with jobs that never fall due.
@@ -336,6 +338,7 @@ impl Subject for Jobs {
             Forget(id) => self.queue()?.forget(&job_id(id)?).map(Reply::Flag),
             Clear => self.queue()?.clear().map(|_| Reply::Done),
             Destroy => self.queue()?.destroy().map(|()| Reply::Done),
+            DestroyIfEmpty => self.queue()?.raw().destroy_if_empty().map(Reply::Flag),
             Grow => self.grow(),
             Stuff => stuff(&*self.queue()?),
             Drain => drain(&*self.queue()?),

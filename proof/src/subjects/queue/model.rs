@@ -25,7 +25,8 @@ impl State {
         let mut outcomes = Vec::new();
         // Readers go on behind a stopped writer, unless it is making or removing the file.
         let is_read = matches!(turn.op, Op::Status(_) | Op::Counts);
-        if !turn.is_alone() && (!is_read || !self.exists || meets(Op::Destroy)) {
+        let meets_removal = meets(Op::Destroy) || meets(Op::DestroyIfEmpty);
+        if !turn.is_alone() && (!is_read || !self.exists || meets_removal) {
             outcomes.push((Reply::Timeout, state.clone()));
         }
         if state.is_stuffed && !turn.op.pushes().is_empty() {
@@ -95,7 +96,8 @@ impl State {
                 done(Self { is_paused: *turn.op == Op::Pause, ..self.clone() })
             }
             Op::Clear | Op::Vacate => done(self.with(Vec::clear)),
-            Op::Destroy => done(Self { exists: false, is_paused: false, ..self.with(Vec::clear) }),
+            Op::Destroy => done(self.destroyed()),
+            Op::DestroyIfEmpty => self.destroy_if_empty(turn),
             Op::Grow | Op::Stuff => done(self.clone()),
             Op::Inherit => done(self.with(|jobs| {
                 let orphaned = Stage::Orphaned { process: usize::MAX };
@@ -117,6 +119,18 @@ impl State {
                 _ => {}
             })),
         }
+    }
+
+    /// It may give up behind another writer, but never takes a job with it.
+    fn destroy_if_empty(&self, turn: &Turn<Op>) -> Outcomes {
+        let is_empty = self.jobs.iter().all(|job| job.stage == Stage::Done);
+        let removed = is_empty.then(|| (Reply::Flag(true), self.destroyed()));
+        let kept = (!is_empty || !turn.is_alone()).then(|| (Reply::Flag(false), self.clone()));
+        removed.into_iter().chain(kept).collect()
+    }
+
+    fn destroyed(&self) -> Self {
+        Self { exists: false, is_paused: false, ..self.with(Vec::clear) }
     }
 
     fn pop(&self, turn: &Turn<Op>) -> Outcomes {

@@ -79,12 +79,13 @@ pub fn all() -> Vec<Scenario<Op>> {
     ]
     .into_iter()
     .chain(of_order())
+    .chain([ending_a_move("ending a move")])
     .chain(on_disk().map(Scenario::on_local))
     .collect()
 }
 
 /// For the shared memory that orders the writers of a database, and wakes its workers.
-fn on_disk() -> [Scenario<Op>; 3] {
+fn on_disk() -> [Scenario<Op>; 4] {
     [
         Scenario::new("first use on disk", &[Push(1)]).meanwhile(&[Status(1), Push(2), Pop]),
         Scenario::new("waiting on disk", &[Await, Finish])
@@ -94,7 +95,15 @@ fn on_disk() -> [Scenario<Op>; 3] {
         Scenario::new("destroying on disk", &[Destroy, Push(1)])
             .before(&[Push(0)])
             .meanwhile(&[Push(2), Counts]),
+        ending_a_move("ending a move on disk"),
     ]
+}
+
+fn ending_a_move(name: &str) -> Scenario<Op> {
+    Scenario::new(name, &[DestroyIfEmpty, Push(1), DestroyIfEmpty])
+        .before(&[Push(0), Pop, Finish])
+        .meanwhile(&[Push(2), Counts])
+        .meanwhile(&[DestroyIfEmpty, Push(2)])
 }
 
 fn of_order() -> Vec<Scenario<Op>> {
