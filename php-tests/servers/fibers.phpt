@@ -21,7 +21,8 @@ onEachBackend('lock queue', function (string $dsn) {
         $fiber = new Fiber(function () use ($take, $queue, $name) {
             $queue->push($name);
             // Deep enough for the Fiber's stack to have grown.
-            $mine = [$take($name, 2000), $queue->pop()];
+            $lock = $take($name, 2000);
+            $job = $queue->pop();
             Fiber::suspend();
             rsipc_end_request();
             Fiber::suspend();

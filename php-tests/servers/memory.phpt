@@ -38,7 +38,8 @@ $other = spawn(function () use ($dsn) {
     say((new RsSharedTable('table', backend: $dsn))->increment('count'));
     hear();
 })->expect('1');
-$shared = preg_grep('/ rw-s /', file("/proc/$other->pid/maps"));
+// Opcache's memory is an anonymous mapping, which shows as /dev/zero.
+$shared = preg_grep('~ rw-s (?!.*/dev/zero)~', file("/proc/$other->pid/maps"));
 assertBetween(2, 10, count($shared));
 assertSame([], preg_grep('/memfd:rsipc/', $shared, PREG_GREP_INVERT), 'files with a name');
 $other->kill();

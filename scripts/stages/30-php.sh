@@ -23,7 +23,7 @@ runner=$("$php" -r 'echo current(array_filter(
 
 results=$scratch/php.results
 status=0
-"$php" "$runner" -P -q -j"${jobs:-3}" --show-diff --no-color --no-progress --show-slow 5000 --set-timeout 180 \
+"$php" "$runner" -P -q -j"${jobs:-3}" --show-diff --no-color --no-progress --show-slow 5000 --set-timeout "${TEST_TIMEOUT:-180}" \
     -g FAIL,BORK,WARN,LEAK,SKIP -W "$results" "$@" || status=$?
 
 # What run-tests.php leaves beside a failed test is on the screen already.
