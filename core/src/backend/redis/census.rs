@@ -77,7 +77,8 @@ impl Pass {
         for _ in 0..most_steps {
             let Some(step) = self.scan.step(redis.client())? else {
                 if (1..self.steps).contains(&self.steps_with_locks) {
-                    let share = f64::from(self.steps_with_locks) / f64::from(self.steps);
+                    // The last step is half full, on average.
+                    let share = f64::from(self.steps_with_locks) / (f64::from(self.steps) - 0.5);
                     self.found.locks.sampled_share = Some(share);
                 }
                 return Ok(Some(std::mem::take(&mut self.found)));
