@@ -51,6 +51,16 @@ $large = new RsQueue('large', backend: $dsn);
 $id = $large->push($payload = random_bytes(20 << 20));
 $large->consume(fn (RsJob $job) => strrev($job->payload()), 1);
 assertTrue(strrev($payload) === $large->await($id));
+
+// The memory that a refused push leaves for reuse does not fill the queue for an object with a smaller size.
+$roomy = new RsQueue('mixed', size: '5M', backend: $dsn);
+assertThrows(RsFullException::class, fn () => $roomy->push(str_repeat('x', (5 << 20) - 1024)));
+$jobsThatFit = function (string $name) use ($dsn): int {
+    $small = new RsQueue($name, size: '64K', backend: $dsn);
+    assertThrows(RsFullException::class, fn () => array_map($small->push(...), array_fill(0, 1000, 'x')));
+    return $small->counts()['ready'];
+};
+assertBetween(0.9 * $jobsThatFit('fresh'), 1000, $jobsThatFit('mixed'));
 echo "ok\n";
 ?>
 --EXPECT--

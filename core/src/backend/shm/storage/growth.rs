@@ -236,6 +236,16 @@ pub fn is_recently_emptied(heap: &Heap, chunk: Chunk<'_>) -> bool {
     heap.hints.emptied.iter().any(|number| number.load(Relaxed) == chunk.number)
 }
 
+pub fn release_recently_emptied(writer: &mut HeapWriter<'_>) -> Checked<()> {
+    let heap = writer.heap();
+    for number in heap.hints.emptied.iter().map(|number| number.load(Relaxed)) {
+        if number != 0 && number < chunk_count(heap)? {
+            release(writer, Chunk::new(heap, number)?)?;
+        }
+    }
+    Ok(())
+}
+
 /// Gives a chunk's memory back, unless it is in use or locked.
 pub fn release<'a>(writer: &mut HeapWriter<'a>, chunk: Chunk<'a>) -> Checked<()> {
     let heap = writer.heap();

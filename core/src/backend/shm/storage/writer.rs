@@ -324,6 +324,12 @@ impl<'a> HeapWriter<'a> {
         sweep::everything(self)
     }
 
+    /// Gives back the empty chunks that are kept for reuse. One that a writer with a higher limit made
+    /// can be as large as all of this one's limit, and leave no room for the other pools.
+    pub fn release_spare_chunks(&mut self) -> WriteResult<()> {
+        Ok(growth::release_recently_emptied(self)?)
+    }
+
     /// False when it is locked, even by this writer.
     #[inline]
     pub(super) fn try_lock(&mut self, chunk: Chunk<'a>) -> bool {
