@@ -60,7 +60,9 @@ $jobsThatFit = function (string $name) use ($dsn): int {
     assertThrows(RsFullException::class, fn () => array_map($small->push(...), array_fill(0, 1000, 'x')));
     return $small->counts()['ready'];
 };
-assertBetween(0.9 * $jobsThatFit('fresh'), 1000, $jobsThatFit('mixed'));
+assertBetween($jobsThatFit('fresh'), 1000, $jobsThatFit('mixed'));
+assertBetween(60_000, 64 << 10, $roomy->stats()['used']);
+assertBetween(0.95, 1.0, rsipc_inspect($dsn, filter: 'mixed')['queues'][0]['fill']);
 echo "ok\n";
 ?>
 --EXPECT--

@@ -215,7 +215,6 @@ impl QueueHandle {
     fn make_room(&self, file: &QueueFile, tries: &mut Tries) -> WriteResult<()> {
         let mut writer = QueueWriter::new(file, self.limit, Moment::now(), LatchWait::Short);
         writer.forget_expired(STEPS_FOR_ROOM)?;
-        writer.storage.release_spare_chunks()?;
         tries.has_made_room = !writer.has_expired_by(tries.start)?;
         Ok(())
     }

@@ -36,6 +36,9 @@ impl<'a> QueueWriter<'a> {
         let mut storage = HeapWriter::new(&file.heap, file, limit);
         // Until it pushes: a worker's object need not have the limit of the producers'.
         storage.records_limit = false;
+        // One chunk of a larger limit's, even an empty one, can be all of a small limit. So a push holds
+        // its own limit against the bytes in use instead.
+        storage.shares_limit = true;
         Self { file, storage, now, wait }
     }
 

@@ -100,6 +100,11 @@ impl Heap {
         Limit(self.hints.limit.load(Relaxed))
     }
 
+    /// Among the writers with [`HeapWriter::shares_limit`] that have tried to grow it.
+    pub fn largest_limit(&self) -> Limit {
+        Limit(self.hints.largest_limit.load(SeqCst))
+    }
+
     /// Frees a retired segment's memory, which idle processes would otherwise keep mapped. Calls
     /// that are under way read zeros, and find out from [`Self::confirm`].
     pub fn discard(&self) {
@@ -115,8 +120,9 @@ pub fn grow<'a>(
     demand: Demand,
     wanted: Wanted,
 ) -> WriteResult<Chunk<'a>> {
-    let (heap, limit) = (writer.heap(), writer.limit());
+    let heap = writer.heap();
     heap.confirm()?;
+    let limit = limit_to_grow_to(writer);
     // Far from the limit, the file's size spares reading the descriptors.
     let is_far = heap.segment.allocated_bytes()? + 2 * CHUNK as u64 <= limit.capacity();
     let room = || -> Checked<i64> {
@@ -155,7 +161,7 @@ pub fn grow<'a>(
     }
 
     if writer.records_limit || heap.last_limit() == Limit(0) {
-        heap.hints.limit.store(limit.0, Relaxed);
+        heap.hints.limit.store(writer.limit().0, Relaxed);
     }
     if pool.is_index() && is_upkeep {
         heap.local.may_have_passed_limit.set(true);
@@ -168,6 +174,19 @@ pub fn grow<'a>(
         heap.root.reserved.store(if is_upkeep { reserved } else { 0 }, Relaxed);
     }
     Ok(chunk)
+}
+
+/// A larger limit is published before it is used, so whoever finds its chunks in the way, and tries
+/// again, has it too.
+fn limit_to_grow_to(writer: &HeapWriter<'_>) -> Limit {
+    let (heap, own) = (writer.heap(), writer.limit());
+    if !writer.shares_limit {
+        return own;
+    }
+    if own.0 > heap.largest_limit().0 {
+        heap.hints.largest_limit.fetch_max(own.0);
+    }
+    Limit(own.0.max(heap.largest_limit().0))
 }
 
 /// A small heap, and one with a small limit, grows in small steps.
@@ -234,16 +253,6 @@ pub fn note_empty<'a>(writer: &mut HeapWriter<'a>, chunk: Chunk<'a>) -> Checked<
 
 pub fn is_recently_emptied(heap: &Heap, chunk: Chunk<'_>) -> bool {
     heap.hints.emptied.iter().any(|number| number.load(Relaxed) == chunk.number)
-}
-
-pub fn release_recently_emptied(writer: &mut HeapWriter<'_>) -> Checked<()> {
-    let heap = writer.heap();
-    for number in heap.hints.emptied.iter().map(|number| number.load(Relaxed)) {
-        if number != 0 && number < chunk_count(heap)? {
-            release(writer, Chunk::new(heap, number)?)?;
-        }
-    }
-    Ok(())
 }
 
 /// Gives a chunk's memory back, unless it is in use or locked.

@@ -90,6 +90,8 @@ shared_struct! {
         pub limit: Word64,
         /// Locks that guard nothing: see [`super::HeapWriter::mark`].
         pub markers: [Word32; 16],
+        /// Of the writers that have grown a queue's heap. It only rises.
+        pub largest_limit: Word64,
     }
 }
 

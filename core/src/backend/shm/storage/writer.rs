@@ -88,6 +88,8 @@ pub struct HeapWriter<'a> {
     pub waiting: Waiting,
     /// Whether operators are to measure the heap against this writer's limit.
     pub records_limit: bool,
+    /// Whether the heap may grow up to the largest limit that any such writer has had.
+    pub shares_limit: bool,
 }
 
 /// What a writer does that has locked some chunks, and needs room in those of another.
@@ -116,6 +118,7 @@ impl<'a> HeapWriter<'a> {
             is_collecting: false,
             waiting,
             records_limit: true,
+            shares_limit: false,
         }
     }
 
@@ -322,12 +325,6 @@ impl<'a> HeapWriter<'a> {
     /// Collects all that has expired or leaked, except in chunks that others have locked.
     pub fn tidy(&mut self) -> WriteResult<()> {
         sweep::everything(self)
-    }
-
-    /// Gives back the empty chunks that are kept for reuse. One that a writer with a higher limit made
-    /// can be as large as all of this one's limit, and leave no room for the other pools.
-    pub fn release_spare_chunks(&mut self) -> WriteResult<()> {
-        Ok(growth::release_recently_emptied(self)?)
     }
 
     /// False when it is locked, even by this writer.
