@@ -47,7 +47,7 @@ final class JobBrowser
         $limit = filter_var($length ?? self::PAGE, FILTER_VALIDATE_INT, $range)
             ?: throw new Refusal(400, 'The parameter "length" must be from 1 to ' . self::LONGEST_LIST . '.');
         $jobs = [];
-        foreach ($this->scope->jobs($queue)->each('failed') as $job) {
+        foreach ($this->scope->jobs($queue)->each('failed', $limit + 1) as $job) {
             if (count($jobs) === $limit) {
                 $more = $limit < self::LONGEST_LIST ? min(2 * $limit, self::LONGEST_LIST) : null;
                 return ['jobs' => $jobs, 'isWhole' => false, 'more' => $more];

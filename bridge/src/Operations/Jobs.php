@@ -90,13 +90,14 @@ final class Jobs
     /**
      * It ends even while jobs keep coming, since it gives no more than there were.
      *
+     * @param int $expected how many the caller will take, which a broker then hands out in one read
      * @return Generator<int, Job>
      */
-    public function each(string $state): Generator
+    public function each(string $state, int $expected = self::PAGE): Generator
     {
         $after = null;
         if ($state === 'failed' && !$this->canList()) {
-            yield from $this->eachFailedOnBroker();
+            yield from $this->eachFailedOnBroker($expected);
             $after = self::IN_STORE;
         }
         /** @var int $left */
@@ -144,9 +145,9 @@ final class Jobs
      *
      * @return Generator<int, Job>
      */
-    private function eachFailedOnBroker(): Generator
+    private function eachFailedOnBroker(int $limit): Generator
     {
-        [$seen, $limit] = [[], self::PAGE];
+        $seen = [];
         do {
             $known = count($seen);
             foreach ($this->queue->failed($limit) as $id => $job) {
