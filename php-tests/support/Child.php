@@ -200,7 +200,8 @@ final class Child
             proc_terminate($this->process, $this->endSignal);
             proc_terminate($this->process, SIGCONT);
             $this->wait();
-            array_map(fn (int $pid) => posix_kill($pid, SIGKILL), $children);
+            // With the group of each, since a pool's guard may die before it has ended those.
+            array_map(fn (int $pid) => [posix_kill(-$pid, SIGKILL), posix_kill($pid, SIGKILL)], $children);
             awaitDeath(...$children);
         }
         fclose($this->input);
