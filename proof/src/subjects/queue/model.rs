@@ -29,7 +29,9 @@ impl State {
         if !turn.is_alone() && (!is_read || !self.exists || meets_removal) {
             outcomes.push((Reply::Timeout, state.clone()));
         }
-        if state.is_stuffed && !turn.op.pushes().is_empty() {
+        // A push has its room while it is under way, and this one takes all there is.
+        let is_crowded = state.is_stuffed || turn.overlaps(|op| *op == Op::Grow);
+        if is_crowded && !turn.op.pushes().is_empty() {
             outcomes.push((Reply::Full, state.clone()));
         }
         state.exists |=
