@@ -61,11 +61,7 @@ impl State {
     fn answers(&self, turn: &Turn<Op>) -> Outcomes {
         let done = |next| vec![(Reply::Done, next)];
         let last = if turn.was_interrupted() { Stage::Ready } else { Stage::InLine(usize::MAX) };
-        // One step for the whole batch: all or none.
-        let push = |place, stage| {
-            let new = turn.op.pushes().filter(|&id| self.job(id).is_none());
-            done(self.with(|jobs| jobs.extend(new.map(|id| Job::new(id, place, stage)))))
-        };
+        let push = |place, stage| self.push(turn, place, stage);
         match *turn.op {
             Op::Push(_) => push(Place::default(), last),
             Op::PushAs(_, place) | Op::PushMany(_, place) => push(place, last),
@@ -123,6 +119,22 @@ impl State {
         }
     }
 
+    /// One step for a whole batch: all or none. But its ids are looked up before that step, so one
+    /// that is forgotten meanwhile may still count as known.
+    fn push(&self, turn: &Turn<Op>, place: Place, stage: Stage) -> Outcomes {
+        let unknown = || turn.op.pushes().filter(|&id| self.job(id).is_none());
+        let was_known = |id: &Id| {
+            matches!(turn.op, Op::PushMany(..))
+                && turn.was_paused
+                && turn.overlaps(|op| *op == Op::Forget(*id))
+        };
+        let without = |skipped: Option<Id>| {
+            let new = unknown().filter(|&id| Some(id) != skipped);
+            (Reply::Done, self.with(|jobs| jobs.extend(new.map(|id| Job::new(id, place, stage)))))
+        };
+        [None].into_iter().chain(unknown().filter(was_known).map(Some)).map(without).collect()
+    }
+
     /// It may give up behind another writer, but never takes a job with it.
     fn destroy_if_empty(&self, turn: &Turn<Op>) -> Outcomes {
         let is_empty = self.jobs.iter().all(|job| job.stage == Stage::Done);
@@ -171,6 +183,11 @@ impl State {
                     (Reply::Numbers(vec![job.id.into(), attempts.into()]), next)
                 }));
             }
+        }
+        // A job that is removed before its payload has been copied was taken, but is never shown.
+        if turn.was_paused && turn.overlaps(|op| matches!(op, Op::Clear | Op::Destroy)) {
+            let unseen = outcomes.iter().map(|(_, next)| (Reply::Absent, next.clone()));
+            outcomes.extend(Vec::from_iter(unseen));
         }
         outcomes
     }
