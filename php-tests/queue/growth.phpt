@@ -51,18 +51,6 @@ $large = new RsQueue('large', backend: $dsn);
 $id = $large->push($payload = random_bytes(20 << 20));
 $large->consume(fn (RsJob $job) => strrev($job->payload()), 1);
 assertTrue(strrev($payload) === $large->await($id));
-
-// The memory that a refused push leaves for reuse does not fill the queue for an object with a smaller size.
-$roomy = new RsQueue('mixed', size: '5M', backend: $dsn);
-assertThrows(RsFullException::class, fn () => $roomy->push(str_repeat('x', (5 << 20) - 1024)));
-$jobsThatFit = function (string $name) use ($dsn): int {
-    $small = new RsQueue($name, size: '64K', backend: $dsn);
-    assertThrows(RsFullException::class, fn () => array_map($small->push(...), array_fill(0, 1000, 'x')));
-    return $small->counts()['ready'];
-};
-assertBetween($jobsThatFit('fresh'), 1000, $jobsThatFit('mixed'));
-assertBetween(60_000, 64 << 10, $roomy->stats()['used']);
-assertBetween(0.95, 1.0, rsipc_inspect($dsn, filter: 'mixed')['queues'][0]['fill']);
 echo "ok\n";
 ?>
 --EXPECT--

@@ -12,6 +12,10 @@ pub struct State {
     exists: bool,
     is_stuffed: bool,
     is_paused: bool,
+    /// A bit for each low id whose job `Forget` has removed.
+    forgotten: u8,
+    /// Whether a job was taken and not shown, which only its removal can explain.
+    owes_a_removal: bool,
 }
 
 type Outcomes = Vec<(Reply, State)>;
@@ -82,7 +86,8 @@ impl State {
                 vec![(Reply::Flag(true), next)]
             }
             Op::Forget(id) if self.job(id).is_some_and(|job| !job.is_delivered()) => {
-                vec![(Reply::Flag(true), self.without(id))]
+                let forgotten = self.forgotten | bit_of(id);
+                vec![(Reply::Flag(true), Self { forgotten, ..self.without(id) })]
             }
             Op::Cancel(id) if self.job(id).is_some_and(|it| it.is_waiting() || it.is_running()) => {
                 vec![(Reply::Flag(true), self.with_job(id, Job::cancel))]
@@ -93,7 +98,7 @@ impl State {
             Op::Pause | Op::Resume => {
                 done(Self { is_paused: *turn.op == Op::Pause, ..self.clone() })
             }
-            Op::Clear | Op::Vacate => done(self.with(Vec::clear)),
+            Op::Clear | Op::Vacate => done(self.cleared()),
             Op::Destroy => done(self.destroyed()),
             Op::DestroyIfEmpty => self.destroy_if_empty(turn),
             Op::Grow | Op::Stuff => done(self.clone()),
@@ -108,6 +113,7 @@ impl State {
                     });
                 }
             })),
+            Op::Drain if self.owes_a_removal => Vec::new(),
             Op::Drain => self.drain(),
             Op::Lapse => done(self.without_expired().with_each(|job| match job.stage {
                 Stage::Delayed => job.stage = Stage::Ready,
@@ -126,6 +132,7 @@ impl State {
         let was_known = |id: &Id| {
             matches!(turn.op, Op::PushMany(..))
                 && turn.was_paused
+                && self.forgotten & bit_of(*id) != 0
                 && turn.overlaps(|op| *op == Op::Forget(*id))
         };
         let without = |skipped: Option<Id>| {
@@ -144,7 +151,11 @@ impl State {
     }
 
     fn destroyed(&self) -> Self {
-        Self { exists: false, is_paused: false, ..self.with(Vec::clear) }
+        Self { exists: false, is_paused: false, ..self.cleared() }
+    }
+
+    fn cleared(&self) -> Self {
+        Self { owes_a_removal: false, ..self.with(Vec::clear) }
     }
 
     fn pop(&self, turn: &Turn<Op>) -> Outcomes {
@@ -186,7 +197,8 @@ impl State {
         }
         // A job that is removed before its payload has been copied was taken, but is never shown.
         if turn.was_paused && turn.overlaps(|op| matches!(op, Op::Clear | Op::Destroy)) {
-            let unseen = outcomes.iter().map(|(_, next)| (Reply::Absent, next.clone()));
+            let owing = |next: &Self| Self { owes_a_removal: true, ..next.clone() };
+            let unseen = outcomes.iter().map(|(_, next)| (Reply::Absent, owing(next)));
             outcomes.extend(Vec::from_iter(unseen));
         }
         outcomes
@@ -331,6 +343,10 @@ impl State {
         }
         Self { jobs, ..*self }
     }
+}
+
+fn bit_of(id: Id) -> u8 {
+    1u8.checked_shl(id).unwrap_or(0)
 }
 
 fn spans_a_lapse(turn: &Turn<Op>) -> bool {

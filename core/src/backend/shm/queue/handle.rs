@@ -116,7 +116,7 @@ impl QueueHandle {
         let (priority, initialise) = (Priority::NewData, QueueFile::initialise);
         let created =
             Segment::open_sparse(dir, &file, &FORMAT, FIRST_LENGTH, ROOTS, priority, initialise)?;
-        created.ok_or_else(|| self.full(Ceiling::Namespace, 0)).map(Some)
+        created.ok_or_else(|| self.full(Ceiling::Namespace, None)).map(Some)
     }
 
     /// `None` when there is no such queue. `write` is run again when it has failed with nothing
@@ -201,7 +201,8 @@ impl QueueHandle {
             WriteError::Stalled => self.pause(file, tries),
             _ if !segment.is_unchanged() || !segment.is_current(Moment::now()) => Ok(()),
             WriteError::Full(ceiling) if tries.has_made_room => {
-                Err(self.full(ceiling, tries.bytes))
+                let is_too_large = tries.bytes as u64 > file.heap.shared_capacity(self.limit);
+                Err(self.full(ceiling, is_too_large.then_some(tries.bytes)))
             }
             WriteError::Full(_) => {
                 self.make_room(file, tries).or_else(|error| self.recover(error, file, tries))
@@ -219,22 +220,23 @@ impl QueueHandle {
         Ok(())
     }
 
+    /// `too_large` has the bytes of a push that would not fit in an empty queue either.
     #[cold]
-    fn full(&self, ceiling: Ceiling, bytes: usize) -> Error {
+    fn full(&self, ceiling: Ceiling, too_large: Option<usize>) -> Error {
         let (name, limit) = (&self.spec.name, self.limit);
         let setting = if self.spec.size == Some(limit.0) { "$size" } else { "max_size in the DSN" };
         let otherwise = "run more workers, shorten $keep, or forget failed jobs";
-        let message = match ceiling {
-            Ceiling::Own if bytes as u64 > limit.capacity() => format!(
+        let message = match (ceiling, too_large) {
+            (Ceiling::Own, Some(bytes)) => format!(
                 "A push of {bytes} bytes is too large for the queue {name}, whose limit is {} bytes. \
                  Raise {setting}",
                 limit.0
             ),
-            Ceiling::Own => format!(
+            (Ceiling::Own, None) => format!(
                 "The queue {name} is full: its limit is {} bytes. Raise {setting}, {otherwise}",
                 limit.0
             ),
-            Ceiling::Namespace => {
+            (Ceiling::Namespace, _) => {
                 format!("The queue {name} is full. {}, {otherwise}", self.shm.dir.lack_of_room())
             }
         };

@@ -35,8 +35,8 @@ fn as_found(name: Vec<u8>, mut segment: Segment) -> Result<Option<QueueReport>> 
         let (old, limit) = (&file.heap.segment, file.heap.last_limit());
         match stats(&file, limit) {
             Ok(stats) => {
-                let fill =
-                    stats.limit.map(|_| stats.used as f64 / room(&file, limit).max(1) as f64);
+                let capacity = file.heap.shared_capacity(limit).max(1);
+                let fill = stats.limit.map(|_| stats.used as f64 / capacity as f64);
                 return Ok(Some(QueueReport { fill, ..QueueReport::of_stats(name, stats) }));
             }
             Err(WriteError::Failed(error)) => return Err(error),
@@ -47,11 +47,6 @@ fn as_found(name: Vec<u8>, mut segment: Segment) -> Result<Option<QueueReport>> 
             },
         }
     }
-}
-
-/// The bytes in use at which a push with that limit is refused.
-fn room(file: &QueueFile, limit: Limit) -> u64 {
-    if file.heap.largest_limit().0 > limit.0 { limit.0 } else { limit.capacity() }
 }
 
 /// Forgetting the jobs that are no longer kept can take long, so it is done only where they would make

@@ -40,6 +40,8 @@ pub fn copy(old: &Segment) -> Result<Segment> {
             return Ok(());
         }
         let mut writer = QueueWriter::new(&file, Limit(length as u64), now, LatchWait::Short);
+        // That limit is no object's.
+        writer.storage.shares_limit = false;
         restore(&mut writer, &job).map_err(|error| match error {
             WriteError::Failed(error) => error,
             WriteError::Full(_) => no_room(old),

@@ -101,8 +101,13 @@ impl Heap {
     }
 
     /// Among the writers with [`HeapWriter::shares_limit`] that have tried to grow it.
-    pub fn largest_limit(&self) -> Limit {
+    fn largest_limit(&self) -> Limit {
         Limit(self.hints.largest_limit.load(SeqCst))
+    }
+
+    /// The bytes in use at which such a writer, with that limit, is refused new data.
+    pub fn shared_capacity(&self, own: Limit) -> u64 {
+        own.0.min(Limit(own.0.max(self.largest_limit().0)).capacity())
     }
 
     /// Frees a retired segment's memory, which idle processes would otherwise keep mapped. Calls
@@ -187,6 +192,14 @@ fn limit_to_grow_to(writer: &HeapWriter<'_>) -> Limit {
         heap.hints.largest_limit.fetch_max(own.0);
     }
     Limit(own.0.max(heap.largest_limit().0))
+}
+
+/// Whether only another writer's larger limit lets this one grow the heap.
+pub fn is_past_own_limit(writer: &HeapWriter<'_>) -> WriteResult<bool> {
+    let (heap, own) = (writer.heap(), writer.limit());
+    Ok(writer.shares_limit
+        && heap.largest_limit().0 > own.0
+        && heap.segment.allocated_bytes()? >= own.capacity())
 }
 
 /// A small heap, and one with a small limit, grows in small steps.

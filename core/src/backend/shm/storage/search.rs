@@ -98,6 +98,12 @@ impl<'w, 'a> Search<'w, 'a> {
         if let Some(found) = self.nearby(self.wanted)? {
             return Ok(found);
         }
+        // What killed writers have leaked is otherwise collected only at the larger limit.
+        if growth::is_past_own_limit(self.writer)?
+            && let Some(found) = self.everywhere()?
+        {
+            return Ok(found);
+        }
         let ordinary = if demand == Demand::Evicting { demand } else { Demand::NewData };
         let ceiling = match self.grow_unless_refused(ordinary) {
             Err(WriteError::Full(ceiling)) => ceiling,
